@@ -1,0 +1,54 @@
+package schema
+
+import (
+	"slices"
+	"time"
+)
+
+// HourColumn is the column that holds the first copy's hour, as two digits, in a daily table.
+const HourColumn = "hour"
+
+// A Table is a table's definition. It is stored with the table and in every file's footer.
+type Table struct {
+	ID string `json:"id"`
+	// Columns are the files' columns: never dt, and hour only in a daily table. They only grow.
+	Columns Columns  `json:"columns"`
+	Key     []string `json:"key"`
+	// OrderBy is empty if the order of reading alone decides between copies.
+	OrderBy   string        `json:"order_by"`
+	KeepFirst bool          `json:"keep_first"`
+	Window    time.Duration `json:"window_ns"`
+	Daily     bool          `json:"daily"`
+	// PartitionFrom is a timestamp or date column, or empty for the drop's path.
+	PartitionFrom string `json:"partition_from"`
+	Timezone      string `json:"timezone"`
+	// Micros is the Micros of every timestamp column.
+	Micros bool `json:"micros"`
+
+	zone *time.Location
+}
+
+// Resolve derives what the stored form leaves out. Call it after building or decoding a Table.
+func (t *Table) Resolve() (err error) {
+	t.Columns = slices.Clone(t.Columns)
+	for i := range t.Columns {
+		t.Columns[i].Type.Micros = t.Micros && t.Columns[i].Type.Kind == Timestamp
+	}
+	t.zone, err = time.LoadLocation(t.Timezone)
+	return err
+}
+
+// Layout returns the table's partitioning.
+func (t *Table) Layout() Layout { return Layout{Daily: t.Daily, Zone: t.zone} }
+
+// Around returns the partitions in which a copy that lands in p may have its home.
+func (t *Table) Around(p Hour) Range { return t.Layout().Around(p, t.Window) }
+
+// KeyColumns returns the positions of the key's columns.
+func (t *Table) KeyColumns() []int {
+	positions := make([]int, len(t.Key))
+	for i, name := range t.Key {
+		positions[i] = t.Columns.Index(name)
+	}
+	return positions
+}

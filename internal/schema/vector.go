@@ -1,0 +1,88 @@
+package schema
+
+// A Vector holds one column of a batch in a few flat arrays, so that a row costs no allocation.
+// The zero Vector is a column of NULLs, of any length.
+type Vector struct {
+	width int
+	data  []byte // the entries, end to end; a NULL's is empty or zero
+	ends  []byte // if width is 0, a uint32 for each entry: where it ends in data
+	valid []byte // for each row, 1 if it has a value and 0 if it is NULL
+	codes []byte // if packed, a uint16 for each row: its entry. Otherwise row i has entry i.
+}
+
+// Append adds a row. The vector must not be packed.
+func (v *Vector) Append(value []byte) {
+	v.data = append(v.data, value...)
+	v.valid = append(v.valid, 1)
+	if v.width == 0 {
+		v.ends = le.AppendUint32(v.ends, uint32(len(v.data)))
+	}
+}
+
+// AppendNull adds a NULL. The vector must not be packed.
+func (v *Vector) AppendNull() {
+	var zero [16]byte
+	v.Append(zero[:v.width])
+	v.valid[len(v.valid)-1] = 0
+}
+
+// AppendFrom adds a row of another vector.
+func (v *Vector) AppendFrom(from *Vector, row int) {
+	if from.Null(row) {
+		v.AppendNull()
+	} else {
+		v.Append(from.Value(row))
+	}
+}
+
+// Null reports whether a row is NULL.
+func (v *Vector) Null(row int) bool { return row >= len(v.valid) || v.valid[row] == 0 }
+
+// Value returns a row that is not NULL. The slice is the vector's own.
+func (v *Vector) Value(row int) []byte {
+	if v.Packed() {
+		row = v.Code(row)
+	}
+	return v.Entry(row)
+}
+
+// Packed reports whether rows with equal values share an entry.
+func (v *Vector) Packed() bool { return len(v.codes) > 0 }
+
+// Code returns the entry that a row of a packed vector has.
+func (v *Vector) Code(row int) int { return int(le.Uint16(v.codes[2*row:])) }
+
+// Entries counts the entries.
+func (v *Vector) Entries() int {
+	if v.width > 0 {
+		return len(v.data) / v.width
+	}
+	return len(v.ends) / 4
+}
+
+// Entry returns the value of entry i.
+func (v *Vector) Entry(i int) []byte {
+	if v.width > 0 {
+		return v.data[i*v.width : (i+1)*v.width]
+	}
+	start := uint32(0)
+	if i > 0 {
+		start = le.Uint32(v.ends[4*i-4:])
+	}
+	return v.data[start:le.Uint32(v.ends[4*i:])]
+}
+
+// truncate keeps the first rows of a vector that is not packed.
+func (v *Vector) truncate(rows int) {
+	v.valid = v.valid[:rows]
+	size := rows * v.width
+	if v.width == 0 {
+		v.ends = v.ends[:4*rows]
+		if rows > 0 {
+			size = int(le.Uint32(v.ends[4*rows-4:]))
+		}
+	}
+	v.data = v.data[:size]
+}
+
+func (v *Vector) size() int { return len(v.data) + len(v.ends) + len(v.valid) + len(v.codes) }

@@ -1,0 +1,105 @@
+package storage
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+)
+
+// Local is the tree under a folder on local disk.
+type Local struct{ Root string }
+
+func (l Local) path(name string) string { return filepath.Join(l.Root, name) }
+
+func (l Local) List(dir string) ([]Entry, error) {
+	found, err := os.ReadDir(l.path(dir))
+	if err != nil {
+		return nil, err
+	}
+	entries := make([]Entry, 0, len(found))
+	for _, f := range found {
+		entry, err := l.Stat(filepath.Join(dir, f.Name()))
+		if errors.Is(err, fs.ErrNotExist) {
+			continue // gone since the folder was read
+		}
+		if err != nil {
+			return nil, err
+		}
+		entries = append(entries, entry)
+	}
+	return entries, nil
+}
+
+func (l Local) Stat(name string) (Entry, error) {
+	info, err := os.Lstat(l.path(name))
+	if err != nil {
+		return Entry{}, err
+	}
+	link := info.Mode()&fs.ModeSymlink != 0
+	if link {
+		if target, err := os.Stat(l.path(name)); err == nil {
+			info = target
+		}
+	}
+	return Entry{
+		Name: info.Name(), Size: info.Size(), ModTime: info.ModTime(), Stamp: changeTime(info),
+		Dir: info.IsDir(), Link: link, Special: !info.IsDir() && !info.Mode().IsRegular(),
+	}, nil
+}
+
+func (l Local) Open(name string) (Reader, error) {
+	// Without O_NONBLOCK, opening a FIFO would wait for its writer.
+	f, err := os.OpenFile(l.path(name), os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	info, err := f.Stat()
+	if err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return localReader{f, info.Size()}, nil
+}
+
+func (l Local) Create(name string) (Writer, error) {
+	f, err := os.Create(l.path(name))
+	if err != nil {
+		return nil, err
+	}
+	return localWriter{f}, nil
+}
+
+func (l Local) MkdirAll(dir string) error { return os.MkdirAll(l.path(dir), 0o777) }
+
+func (l Local) Rename(from, to string) error { return os.Rename(l.path(from), l.path(to)) }
+
+func (l Local) RemoveAll(name string) error { return os.RemoveAll(l.path(name)) }
+
+func (l Local) SyncDir(dir string) error {
+	f, err := os.Open(l.path(dir))
+	if err != nil {
+		return err
+	}
+	return errors.Join(f.Sync(), f.Close())
+}
+
+func (l Local) Touch(name string, at time.Time) error { return os.Chtimes(l.path(name), at, at) }
+
+func (l Local) String() string { return l.Root }
+
+func (Local) Close() error { return nil }
+
+type localReader struct {
+	*os.File
+	size int64
+}
+
+func (r localReader) Size() int64 { return r.size }
+
+type localWriter struct{ *os.File }
+
+func (w localWriter) Commit() error { return errors.Join(w.Sync(), w.Close()) }
+
+func (w localWriter) Abort() { _ = w.Close() }

@@ -1,0 +1,67 @@
+// Package storage is the one door to files, on local disk or HDFS.
+package storage
+
+import (
+	"errors"
+	"io"
+	"time"
+)
+
+// ErrStillOpen is Open's answer for a file that its writer has not closed. Only HDFS can tell.
+var ErrStillOpen = errors.New("still open for writing")
+
+// FS is a tree of files. Names are slash-separated and relative to its root, which is ".".
+// A missing name gives an error that matches fs.ErrNotExist. An FS is safe for concurrent use.
+//
+// Any call that changes the tree may have taken effect even though it returned an error.
+type FS interface {
+	// List returns a folder's entries in order of name.
+	List(dir string) ([]Entry, error)
+	Stat(name string) (Entry, error)
+	Open(name string) (Reader, error)
+	// Create starts a file, replacing any of that name. It never makes the folder.
+	Create(name string) (Writer, error)
+	// MkdirAll makes a folder and its parents, the root included.
+	MkdirAll(dir string) error
+	// Rename is atomic and replaces a file of the new name. It never makes the folder.
+	Rename(from, to string) error
+	// RemoveAll removes a file or a tree. A missing name is not an error.
+	RemoveAll(name string) error
+	// SyncDir makes a folder's entries survive power loss, as they now stand.
+	SyncDir(dir string) error
+	// Touch sets a file's modification time.
+	Touch(name string, at time.Time) error
+	// String is the root's location, for messages.
+	String() string
+	Close() error
+}
+
+// An Entry describes a file or folder. A symbolic link is described by its target.
+type Entry struct {
+	Name    string
+	Size    int64
+	ModTime time.Time
+	// Stamp changes when a file is replaced by one of the same size and ModTime.
+	Stamp int64
+	Dir   bool
+	Link  bool
+	// Special marks what cannot be read as a file: a FIFO, a socket, a device or a broken link.
+	Special bool
+}
+
+// A Reader reads a file, from any number of goroutines.
+type Reader interface {
+	io.ReaderAt
+	io.Closer
+	// Size is the file's length when it was opened.
+	Size() int64
+}
+
+// A Writer writes a new file. Until Commit the file may be absent or partial.
+type Writer interface {
+	io.Writer
+	// Commit closes the file and makes its content durable. Its name is durable after SyncDir.
+	Commit() error
+	// Abort gives the file up and may leave a part of it behind. After Commit it does nothing.
+	Abort()
+}
