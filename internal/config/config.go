@@ -1,0 +1,127 @@
+// Package config reads and checks baler's configuration.
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// DefaultFile is read when no other is named, if it exists.
+const DefaultFile = "baler.yaml"
+
+// Config is a whole configuration. Every location in it is absolute.
+type Config struct {
+	State  string           `yaml:"state"`
+	Listen string           `yaml:"listen"`
+	Feeds  map[string]*Feed `yaml:"feeds"`
+}
+
+// Overrides are what the command line says.
+type Overrides struct {
+	Feed           string
+	Landing, Table string
+	State          string
+	Settings       []Setting
+}
+
+// A Setting gives a feed's key the value of a flag. Commas separate the items of a list.
+type Setting struct{ Flag, Key, Value string }
+
+// Load reads a file, or none if file is empty, and applies the overrides. The result holds only
+// the feeds that they select. Every error is an *Error.
+func Load(file string, over Overrides) (*Config, error) {
+	c := &Config{State: "baler-state", Listen: "127.0.0.1:9464"}
+	d := &decoder{file: file, origins: origins{}}
+	if file != "" {
+		if err := d.readFile(c); err != nil {
+			return nil, err
+		}
+	}
+	base := filepath.Dir(file)
+	c.State = cmp.Or(locate(".", over.State), locate(base, c.State))
+	if c.State == "" || remote(c.State) {
+		return nil, d.origins.wrong(file, "state", "must be a folder on local disk")
+	}
+	if err := c.selectFeeds(file, over); err != nil {
+		return nil, err
+	}
+	for name, f := range c.Feeds {
+		f.Name, f.file, f.origins = name, file, d.origins
+		f.Landing = cmp.Or(locate(".", over.Landing), locate(base, f.Landing))
+		f.Table = cmp.Or(locate(".", over.Table), locate(base, f.Table))
+		for _, s := range over.Settings {
+			if err := d.override(f, s); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return c, c.check(base)
+}
+
+func (d *decoder) readFile(c *Config) error {
+	text, err := os.ReadFile(d.file)
+	if err != nil {
+		return &Error{Problem: err.Error()}
+	}
+	var document yaml.Node
+	if err := yaml.Unmarshal(text, &document); err != nil {
+		return &Error{Origin: d.file, Problem: strings.TrimPrefix(err.Error(), "yaml: ")}
+	}
+	if len(document.Content) == 0 {
+		return nil
+	}
+	return d.decodeInto(document.Content[0], c, "")
+}
+
+func (c *Config) selectFeeds(file string, over Overrides) error {
+	names := strings.Join(c.Names(), ", ")
+	switch {
+	case len(c.Feeds) == 0 && over.Table != "":
+		c.Feeds = map[string]*Feed{cmp.Or(over.Feed, filepath.Base(locate(".", over.Table))): NewFeed()}
+	case len(c.Feeds) == 0:
+		return &Error{Origin: file, Problem: "no feed: give LANDING and TABLE, or -c and a configuration with feeds"}
+	case over.Feed != "" && c.Feeds[over.Feed] == nil:
+		return &Error{Origin: "--feed", Problem: fmt.Sprintf("%s has no feed %q, only %s", file, over.Feed, names)}
+	case over.Feed != "":
+		c.Feeds = map[string]*Feed{over.Feed: c.Feeds[over.Feed]}
+	case over.Table != "" && len(c.Feeds) > 1:
+		return &Error{Origin: file, Problem: "LANDING and TABLE are for one feed: add --feed with one of " + names}
+	}
+	return nil
+}
+
+func (c *Config) check(base string) error {
+	owners := map[string]string{}
+	for _, name := range c.Names() {
+		f := c.Feeds[name]
+		if err := f.check(base); err != nil {
+			return err
+		}
+		if other, taken := owners[f.Table]; taken {
+			return f.Wrong("table", "feed %s writes this table too", other)
+		}
+		owners[f.Table] = name
+		for _, location := range []string{f.Landing, f.Table} {
+			if visibleIn(location, c.State) {
+				return f.origins.wrong(f.file, "state", "%s is inside %s, where it would be taken for data: move it with --state", c.State, location)
+			}
+		}
+	}
+	return nil
+}
+
+// Names returns the feeds' names in order.
+func (c *Config) Names() []string {
+	var names []string
+	for name := range c.Feeds {
+		names = append(names, name)
+	}
+	slices.Sort(names)
+	return names
+}

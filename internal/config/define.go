@@ -1,0 +1,114 @@
+package config
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/baler/baler/internal/schema"
+)
+
+const wayForward = "Set it back, or give the feed a new table and replay the drops into that"
+
+// Define returns the table that the feed describes. What the feed leaves unsaid stays as the
+// stored table has it, and what would change the meaning of published rows is refused. A new
+// table has no stored definition; inferred are its columns if the feed names none.
+func (f *Feed) Define(stored *schema.Table, inferred schema.Columns) (*schema.Table, error) {
+	t := &schema.Table{}
+	if stored != nil {
+		*t = *stored
+	}
+	f.apply(t, func(key string) bool { return stored == nil || f.Given(key) })
+
+	columns := f.Columns
+	if len(columns) == 0 && stored == nil {
+		columns = inferred
+	}
+	t.Columns = slices.Clone(t.Columns)
+	if t.Daily {
+		columns = append(slices.Clone(columns), schema.Column{Name: schema.HourColumn})
+	}
+	for i, c := range columns {
+		isPartition := c.Name == "dt" || c.Name == schema.HourColumn && (!t.Daily || i < len(columns)-1)
+		switch at := t.Columns.Index(c.Name); {
+		case isPartition:
+		case at < 0:
+			t.Columns = append(t.Columns, c)
+		case t.Columns[at].Type.String() != c.Type.String():
+			return nil, f.Wrong("columns", "%s is %s in the table, and cannot become %s. %s", c.Name, t.Columns[at].Type, c.Type, wayForward)
+		}
+	}
+	if stored == nil && !f.Given("dedup.order_by") && t.Columns.Index(t.OrderBy) < 0 {
+		t.OrderBy = ""
+	}
+	if err := cmp.Or(f.checkUnchanged(stored, t), f.checkRoles(t)); err != nil {
+		return nil, err
+	}
+	return t, t.Resolve()
+}
+
+func (f *Feed) apply(t *schema.Table, counts func(key string) bool) {
+	if counts("dedup.key") {
+		t.Key = nil
+		for _, name := range f.Dedup.Key {
+			t.Key = append(t.Key, schema.ColumnName(name))
+		}
+	}
+	if counts("dedup.order_by") {
+		t.OrderBy = schema.ColumnName(f.Dedup.OrderBy)
+	}
+	if counts("dedup.keep") {
+		t.KeepFirst = f.Dedup.Keep == "first"
+	}
+	if counts("dedup.window") {
+		t.Window = f.Dedup.Window.Duration
+	}
+	if counts("partition_by") {
+		t.Daily = len(f.PartitionBy) == 1
+	}
+	if counts("partition_from") {
+		if t.PartitionFrom = schema.ColumnName(f.PartitionFrom); f.PartitionFrom == "path" {
+			t.PartitionFrom = ""
+		}
+	}
+	if counts("timezone") {
+		t.Timezone = f.Timezone
+	}
+	if counts("parquet.timestamps") {
+		t.Micros = f.Parquet.Timestamps == "micros"
+	}
+}
+
+func (f *Feed) checkUnchanged(stored, t *schema.Table) error {
+	if stored == nil {
+		return nil
+	}
+	either := func(first bool, a, b string) string { return map[bool]string{true: a, false: b}[first] }
+	keep := func(same bool, key, was string) error {
+		return f.require(same, key, "the table was written with %s. %s", was, wayForward)
+	}
+	return cmp.Or(
+		keep(slices.Equal(stored.Key, t.Key), "dedup.key", strings.Join(stored.Key, ", ")),
+		keep(stored.Daily == t.Daily, "partition_by", either(stored.Daily, "[dt]", "[dt, hour]")),
+		keep(stored.PartitionFrom == t.PartitionFrom, "partition_from", cmp.Or(stored.PartitionFrom, "path")),
+		keep(stored.Micros == t.Micros, "parquet.timestamps", either(stored.Micros, "micros", "int96")),
+	)
+}
+
+// checkRoles checks the columns that other keys name.
+func (f *Feed) checkRoles(t *schema.Table) error {
+	exists := func(key, name string) error {
+		return f.require(name == "" || t.Columns.Index(name) >= 0, key,
+			"there is no column %q; the columns are %s", name, strings.Join(t.Columns.Names(), ", "))
+	}
+	for _, name := range t.Key {
+		if err := cmp.Or(f.require(name != "", "dedup.key", "must name a column"), exists("dedup.key", name)); err != nil {
+			return err
+		}
+	}
+	if err := cmp.Or(exists("dedup.order_by", t.OrderBy), exists("partition_from", t.PartitionFrom)); err != nil || t.PartitionFrom == "" {
+		return err
+	}
+	kind := t.Columns[t.Columns.Index(t.PartitionFrom)].Type.Kind
+	return f.require(kind == schema.Timestamp || kind == schema.Date, "partition_from", "%s is not a timestamp or a date", t.PartitionFrom)
+}
