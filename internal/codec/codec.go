@@ -1,0 +1,112 @@
+// Package codec decompresses drops, as streams and in bounded memory.
+package codec
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+)
+
+// ErrDamaged marks compressed input that is corrupt, cut short or not what its name says.
+var ErrDamaged = errors.New("damaged")
+
+type format struct {
+	name string
+	open func(*bufio.Reader) (io.Reader, error)
+}
+
+var formats = map[string]format{
+	".gz": {"gzip", func(r *bufio.Reader) (io.Reader, error) { return gzip.NewReader(r) }},
+}
+
+func formatOf(name string) (format, bool) {
+	f, ok := formats[strings.ToLower(path.Ext(name))]
+	return f, ok
+}
+
+// Of returns the codec that a file's name stands for, such as "gzip", or "" for a plain file.
+func Of(name string) (codec string, compressed bool) {
+	f, compressed := formatOf(name)
+	return f.name, compressed
+}
+
+// Open returns the content of a file, decompressed according to the ending of its name. An empty
+// file has empty content. Errors of r pass through unchanged; any other, here or from Read,
+// matches ErrDamaged. Close does not close r.
+func Open(name string, r io.Reader) (io.ReadCloser, error) {
+	f, compressed := formatOf(name)
+	if !compressed {
+		return io.NopCloser(r), nil
+	}
+	s := &stream{codec: f.name, source: source{Reader: r}}
+	input := bufio.NewReaderSize(&s.source, 64<<10)
+	_, err := input.Peek(1)
+	if err == io.EOF {
+		return io.NopCloser(strings.NewReader("")), nil
+	}
+	if err == nil {
+		s.decoder, err = f.open(input)
+	}
+	if err != nil {
+		return nil, s.blame(err)
+	}
+	return s, nil
+}
+
+// A source remembers its reader's failure, which a decoder may wrap or mistake for the end.
+type source struct {
+	io.Reader
+	failure error
+}
+
+func (s *source) Read(p []byte) (int, error) {
+	if s.failure != nil {
+		return 0, s.failure
+	}
+	n, err := s.Reader.Read(p)
+	if err != io.EOF {
+		s.failure = err
+	}
+	return n, err
+}
+
+type stream struct {
+	codec   string
+	source  source
+	decoder io.Reader
+	end     error
+}
+
+func (s *stream) Read(p []byte) (n int, err error) {
+	if s.end == nil {
+		n, s.end = s.decoder.Read(p)
+		if s.end != nil && (s.end != io.EOF || s.source.failure != nil) {
+			s.end = s.blame(s.end)
+		}
+	}
+	return n, s.end
+}
+
+func (s *stream) Close() error {
+	if closer, ok := s.decoder.(io.Closer); ok {
+		_ = closer.Close() // a decoder's Close only repeats what Read reported
+	}
+	return nil
+}
+
+// blame never wraps a decoder's error, so that io.ReadFull's callers cannot take it for the end.
+func (s *stream) blame(err error) error {
+	if s.source.failure != nil {
+		return s.source.failure
+	}
+	reason := strings.TrimPrefix(err.Error(), s.codec+": ")
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		reason = "cut short"
+	}
+	return fmt.Errorf("%w %s data: %s", ErrDamaged, s.codec, reason)
+}
