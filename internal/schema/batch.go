@@ -41,7 +41,7 @@ func (b *Batch) Truncate(rows int) {
 	b.Rows = rows
 }
 
-// Size is the number of bytes that the rows take in memory.
+// Size is the number of bytes that the rows take in memory when they are not packed.
 func (b *Batch) Size() (size int) {
 	for i := range b.Vectors {
 		size += b.Vectors[i].size()

@@ -8,6 +8,8 @@ type Vector struct {
 	ends  []byte // if width is 0, a uint32 for each entry: where it ends in data
 	valid []byte // for each row, 1 if it has a value and 0 if it is NULL
 	codes []byte // if packed, a uint16 for each row: its entry. Otherwise row i has entry i.
+
+	unpacked int // if packed, the size before packing
 }
 
 // Append adds a row. The vector must not be packed.
@@ -85,4 +87,4 @@ func (v *Vector) truncate(rows int) {
 	v.data = v.data[:size]
 }
 
-func (v *Vector) size() int { return len(v.data) + len(v.ends) + len(v.valid) + len(v.codes) }
+func (v *Vector) size() int { return max(v.unpacked, len(v.data)+len(v.ends)+len(v.valid)) }

@@ -1,0 +1,21 @@
+package writer
+
+import (
+	"github.com/klauspost/compress/s2"
+	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/compress"
+)
+
+var codecs = map[string]compress.Codec{
+	"snappy": fastSnappy{&parquet.Snappy},
+	"zstd":   &parquet.Zstd,
+	"gzip":   &parquet.Gzip,
+	"none":   &parquet.Uncompressed,
+}
+
+// fastSnappy compresses as Hadoop does. parquet-go's own codec takes twice as long to save a few percent.
+type fastSnappy struct{ compress.Codec }
+
+func (fastSnappy) Encode(dst, src []byte) ([]byte, error) {
+	return s2.EncodeSnappy(dst[:cap(dst)], src), nil
+}

@@ -1,0 +1,118 @@
+package writer
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+
+	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/storage"
+)
+
+const (
+	definitionFile = Private + "/table.json"
+	formatVersion  = 1
+)
+
+// ErrNewer marks a table or file that a later release of baler wrote.
+var ErrNewer = errors.New("upgrade baler to open it")
+
+// storedDefinition is the form of a definition in table.json and in each file's footer.
+type storedDefinition struct {
+	Version int `json:"version"`
+	*schema.Table
+}
+
+func encodeDefinition(def *schema.Table) []byte {
+	text, _ := json.Marshal(storedDefinition{formatVersion, def}) // nothing in it can fail
+	return text
+}
+
+func decodeDefinition(text []byte) (*schema.Table, error) {
+	stored := storedDefinition{Table: new(schema.Table)}
+	err := json.Unmarshal(text, &stored)
+	if stored.Version > formatVersion {
+		return nil, fmt.Errorf("format version %d is newer than %d: %w", stored.Version, formatVersion, ErrNewer)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return stored.Table, stored.Resolve()
+}
+
+// Definition returns a table's definition, or fs.ErrNotExist if there is no table yet. A table
+// that was copied without its hidden folder is known by its files.
+func Definition(fsys storage.FS) (*schema.Table, error) {
+	text, err := storage.ReadFile(fsys, definitionFile)
+	if errors.Is(err, fs.ErrNotExist) {
+		return definitionFromFiles(fsys, ".")
+	}
+	if err != nil {
+		return nil, err
+	}
+	def, err := decodeDefinition(text)
+	if err != nil {
+		return nil, fmt.Errorf("read %s/%s: %w", fsys, definitionFile, err)
+	}
+	return def, nil
+}
+
+// definitionFromFiles returns the widest definition in any footer, since columns only grow.
+func definitionFromFiles(fsys storage.FS, dir string) (*schema.Table, error) {
+	entries, err := visible(fsys, dir)
+	if err != nil {
+		return nil, err
+	}
+	var widest *schema.Table
+	for _, entry := range entries {
+		read := definitionInFooter
+		if entry.Dir {
+			read = definitionFromFiles
+		}
+		def, err := read(fsys, path.Join(dir, entry.Name))
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		if widest == nil || len(def.Columns) >= len(widest.Columns) {
+			widest = def
+		}
+	}
+	if widest == nil {
+		return nil, fmt.Errorf("%s holds no table: %w", fsys, fs.ErrNotExist)
+	}
+	return widest, nil
+}
+
+func definitionInFooter(fsys storage.FS, name string) (*schema.Table, error) {
+	f, err := OpenFile(fsys, name)
+	if errors.Is(err, ErrDamaged) {
+		err = foreign(fsys, name)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return f.def, f.Close()
+}
+
+// Define stores the definition by which rows are written from now on. It must have the columns of
+// any earlier one, in their order.
+func (t *Table) Define(def *schema.Table) error {
+	text := append(encodeDefinition(def), '\n')
+	stored, err := storage.ReadFile(t.fs, definitionFile)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && string(stored) != string(text) {
+		err = t.Put(definitionFile, func(w io.Writer) error {
+			_, err := w.Write(text)
+			return err
+		})
+	}
+	if err == nil {
+		t.def = def
+	}
+	return err
+}

@@ -1,0 +1,147 @@
+package writer
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"runtime"
+	"sync/atomic"
+
+	"github.com/parquet-go/parquet-go"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/storage"
+)
+
+// ErrDamaged marks a file of baler's whose bytes could be read, but are not what was written.
+var ErrDamaged = errors.New("damaged")
+
+func foreign(fsys storage.FS, name string) error {
+	return fmt.Errorf("%s/%s was not written by baler, which must have the table's folder to itself: move it away, or choose another folder", fsys, name)
+}
+
+// A File is an open Parquet file that baler wrote.
+type File struct {
+	location string
+	source   *source
+	parquet  *parquet.File
+	def      *schema.Table
+	// id is the name that the file was to be published under.
+	id string
+}
+
+// source remembers a failed read, so that an outage is never taken for damage.
+type source struct {
+	storage.Reader
+	failure atomic.Pointer[error]
+}
+
+func (s *source) ReadAt(p []byte, offset int64) (int, error) {
+	if offset < 0 {
+		return 0, io.EOF
+	}
+	n, err := s.Reader.ReadAt(p, offset)
+	if err != nil && !errors.Is(err, io.EOF) {
+		s.failure.Store(&err)
+	}
+	return n, err
+}
+
+// OpenFile reads a file's footer. The name is relative to the table.
+func OpenFile(fsys storage.FS, name string) (*File, error) {
+	r, err := fsys.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	f := &File{location: fsys.String() + "/" + name, source: &source{Reader: r}}
+	err = f.guard(func() (err error) {
+		if f.parquet, err = parquet.OpenFile(f.source, r.Size(), parquet.ReadBufferSize(256<<10)); err != nil {
+			return err
+		}
+		f.id, _ = f.parquet.Lookup(fileKey)
+		definition, _ := f.parquet.Lookup(tableKey)
+		f.def, err = decodeDefinition([]byte(definition))
+		return err
+	})
+	if errors.Is(err, ErrDamaged) && !publishedName.MatchString(path.Base(name)) {
+		err = foreign(fsys, name)
+	}
+	if err != nil {
+		return nil, errors.Join(err, r.Close())
+	}
+	return f, nil
+}
+
+// guard runs a decoder, which may panic on bytes that are damaged.
+func (f *File) guard(decode func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%v", cause)
+		}
+		switch failure := f.source.failure.Load(); {
+		case failure != nil:
+			err = fmt.Errorf("read %s: %w", f.location, *failure)
+		case errors.Is(err, ErrNewer):
+			err = fmt.Errorf("read %s: %w", f.location, err)
+		case err != nil:
+			err = fmt.Errorf("%s is %w: %w", f.location, ErrDamaged, err)
+		}
+	}()
+	return decode()
+}
+
+// Close closes the file.
+func (f *File) Close() error { return f.source.Close() }
+
+// Definition returns the table's definition as it was when the file was written.
+func (f *File) Definition() *schema.Table { return f.def }
+
+// Rows counts the file's rows.
+func (f *File) Rows() int { return int(f.parquet.NumRows()) }
+
+// Groups counts the file's row groups.
+func (f *File) Groups() int { return len(f.parquet.RowGroups()) }
+
+// Read decodes the given columns of a row group, or all of them if none is given.
+func (f *File) Read(group int, columns ...int) (*schema.Batch, error) {
+	rowGroup := f.parquet.RowGroups()[group]
+	b := schema.NewBatch(f.def.Columns)
+	b.Rows = int(rowGroup.NumRows())
+	if len(columns) == 0 {
+		for i := range b.Vectors {
+			columns = append(columns, i)
+		}
+	}
+	var decoders errgroup.Group
+	decoders.SetLimit(runtime.GOMAXPROCS(0))
+	for _, i := range columns {
+		decoders.Go(func() error {
+			return f.guard(func() error { return decodeChunk(rowGroup.ColumnChunks()[i], &b.Vectors[i], b.Rows) })
+		})
+	}
+	return b, decoders.Wait()
+}
+
+func decodeChunk(chunk parquet.ColumnChunk, v *schema.Vector, rows int) error {
+	reader := parquet.NewColumnChunkValueReader(chunk)
+	defer reader.Close()
+	values := make([]parquet.Value, 1024)
+	var bytes []byte
+	for rows > 0 {
+		n, err := reader.ReadValues(values[:min(rows, len(values))])
+		for _, value := range values[:n] {
+			if value.IsNull() {
+				v.AppendNull()
+			} else {
+				bytes = value.AppendBytes(bytes[:0])
+				v.Append(bytes)
+			}
+		}
+		if rows -= n; err != nil && rows > 0 {
+			return err
+		}
+	}
+	return nil
+}

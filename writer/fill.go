@@ -1,0 +1,80 @@
+package writer
+
+import (
+	"context"
+	"math"
+
+	"github.com/baler/baler/internal/schema"
+)
+
+const (
+	// groupBytes is small enough for a correction to encode little, and large enough to scan well.
+	groupBytes = 24e6
+	// tolerance is how near to its aim a file is cut.
+	tolerance = 0.03
+)
+
+// fill adds rows to a draft until it has about aim bytes, or they run out. Any rows in carried go
+// in first, whatever their size.
+func (t *Table) fill(ctx context.Context, d *draft, carried []schema.Slice, c *cursor, aim float64) error {
+	for {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		room, slack := aim-float64(d.size()), aim*tolerance
+		if room < slack && d.rows > 0 && carried == nil {
+			return nil
+		}
+		least := 0
+		if d.rows == 0 && carried == nil {
+			least = 1
+		}
+		g, n, err := t.nextGroup(carried, c, least, room, slack)
+		if err != nil || g == nil {
+			return err
+		}
+		if err := d.add(g); err != nil {
+			return err
+		}
+		c.advance(n)
+		d.added += n
+		carried = nil
+	}
+}
+
+// nextGroup encodes carried and the next n rows, with n chosen so that the group is of the usual
+// size or takes the room that is left. Only encoding tells a size, so it guesses from the last
+// group and searches if the guess was wrong. The group is nil if it would be empty.
+func (t *Table) nextGroup(carried []schema.Slice, c *cursor, least int, room, slack float64) (g *group, n int, err error) {
+	want, fits, tooMany := min(room, groupBytes), least, math.MaxInt
+	enough := room - slack
+	if room > groupBytes {
+		enough = groupBytes / 2
+	}
+	for try := 0; ; try++ {
+		n = int(want/t.rowBytes) - count(carried)
+		if try > 2 && tooMany < math.MaxInt {
+			n = (fits + tooMany) / 2
+		}
+		n = max(min(max(n, fits+1), tooMany-1), fits)
+		rows, err := c.peek(n)
+		if err != nil || len(rows)+len(carried) == 0 {
+			return nil, 0, err
+		}
+		exhausted := count(rows) < n
+		n = count(rows)
+		if g, err = t.encode(append(carried, rows...)); err != nil {
+			return nil, 0, err
+		}
+		size := float64(g.size())
+		t.rowBytes = size / float64(g.rows)
+		switch {
+		case size > room+slack && n > fits:
+			tooMany = n
+		case size < enough && !exhausted && n+1 < tooMany:
+			fits = n
+		default:
+			return g, n, nil
+		}
+	}
+}

@@ -1,0 +1,84 @@
+package writer
+
+import (
+	"errors"
+	"io/fs"
+
+	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/storage"
+)
+
+// A Journal durably records each publication: before it starts, and once it is durable.
+type Journal interface {
+	Intend(schema.Intent) error
+	Done(schema.Intent) error
+}
+
+// publish shows a draft to the table's readers. To replace a file it renames the draft over it,
+// which swaps the events atomically, and then to a fresh name, so that a reader with a stale
+// listing gets an error and not another file's bytes.
+func (t *Table) publish(p schema.Hour, d *draft, journal Journal) error {
+	f, err := d.finish()
+	if err != nil {
+		return err
+	}
+	_ = f.Close()
+	entry, err := t.fs.Stat(d.staged)
+	if err != nil {
+		return err
+	}
+	intent := schema.Intent{
+		Partition: p, Replaces: d.replaces, Added: d.added,
+		File: schema.File{Name: d.name, Size: entry.Size, Modified: entry.ModTime.UnixNano(), Rows: d.rows},
+	}
+	if err := journal.Intend(intent); err != nil {
+		return err
+	}
+	if err := t.fs.MkdirAll(t.path(p, "")); err != nil {
+		return err
+	}
+	at := d.staged
+	for _, name := range []string{d.replaces, d.name} {
+		if name == "" {
+			continue
+		}
+		if err := t.fs.Rename(at, t.path(p, name)); err != nil {
+			return err
+		}
+		at = t.path(p, name)
+	}
+	d.staged = ""
+	if err := storage.SyncPath(t.fs, t.path(p, "")); err != nil {
+		return err
+	}
+	return journal.Done(intent)
+}
+
+// Recover reports whether an interrupted publication reached the readers, and if so completes it.
+// One that did not never will, since Open removed what was staged under earlier locks.
+func (t *Table) Recover(intent schema.Intent) (published bool, err error) {
+	final := t.path(intent.Partition, intent.File.Name)
+	published, err = t.holds(final, intent.File.Name)
+	if err == nil && !published && intent.Replaces != "" {
+		replaced := t.path(intent.Partition, intent.Replaces)
+		if published, err = t.holds(replaced, intent.File.Name); published {
+			err = t.fs.Rename(replaced, final)
+		}
+	}
+	if err != nil || !published {
+		return false, err
+	}
+	return true, storage.SyncPath(t.fs, t.path(intent.Partition, ""))
+}
+
+// holds reports whether the file at name is the one that was built to be published as id.
+func (t *Table) holds(name, id string) (bool, error) {
+	f, err := OpenFile(t.fs, name)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, ErrDamaged) {
+		return false, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	return f.id == id, f.Close()
+}

@@ -1,0 +1,84 @@
+// Package writer keeps a table's Parquet files: it encodes rows, cuts them to size and publishes
+// them, so that a reader sees each event once at every instant.
+package writer
+
+import (
+	"io"
+	"path"
+
+	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/storage"
+)
+
+// Private is the table's folder for all that is not data. Hive and its kin skip it.
+const Private = ".baler"
+
+// Options say what files to write.
+type Options struct {
+	Size int64
+	// Compression is snappy, zstd, gzip or none.
+	Compression string
+	Dictionary  bool
+}
+
+// A Table is the right to write a table. It is for one goroutine at a time.
+type Table struct {
+	Options
+	fs      storage.FS
+	lock    *lock
+	def     *schema.Table
+	encoder encoder
+	// rowBytes is what a row took in the last row group, and so the guess for the next.
+	rowBytes float64
+}
+
+// Open takes the table's lock, or returns a *LockedError. Call Define before writing rows.
+func Open(fsys storage.FS, claim Claim, options Options) (*Table, error) {
+	l, err := acquire(fsys, claim)
+	if err != nil {
+		return nil, err
+	}
+	return &Table{Options: options, fs: fsys, lock: l, rowBytes: 100}, nil
+}
+
+// Renew extends the lock, which also happens by itself. It returns ErrLockLost if the table was
+// taken over or deleted.
+func (t *Table) Renew() error { return t.lock.renew() }
+
+// Close gives up the lock and removes whatever is staged.
+func (t *Table) Close() error { return t.lock.release() }
+
+// Put makes or replaces a file that holds no events, atomically and durably.
+func (t *Table) Put(name string, write func(io.Writer) error) error {
+	staged := t.lock.stage()
+	if err := storage.WriteFile(t.fs, staged, write); err != nil {
+		return err
+	}
+	if err := t.fs.MkdirAll(path.Dir(name)); err != nil {
+		return err
+	}
+	if err := t.fs.Rename(staged, name); err != nil {
+		return err
+	}
+	return storage.SyncPath(t.fs, path.Dir(name))
+}
+
+// SetAside moves a damaged file out of its readers' sight, and returns where to.
+func (t *Table) SetAside(p schema.Hour, name string) (string, error) {
+	const dir = Private + "/damaged"
+	to := path.Join(dir, p.String()+"-"+name+".damaged")
+	if err := t.Renew(); err != nil {
+		return "", err
+	}
+	if err := t.fs.MkdirAll(dir); err != nil {
+		return "", err
+	}
+	if err := t.fs.Rename(t.path(p, name), to); err != nil {
+		return "", err
+	}
+	return to, t.fs.SyncDir(t.path(p, ""))
+}
+
+func (t *Table) path(p schema.Hour, name string) string {
+	return path.Join(t.def.Layout().Dir(p), name)
+}
