@@ -1,0 +1,81 @@
+package hive
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	hms "github.com/beltran/gohive/hive_metastore"
+
+	"github.com/baler/baler/internal/config"
+)
+
+func fullName(table *hms.Table) config.HiveName {
+	return config.HiveName{Database: table.DbName, Table: table.TableName}
+}
+
+func (c *client) newTable(name config.HiveName, kind string, columns []*hms.FieldSchema) *hms.Table {
+	table := hms.NewTable()
+	table.DbName, table.TableName, table.TableType, table.Owner = name.Database, name.Table, kind, c.user
+	table.Parameters = map[string]string{}
+	table.Sd = &hms.StorageDescriptor{Cols: columns, NumBuckets: -1, SerdeInfo: &hms.SerDeInfo{}}
+	return table
+}
+
+func (c *client) table(ctx context.Context, name config.HiveName) (*hms.Table, error) {
+	request := hms.NewGetTableRequest()
+	request.DbName, request.TblName = name.Database, name.Table
+	result, err := c.GetTableReq(ctx, request)
+	if absent(err) {
+		return nil, fmt.Errorf("%s: %w", name, ErrNoTable)
+	}
+	if err != nil {
+		return nil, explain(err, "read "+name.String())
+	}
+	return result.Table, nil
+}
+
+func (c *client) create(ctx context.Context, table *hms.Table) error {
+	step := "create " + fullName(table).String()
+	if _, err := c.GetDatabase(ctx, table.DbName); absent(err) {
+		return fmt.Errorf("%s: there is no database %s", step, table.DbName)
+	}
+	return explain(c.CreateTable(ctx, table), step)
+}
+
+func (c *client) alter(ctx context.Context, name config.HiveName, table *hms.Table, options ...string) error {
+	err := c.AlterTableWithEnvironmentContext(ctx, name.Database, name.Table, table, environment(options...))
+	return explain(err, "alter "+name.String())
+}
+
+// environment sets options of an alteration. It always stops the metastore from listing folders
+// to count their files, which would load the NameNode for figures that the next flush outdates.
+func environment(options ...string) *hms.EnvironmentContext {
+	properties := map[string]string{"DO_NOT_UPDATE_STATS": "true"}
+	for _, option := range options {
+		properties[option] = "true"
+	}
+	return &hms.EnvironmentContext{Properties: properties}
+}
+
+func absent(err error) bool {
+	_, is := errors.AsType[*hms.NoSuchObjectException](err)
+	return is
+}
+
+// A refusal is any of the metastore's exceptions.
+type refusal interface {
+	error
+	GetMessage() string
+}
+
+// explain adds the step to an error, if there is one, and gives a refusal in its own words.
+func explain(err error, step string) error {
+	if err == nil {
+		return nil
+	}
+	if refused, is := errors.AsType[refusal](err); is {
+		return fmt.Errorf("%s: the metastore says: %s", step, refused.GetMessage())
+	}
+	return fmt.Errorf("%s: %w", step, err)
+}

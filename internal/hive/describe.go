@@ -1,0 +1,100 @@
+package hive
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	hms "github.com/beltran/gohive/hive_metastore"
+
+	"github.com/baler/baler/internal/config"
+)
+
+// A Description is what the metastore knows of any table. Its locations suit storage.Open.
+type Description struct {
+	Location        string
+	Columns         []Column
+	PartitionKeys   []Column
+	InputFormat     string
+	SerDe           string
+	SerDeParameters map[string]string
+	Parameters      map[string]string
+	// Partitions are in order of name.
+	Partitions []Partition
+}
+
+// A Column has any Hive type, whether or not baler can write it.
+type Column struct{ Name, Type string }
+
+func (c Column) String() string { return c.Name + " " + c.Type }
+
+// A Partition has a name such as dt=2026-03-01/hour=07, and may lie outside its table's folder.
+type Partition struct{ Name, Location string }
+
+// Describe reads the table "db.table", or returns ErrNoTable. Of the feed, which may come from
+// config.NewFeed, it uses the metastore and the credentials.
+func Describe(ctx context.Context, feed *config.Feed, name string) (d Description, err error) {
+	err = withTable(ctx, feed, name, func(c *client, table *hms.Table) error {
+		if isView(table) {
+			return fmt.Errorf("%s is a view, and has no files", name)
+		}
+		names, err := c.partitionNames(ctx, fullName(table))
+		if err != nil {
+			return err
+		}
+		partitions, err := c.partitions(ctx, table, names)
+		d = Description{
+			Location: storageLocation(table.Sd.Location), Columns: columnsOf(table.Sd.Cols), PartitionKeys: columnsOf(table.PartitionKeys),
+			InputFormat: table.Sd.InputFormat, SerDe: table.Sd.SerdeInfo.SerializationLib,
+			SerDeParameters: table.Sd.SerdeInfo.Parameters, Parameters: table.Parameters,
+		}
+		for _, p := range partitions {
+			d.Partitions = append(d.Partitions, Partition{partitionName(table, p), storageLocation(p.Sd.Location)})
+		}
+		slices.SortFunc(d.Partitions, func(a, b Partition) int { return strings.Compare(a.Name, b.Name) })
+		return err
+	})
+	return d, err
+}
+
+// SetLocation points a partition of the table "db.table" at another folder, in one step.
+// It clears the partition's file counts and other basic statistics, and moves no file.
+func SetLocation(ctx context.Context, feed *config.Feed, name string, partition Partition) error {
+	return withTable(ctx, feed, name, func(c *client, table *hms.Table) error {
+		found, err := c.partitions(ctx, table, []string{partition.Name})
+		if err != nil {
+			return err
+		}
+		if len(found) == 0 {
+			return fmt.Errorf("%s has no partition %s", name, partition.Name)
+		}
+		found[0].Sd.Location = hiveLocation(partition.Location)
+		dropStatistics(found[0].Parameters)
+		return c.alterPartitions(ctx, table, found)
+	})
+}
+
+func withTable(ctx context.Context, feed *config.Feed, text string, work func(*client, *hms.Table) error) error {
+	name, err := config.ParseHiveName(text)
+	if err != nil {
+		return err
+	}
+	m := metastore{feed: feed}
+	defer m.close()
+	return m.do(ctx, func(c *client) error {
+		table, err := c.table(ctx, name)
+		if err != nil {
+			return err
+		}
+		return work(c, table)
+	})
+}
+
+func columnsOf(fields []*hms.FieldSchema) []Column {
+	columns := make([]Column, len(fields))
+	for i, f := range fields {
+		columns[i] = Column{f.Name, f.Type}
+	}
+	return columns
+}

@@ -1,0 +1,45 @@
+package hive
+
+import (
+	"cmp"
+	"path"
+	"regexp"
+	"strings"
+
+	"github.com/baler/baler/internal/config"
+)
+
+func locationOf(feed *config.Feed) string {
+	return hiveLocation(strings.TrimRight(cmp.Or(feed.Hive.Location, feed.Table), "/"))
+}
+
+// hiveLocation makes a local path a URL, since Hive takes a bare path for one on HDFS.
+func hiveLocation(location string) string {
+	if strings.HasPrefix(location, "/") {
+		return "file://" + location
+	}
+	return location
+}
+
+// Hadoop's URLs have no percent-encoding, query or fragment, so net/url would misread them.
+var locationSyntax = regexp.MustCompile(`(?s)^(?:([A-Za-z][\w+.-]*):)?(?://([^/]*))?(.*)$`)
+
+func splitLocation(location string) (scheme, authority, dir string) {
+	parts := locationSyntax.FindStringSubmatch(location)
+	return strings.ToLower(parts[1]), strings.TrimSuffix(strings.ToLower(parts[2]), ":8020"), path.Clean("/" + parts[3])
+}
+
+// sameLocation allows for what the metastore fills in: the default file system and port.
+func sameLocation(a, b string) bool {
+	schemeA, authorityA, dirA := splitLocation(a)
+	schemeB, authorityB, dirB := splitLocation(b)
+	return schemeA == schemeB && dirA == dirB && (authorityA == authorityB || authorityA == "" || authorityB == "")
+}
+
+// storageLocation turns a location in the metastore into one that storage.Open takes.
+func storageLocation(location string) string {
+	if scheme, _, dir := splitLocation(location); scheme == "file" {
+		return dir
+	}
+	return location
+}
