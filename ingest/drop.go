@@ -3,6 +3,7 @@
 package ingest
 
 import (
+	"cmp"
 	"path"
 	"strconv"
 	"strings"
@@ -30,22 +31,25 @@ func DropAt(name string) Drop {
 
 // A place is a folder of the landing area, with what its path says about time.
 type place struct {
-	path   string
+	path string
+	// period holds that of every folder below. Outside dt= folders it is schema.Always.
 	period schema.Range
-	level  level
+	level  placeLevel
 }
 
-type level uint8
+type placeLevel uint8
 
 const (
-	undated   level = iota // no dt= so far
-	malformed              // under a dt= that is no date, or an hour= that is no hour
-	daily                  // under a dt=
-	hourly                 // under a dt= and an hour=
+	aboveDays placeLevel = iota
+	misnamed             // under a dt= that is no date, or an hour= that is no hour
+	inDay
+	inHour
 )
 
+var landingRoot = place{path: ".", period: schema.Always}
+
 func placeOf(folder string) place {
-	p := place{path: "."}
+	p := landingRoot
 	for name := range strings.SplitSeq(folder, "/") {
 		p = p.child(name)
 	}
@@ -56,26 +60,37 @@ func (p place) child(name string) place {
 	p.path = path.Join(p.path, name)
 	key, value, isPair := strings.Cut(name, "=")
 	switch {
-	case isPair && p.level == undated && strings.EqualFold(key, "dt"):
+	case isPair && p.level == aboveDays && strings.EqualFold(key, "dt"):
+		p.level = misnamed
 		day, err := time.Parse(time.DateOnly, value)
-		first := schema.HourOf(day)
-		if err != nil || !schema.Always.Has(first) {
-			return place{path: p.path, level: malformed}
+		if first := schema.HourOf(day); err == nil && schema.Always.Has(first) {
+			p.period, p.level = schema.Range{From: first, To: first + 23}, inDay
 		}
-		p.period, p.level = schema.Range{From: first, To: first + 23}, daily
-	case isPair && p.level == daily && strings.EqualFold(key, "hour"):
-		clock, err := strconv.ParseUint(value, 10, 8)
-		if err != nil || clock > 23 {
-			return place{path: p.path, level: malformed}
+	case isPair && p.level == inDay && strings.EqualFold(key, "hour"):
+		p.level = misnamed
+		if clock, err := strconv.ParseUint(value, 10, 8); err == nil && clock < 24 {
+			hour := p.period.From + schema.Hour(clock)
+			p.period, p.level = schema.Range{From: hour, To: hour}, inHour
 		}
-		hour := p.period.From + schema.Hour(clock)
-		p.period, p.level = schema.Range{From: hour, To: hour}, hourly
 	}
 	return p
 }
 
-func (p place) dated() bool { return p.level >= daily }
+func (p place) dated() bool { return p.level >= inDay }
+
+// compare gives the read order, in which a folder comes before all that it holds.
+func (p place) compare(other place) int {
+	return cmp.Or(
+		cmp.Compare(p.period.From, other.period.From),
+		cmp.Compare(other.period.To, p.period.To),
+		strings.Compare(p.path, other.path),
+	)
+}
 
 func (p place) drop(file storage.Entry) Drop {
-	return Drop{Path: path.Join(p.path, file.Name), Entry: file, Period: p.period, Dated: p.dated()}
+	d := Drop{Path: path.Join(p.path, file.Name), Entry: file}
+	if p.dated() {
+		d.Period, d.Dated = p.period, true
+	}
+	return d
 }

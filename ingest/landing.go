@@ -1,0 +1,132 @@
+package ingest
+
+import (
+	"fmt"
+	"iter"
+	"log/slog"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/baler/baler/internal/config"
+	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/storage"
+)
+
+// Unread asks the ledger. Given all of a folder's drops, or none for a folder that has vanished,
+// it returns those that are new or changed. The landing area itself is the folder ".".
+type Unread func(folder string, drops []storage.Entry) ([]storage.Entry, error)
+
+// A Landing finds a feed's drops. It is for one goroutine, which may call any method between two
+// drops of a Walk or a Scan, except that scans do not nest.
+//
+// Drops come in read order: by their folder's period, undated first, then by folder and name.
+// The drops of an hour= that is no hour are undated too, but come when their day is reached.
+// An error is about one folder or drop, and the others follow if the consumer goes on.
+type Landing struct {
+	fsys   storage.FS
+	feed   *config.Feed
+	zone   *time.Location
+	log    *slog.Logger
+	local  bool
+	clock  steadyClock
+	warned map[string][]string
+
+	root     *folder
+	found    int  // folders, ever
+	scanned  bool // a scan has run to its end
+	lastScan time.Duration
+	nextPoll time.Duration
+	watcher  *folderWatcher
+}
+
+// NewLanding returns the landing area that fsys holds. Folder names are read in zone.
+func NewLanding(fsys storage.FS, feed *config.Feed, zone *time.Location, now func() time.Time, log *slog.Logger) *Landing {
+	return &Landing{
+		fsys: fsys, feed: feed, zone: zone, log: log,
+		local:  !strings.Contains(feed.Landing, "://"),
+		clock:  steadyClock{wall: now, last: now()},
+		warned: map[string][]string{},
+		root:   &folder{place: landingRoot, due: true},
+	}
+}
+
+// Walk yields every unread drop whose period overlaps a range, complete or not, whatever
+// input.horizon says. Undated drops belong to no range but schema.Always. It lists each folder
+// once, when its turn comes, and neither uses nor changes what scans have learned.
+func (l *Landing) Walk(within schema.Range, unread Unread) iter.Seq2[Drop, error] {
+	return func(yield func(Drop, error) bool) {
+		for queue := (folderQueue{{place: landingRoot}}); len(queue) > 0; {
+			at := queue.next().place
+			drops, folders, err := l.list(at)
+			if at != landingRoot && vanished(err) {
+				continue
+			}
+			for _, entry := range folders {
+				if child := at.child(entry.Name); child.period.Overlaps(within) {
+					queue.add(&folder{place: child})
+				}
+			}
+			if err == nil && !at.dated() && within != schema.Always {
+				if len(drops) > 0 {
+					l.warn("skipping drops outside dt= folders, since a range was given", at.path)
+				}
+				continue
+			}
+			if err == nil {
+				drops, err = unread.of(at, drops)
+			}
+			if err != nil && !yield(Drop{}, err) {
+				return
+			}
+			for _, entry := range drops {
+				if !yield(at.drop(entry), nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (unread Unread) of(at place, drops []storage.Entry) ([]storage.Entry, error) {
+	drops, err := unread(at.path, drops)
+	if err != nil {
+		return nil, fmt.Errorf("look up the drops of %s: %w", at.path, err)
+	}
+	slices.SortFunc(drops, func(a, b storage.Entry) int { return strings.Compare(a.Name, b.Name) })
+	return drops, nil
+}
+
+// Close stops watching. It leaves the storage open.
+func (l *Landing) Close() error {
+	if l.watcher == nil {
+		return nil
+	}
+	w := l.watcher
+	l.watcher = nil
+	return w.close()
+}
+
+const pathsPerWarning = 10
+
+// warn logs a message once for a path, and for the first few paths only.
+func (l *Landing) warn(message, path string, args ...any) {
+	if paths := l.warned[message]; len(paths) < pathsPerWarning && !slices.Contains(paths, path) {
+		l.warned[message] = append(paths, path)
+		l.log.Warn(message, append([]any{"path", path}, args...)...)
+	}
+}
+
+// A steadyClock tells the time since it was made, and never runs backwards.
+type steadyClock struct {
+	wall    func() time.Time
+	last    time.Time
+	elapsed time.Duration
+}
+
+func (c *steadyClock) now() time.Duration {
+	wall := c.wall()
+	c.elapsed += max(wall.Sub(c.last), 0)
+	c.last = wall
+	return c.elapsed
+}

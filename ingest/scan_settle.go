@@ -1,0 +1,139 @@
+package ingest
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/baler/baler/internal/codec"
+	"github.com/baler/baler/internal/storage"
+)
+
+// A sighting is what scans have seen of one version of an unread drop.
+type sighting struct {
+	version entryVersion
+	since   time.Duration // unchanged since then, on the steady clock
+	again   bool          // an earlier listing showed this drop too
+	probed  bool          // it was closed, and midLine is known
+	midLine bool
+}
+
+// ripeAt returns when a drop is complete, if a listing then shows it unchanged.
+func (l *Landing) ripeAt(s *sighting) time.Duration {
+	if s.midLine {
+		return s.since + max(l.feed.Flush.Grace.Duration, l.feed.Input.Settle.Duration)
+	}
+	return s.since + l.feed.Input.Settle.Duration
+}
+
+// age returns how long an entry has been unchanged by its own times. A local writer can set the
+// modification time, as cp -p does, but not the change time.
+func (l *Landing) age(entry storage.Entry) time.Duration {
+	now := l.clock.wall()
+	age := now.Sub(entry.ModTime)
+	if l.local {
+		age = min(age, now.Sub(time.Unix(0, entry.Stamp)))
+	}
+	return max(age, 0)
+}
+
+// sight notes the unread drops that a listing showed. A drop's own times spare a backlog the
+// wait; but once it has been seen to change, only what is seen counts, as clocks may differ.
+func (l *Landing) sight(f *folder, drops []storage.Entry) {
+	now, earlier := l.clock.now(), f.sightings
+	f.sightings = nil
+	if len(drops) > 0 {
+		f.sightings = make(map[string]*sighting, len(drops))
+	}
+	for _, entry := range drops {
+		s, version := earlier[entry.Name], versionOfEntry(entry)
+		switch {
+		case s == nil:
+			s = &sighting{version: version, since: now - l.age(entry)}
+		case s.version != version:
+			s = &sighting{version: version, since: now, again: true}
+		default:
+			s.again = true
+		}
+		f.sightings[entry.Name] = s
+		f.changed = max(f.changed, s.since)
+	}
+}
+
+// offer yields those of a folder's unread drops that are complete, and reports whether to go on.
+func (l *Landing) offer(f *folder, drops []storage.Entry, yield func(Drop, error) bool) bool {
+	for _, entry := range drops {
+		drop, s := f.drop(entry), f.sightings[entry.Name]
+		complete, err := l.complete(drop, s, f.listed)
+		switch {
+		case vanished(err), errors.Is(err, storage.ErrStillOpen):
+		case err != nil:
+			if !yield(drop, fmt.Errorf("check drop %s: %w", drop.Path, err)) {
+				return false
+			}
+		case complete:
+			if !s.again {
+				delete(f.sightings, entry.Name) // so that a backlog takes no memory
+			}
+			if !yield(drop, nil) {
+				return false
+			}
+		}
+	}
+	if len(f.sightings) == 0 {
+		f.sightings = nil
+	}
+	return true
+}
+
+// complete judges a drop as of its listing, however long the consumer has taken since.
+func (l *Landing) complete(drop Drop, s *sighting, listed time.Duration) (bool, error) {
+	ripe := func() bool { return l.ripeAt(s) <= max(listed, s.since) }
+	if !ripe() {
+		return false, nil
+	}
+	if l.clock.now()-listed > timestampTick {
+		if entry, err := l.fsys.Stat(drop.Path); err != nil || versionOfEntry(entry) != s.version {
+			return false, err
+		}
+	}
+	if !s.probed {
+		file, err := l.fsys.Open(drop.Path)
+		if err != nil {
+			return false, err
+		}
+		defer file.Close()
+		if file.Size() != drop.Size {
+			return false, nil
+		}
+		if _, compressed := codec.Of(drop.Name); !compressed {
+			if s.midLine, err = endsMidLine(file); err != nil {
+				return false, err
+			}
+		}
+		s.probed = true
+	}
+	return ripe(), nil
+}
+
+// endsMidLine reports whether a text's last line has no newline. UTF-16 needs care, as half of
+// many of its characters looks like one.
+func endsMidLine(file storage.Reader) (bool, error) {
+	size := file.Size()
+	if size == 0 {
+		return false, nil
+	}
+	head, tail := make([]byte, min(size, 2)), make([]byte, min(size, 2))
+	if _, err := file.ReadAt(head, 0); err != nil && !errors.Is(err, io.EOF) {
+		return false, err
+	}
+	if _, err := file.ReadAt(tail, size-int64(len(tail))); err != nil && !errors.Is(err, io.EOF) {
+		return false, err
+	}
+	if string(head) == "\xff\xfe" || string(head) == "\xfe\xff" || slices.Contains(head, 0) {
+		return size%2 != 0 || string(tail) != "\n\x00" && string(tail) != "\x00\n", nil
+	}
+	return tail[len(tail)-1] != '\n', nil
+}
