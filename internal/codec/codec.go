@@ -3,6 +3,7 @@ package codec
 
 import (
 	"bufio"
+	"compress/bzip2"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
 )
 
 // ErrDamaged marks compressed input that is corrupt, cut short or not what its name says.
@@ -21,7 +23,30 @@ type format struct {
 }
 
 var formats = map[string]format{
-	".gz": {"gzip", func(r *bufio.Reader) (io.Reader, error) { return gzip.NewReader(r) }},
+	".gz":      {"gzip", openGzip},
+	".gzip":    {"gzip", openGzip},
+	".bz2":     {"bzip2", openBzip2},
+	".zst":     {"zstd", openZstd},
+	".zstd":    {"zstd", openZstd},
+	".lzo":     {"lzo", openLzop},
+	".snappy":  {"snappy", openSnappy},
+	".lz4":     {"lz4", openLZ4},
+	".deflate": {"deflate", openDeflate},
+}
+
+func openGzip(r *bufio.Reader) (io.Reader, error) { return gzip.NewReader(r) }
+
+func openBzip2(r *bufio.Reader) (io.Reader, error) { return bzip2.NewReader(r), nil }
+
+// maxZstdWindow is the most that the zstd program itself accepts by default.
+const maxZstdWindow = 128 << 20
+
+func openZstd(r *bufio.Reader) (io.Reader, error) {
+	decoder, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(maxZstdWindow))
+	if err != nil {
+		return nil, err
+	}
+	return decoder.IOReadCloser(), nil
 }
 
 func formatOf(name string) (format, bool) {
