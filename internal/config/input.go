@@ -2,24 +2,93 @@ package config
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
 	"time"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/htmlindex"
+
+	"github.com/baler/baler/internal/schema"
 )
 
 // Input says how drops are found and read.
 type Input struct {
-	Dialect string   `yaml:"dialect"`
 	Settle  Duration `yaml:"settle"`
 	Poll    Duration `yaml:"poll"`
 	Horizon Duration `yaml:"horizon"`
+
+	Dialect string `yaml:"dialect"`
+	// Delimiter is empty if each drop's header is to show it.
+	Delimiter Char `yaml:"delimiter"`
+	// Quote is empty if fields are never quoted.
+	Quote Char `yaml:"quote"`
+	// Escape is empty for the dialect's own.
+	Escape   Char   `yaml:"escape"`
+	Header   string `yaml:"header"`
+	Encoding string `yaml:"encoding"`
+	// Nulls is nil for the dialect's own markers.
+	Nulls       []string              `yaml:"nulls"`
+	Formats     map[string]TimeFormat `yaml:"formats"`
+	DecimalMark Char                  `yaml:"decimal_mark"`
+	Round       bool                  `yaml:"round"`
+	OnNewColumn string                `yaml:"on_new_column"`
 }
 
 func defaultInput() Input {
-	return Input{Dialect: "rfc4180", Settle: Duration{10 * time.Second}, Poll: Duration{30 * time.Second}}
+	return Input{
+		Settle: Duration{10 * time.Second}, Poll: Duration{30 * time.Second},
+		Dialect: "rfc4180", Quote: `"`, Header: "auto", Encoding: "utf-8", OnNewColumn: "append",
+	}
 }
 
 func (f *Feed) checkInput(_ string) error {
+	in := f.Input
+	_, encodingErr := htmlindex.Get(in.Encoding)
+	delimiter := cmp.Or(in.Delimiter, ",")
 	return cmp.Or(
-		f.oneOf("input.dialect", f.Input.Dialect, "rfc4180"),
-		f.require(f.Input.Poll.Duration > 0, "input.poll", "must be more than 0"),
+		f.require(in.Poll.Duration > 0, "input.poll", "must be more than 0"),
+		f.oneOf("input.dialect", in.Dialect, "rfc4180", "opencsv"),
+		f.require(in.Quote != delimiter, "input.quote", "must differ from the delimiter"),
+		f.require(in.Escape != delimiter, "input.escape", "must differ from the delimiter"),
+		f.oneOf("input.header", in.Header, "auto", "true", "false"),
+		f.require(encodingErr == nil, "input.encoding", "%q is not a character set, such as utf-8, windows-1252 or utf-16le", in.Encoding),
+		f.require(slices.Contains([]Char{"", ".", ","}, in.DecimalMark), "input.decimal_mark", `must be "." or ","`),
+		f.oneOf("input.on_new_column", in.OnNewColumn, "append", "reject"),
+		f.checkFormats(),
 	)
+}
+
+func (f *Feed) checkFormats() error {
+	if len(f.Columns) == 0 {
+		return nil
+	}
+	for _, name := range slices.Sorted(maps.Keys(f.Input.Formats)) {
+		at := f.Columns.Index(schema.ColumnName(name))
+		if at < 0 || f.Columns[at].Type.Kind != schema.Timestamp && f.Columns[at].Type.Kind != schema.Date {
+			return f.Wrong("input.formats."+name, "there is no timestamp or date column of this name")
+		}
+	}
+	return nil
+}
+
+// A Char is one ASCII character, or empty. It is written as itself, as "tab", or as an escape such as \t or \001.
+type Char string
+
+// UnmarshalText reads a character.
+func (c *Char) UnmarshalText(text []byte) error {
+	char := string(text)
+	if unescaped, err := strconv.Unquote(`"` + char + `"`); err == nil {
+		char = unescaped
+	}
+	if char == "tab" {
+		char = "\t"
+	}
+	if len(char) > 1 || char == "\n" || char == "\r" || !utf8.ValidString(char) {
+		return fmt.Errorf(`%q is not one ASCII character, such as ";", tab or \001`, text)
+	}
+	*c = Char(char)
+	return nil
 }

@@ -1,0 +1,130 @@
+package ingest
+
+import (
+	"bytes"
+	"encoding/binary"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/baler/baler/internal/config"
+	"github.com/baler/baler/internal/schema"
+)
+
+const hiveNull = `\N`
+
+var (
+	le = binary.LittleEndian
+
+	emptyKey   = &flaw{"empty key", "a row needs a key, or it could not be told from others"}
+	notBoolean = &flaw{"not a boolean", "write true or false, t or f, yes or no, y or n, on or off, 1 or 0"}
+)
+
+// A column turns fields into the values of one of the table's columns.
+type column struct {
+	schema.Column
+	vector *schema.Vector
+	key    bool
+	nulls  []string
+	zone   *time.Location
+	format config.TimeFormat
+	mark   config.Char
+	round  bool
+	width  int
+	limit  uint128 // a decimal's unscaled value is less than this
+	room   [16]byte
+}
+
+func newColumn(definition schema.Column, table *schema.Table, in config.Input) *column {
+	c := &column{
+		Column: definition, key: slices.Contains(table.Key, definition.Name), nulls: in.Nulls,
+		zone: table.Layout().Zone, mark: in.DecimalMark, round: in.Round,
+		width: definition.Type.Width(), limit: powerOfTen(definition.Type.Precision),
+	}
+	if c.nulls == nil && c.Type.Kind == schema.String && in.Dialect != "opencsv" {
+		c.nulls = []string{"", hiveNull}
+	}
+	for name, format := range in.Formats {
+		if schema.ColumnName(name) == c.Name {
+			c.format = format
+		}
+	}
+	return c
+}
+
+func (c *column) isTime() bool { return c.Type.Kind == schema.Timestamp || c.Type.Kind == schema.Date }
+
+// append adds a field's value to the vector, and counts it if it was rounded.
+func (c *column) append(field []byte, rounded *int) *flaw {
+	if c.Type.Kind != schema.String {
+		field = trim(field)
+	}
+	switch {
+	case c.key && (c.isNull(field) || len(trim(field)) == 0):
+		return emptyKey
+	case c.isNull(field):
+		c.vector.AppendNull()
+	case c.Type.Kind == schema.String:
+		c.vector.Append(field)
+	default:
+		value, why := c.parse(field, rounded)
+		if why != nil {
+			return why
+		}
+		c.vector.Append(value)
+	}
+	return nil
+}
+
+// accepts reports whether a field is a value of the column's type, or NULL.
+func (c *column) accepts(field []byte) bool {
+	if field = trim(field); c.Type.Kind == schema.String || c.isNull(field) {
+		return true
+	}
+	_, why := c.parse(field, new(int))
+	return why == nil
+}
+
+func (c *column) isNull(field []byte) bool {
+	for _, marker := range c.nulls {
+		if string(field) == marker {
+			return true
+		}
+	}
+	return c.Type.Kind != schema.String && len(field) <= len("null") &&
+		(len(field) == 0 || string(field) == hiveNull || bytes.EqualFold(field, []byte("null")))
+}
+
+// parse returns the value of a trimmed field. It is valid until the next call.
+func (c *column) parse(text []byte, rounded *int) ([]byte, *flaw) {
+	switch c.Type.Kind {
+	case schema.Timestamp, schema.Date:
+		return c.parseTime(text)
+	case schema.Boolean:
+		return c.parseBoolean(text)
+	default:
+		return c.parseNumber(text, rounded)
+	}
+}
+
+func (c *column) parseBoolean(text []byte) ([]byte, *flaw) {
+	for i, word := range [...]string{"false", "true", "0", "1", "f", "t", "no", "yes", "n", "y", "off", "on"} {
+		if len(word) == len(text) && strings.EqualFold(word, string(text)) {
+			return append(c.room[:0], byte(i%2)), nil
+		}
+	}
+	return nil, notBoolean
+}
+
+// blame adds the column and the field to a flaw.
+func (c *column) blame(why *flaw, field []byte) *flaw {
+	return &flaw{c.Name + ": " + why.cause, excerpt(field) + " as " + c.Type.String() + "; " + why.advice}
+}
+
+// trim is bytes.TrimSpace, with a shortcut that is inlined.
+func trim(text []byte) []byte {
+	if n := len(text); n == 0 || int8(text[0]) > ' ' && int8(text[n-1]) > ' ' {
+		return text
+	}
+	return bytes.TrimSpace(text)
+}

@@ -1,0 +1,183 @@
+package ingest
+
+import (
+	"bytes"
+	"iter"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/baler/baler/internal/config"
+	"github.com/baler/baler/internal/schema"
+)
+
+// lookahead is the number of records at a drop's start that decide its shape.
+const lookahead = 30
+
+var (
+	separatorLine = regexp.MustCompile(`(?i)^"?sep=([[:ascii:]])"?[,;\t]*$`)
+	nameLike      = regexp.MustCompile(`^[^\d\\]*$|^[\s"_]*\pL`)
+)
+
+// A source is a drop's text, cut into records.
+type source struct {
+	splitter
+	text       lines
+	delimiters string // those that the drop may use, the likeliest first
+	declared   []byte // its sep= line
+}
+
+// start takes in a sep= line, if the drop has one.
+func (s *source) start(in config.Input) {
+	s.reset(in)
+	s.delimiters, s.declared = string(in.Delimiter), nil
+	if in.Delimiter == "" {
+		s.delimiters = ",;\t|"
+	}
+	end, whole := s.text.end(0)
+	if match := separatorLine.FindSubmatch(s.text.text(0, end)); match != nil && whole {
+		s.delimiter, s.delimiters, s.declared = match[1][0], string(match[1]), bytes.Clone(match[0])
+		s.text.skip(end)
+	}
+}
+
+// splitBest splits the record at an offset with the delimiter that scores highest.
+func (s *source) splitBest(at int, score func() int) bool {
+	best, highest := s.delimiters[0], 0
+	for _, s.delimiter = range []byte(s.delimiters) {
+		if s.split(&s.text, at) && s.flaw == nil {
+			if points := score(); points > highest {
+				best, highest = s.delimiter, points
+			}
+		}
+	}
+	s.delimiter = best
+	return s.split(&s.text, at)
+}
+
+// firstRecords yields the offsets of the first records, each split by splitBest. It consumes none.
+func (s *source) firstRecords(score func() int) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for n, at := 0, 0; n < lookahead && s.splitBest(at, score) && yield(at); n++ {
+			if s.flaw == nil {
+				at = s.end
+			} else {
+				at, _ = s.text.end(at)
+			}
+		}
+	}
+}
+
+// checkText refuses a drop that starts with bytes that no text has.
+func (s *source) checkText() error {
+	head := s.text.head()
+	if zeros := bytes.Count(head, []byte{0}); zeros > 3 || zeros > 0 && !utf8.Valid(head) {
+		return refuse("not text", "the drop starts with %s. If it is compressed, its name must say so; "+
+			"if it is UTF-16, set input.encoding: utf-16le", excerpt(head[:min(len(head), 16)]))
+	}
+	return nil
+}
+
+// findHeader decides what the drop's fields mean, and consumes its header and any titles above.
+func (r *Reader) findHeader() error {
+	for at := range r.firstRecords(r.knownNames) {
+		if r.in.Header == "false" {
+			break
+		}
+		if r.flaw == nil && r.isFirstHeader() {
+			r.text.skip(at)
+			r.split(&r.text, 0)
+			r.noteEnd()
+			r.useHeader()
+			r.text.consume(&r.record)
+			return nil
+		}
+		if r.in.Header == "auto" && !r.mayBeTitle() {
+			break
+		}
+	}
+	r.delimiters = r.delimiters[:1]
+	r.usePositions()
+	return r.checkText()
+}
+
+// mayBeTitle reports whether the record is too sparse to be a row.
+func (r *Reader) mayBeTitle() bool {
+	width := len(r.positional)
+	return len(r.fields) < width || r.filled() < min(3, width) || bytes.HasPrefix(r.raw, []byte("#"))
+}
+
+// isFirstHeader is more lenient than isHeader, since a drop's start is where a header is expected.
+// One that lacks the key must be caught too, or its rows would be read by position.
+func (r *Reader) isFirstHeader() bool {
+	known := r.knownNames()
+	if known == 0 {
+		return false
+	}
+	named, key := r.namesKey(), r.keyAsRow()
+	if known > 1 && 2*known > min(r.filled(), len(r.positional)) && (named || !strings.ContainsAny(key, "0123456789")) {
+		return true
+	}
+	if named && (r.in.Header == "true" || slices.Contains(r.table.Key, schema.ColumnName(key))) {
+		return true
+	}
+	return r.filled() > 1 && (named || !r.mayBeTitle()) && r.allNames() && !r.fitsPositions()
+}
+
+// isHeader reports whether a record among the rows is a header, as where files were joined.
+func (r *Reader) isHeader() bool {
+	return r.in.Header != "false" && r.flaw == nil && 2*r.knownNames() > min(r.filled(), len(r.positional)) && r.namesKey()
+}
+
+// knownNames counts the record's fields that name a column.
+func (r *Reader) knownNames() (n int) {
+	for _, field := range r.fields {
+		if r.isName(field) {
+			n++
+		}
+	}
+	return n
+}
+
+func (r *Reader) isName(field []byte) bool {
+	const longest = 256
+	var room [longest]byte
+	return len(field) <= longest && r.names[string(fold(room[:0], field))]
+}
+
+// fold keeps a name's letters and digits, in lower case. It is a quick stand-in for schema.ColumnName.
+func fold(dst, name []byte) []byte {
+	for _, c := range string(name) {
+		if unicode.IsLetter(c) || unicode.IsDigit(c) {
+			dst = utf8.AppendRune(dst, unicode.ToLower(c))
+		}
+	}
+	return dst
+}
+
+func (r *Reader) namesKey() bool {
+	return !slices.ContainsFunc(r.table.Key, func(key string) bool {
+		return !slices.ContainsFunc(r.fields, func(field []byte) bool { return schema.ColumnName(string(field)) == key })
+	})
+}
+
+// keyAsRow returns the field that would be the key, or its first part, if the record were a row.
+func (r *Reader) keyAsRow() string {
+	at := slices.IndexFunc(r.positional, func(c *column) bool { return c.key })
+	if at < 0 || at >= len(r.fields) {
+		return ""
+	}
+	return string(r.fields[at])
+}
+
+// fitsPositions reports whether the record's fields suit the table's columns in their order.
+func (r *Reader) fitsPositions() bool {
+	return slices.EqualFunc(r.fields, r.positional, func(field []byte, c *column) bool { return c.accepts(field) })
+}
+
+// allNames reports whether every field could be the name of a column.
+func (r *record) allNames() bool {
+	return !slices.ContainsFunc(r.fields, func(field []byte) bool { return !nameLike.Match(field) })
+}

@@ -1,0 +1,127 @@
+package ingest
+
+import (
+	"bufio"
+	"bytes"
+	"io"
+	"slices"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const (
+	maxRowSize = 16_000_000
+	chunkSize  = 256 << 10
+	headSize   = 4 << 10
+)
+
+// lines is a window on a drop's text. Offsets count from the first byte not yet consumed, so they
+// outlive a refill; slices do not.
+type lines struct {
+	stored  bufio.Reader
+	src     io.Reader
+	decoded bool // the text is not the drop's own bytes
+	err     error
+	buf     []byte
+	pos     int
+	newline byte
+	number  int // of the line at offset 0
+}
+
+// reset starts on a drop. UTF-8 is passed through, so that a reject keeps its invalid bytes.
+func (l *lines) reset(content io.Reader, charset string) error {
+	set, err := htmlindex.Get(charset)
+	if err != nil {
+		return err
+	}
+	if set == unicode.UTF8 {
+		set = encoding.Nop
+	}
+	l.stored.Reset(content)
+	first, err := l.stored.Peek(1)
+	l.src, l.err, l.buf, l.pos, l.number = &l.stored, err, l.buf[:0], 0, 1
+	const leastMarkByte = 0xEF
+	if l.decoded = set != encoding.Nop || err == nil && first[0] >= leastMarkByte; l.decoded {
+		l.src = transform.NewReader(l.src, unicode.BOMOverride(set.NewDecoder()))
+	}
+	for len(l.buf) < headSize && l.err == nil {
+		l.fill()
+	}
+	l.newline = newlineOf(l.head())
+	return nil
+}
+
+// newlineOf returns CR if the first line ends in that alone, as on old Macs, and otherwise LF.
+func newlineOf(head []byte) byte {
+	quoted := false
+	for i, c := range head {
+		switch {
+		case c == '"':
+			quoted = !quoted
+		case quoted:
+		case c == '\n':
+			return '\n'
+		case c == '\r' && i+1 < len(head) && head[i+1] != '\n' && head[i+1] != '\r':
+			return '\r'
+		}
+	}
+	return '\n'
+}
+
+// head returns the start of a drop of which nothing is consumed.
+func (l *lines) head() []byte { return l.buf[:min(len(l.buf), headSize)] }
+
+// end returns the offset after the line at an offset. A line is not whole if the text ends, fails
+// or passes the limit of a row before its newline.
+func (l *lines) end(at int) (end int, whole bool) {
+	for {
+		if i := bytes.IndexByte(l.buf[l.pos+at:], l.newline); i >= 0 {
+			return at + i + 1, true
+		}
+		if at = len(l.buf) - l.pos; l.err != nil || at > maxRowSize+len("\r") {
+			return at, false
+		}
+		l.fill()
+	}
+}
+
+func (l *lines) fill() {
+	if l.pos > 0 {
+		l.buf, l.pos = l.buf[:copy(l.buf, l.buf[l.pos:])], 0
+	}
+	if held := len(l.buf); cap(l.buf)-held < headSize {
+		l.buf = slices.Grow(l.buf, max(chunkSize, min(held, maxRowSize-held)))
+	}
+	n, err := l.src.Read(l.buf[len(l.buf):min(cap(l.buf), len(l.buf)+chunkSize)])
+	l.buf, l.err = l.buf[:len(l.buf)+n], err
+}
+
+// text returns what lies between two offsets, without its last line ending.
+func (l *lines) text(from, to int) []byte {
+	text := l.buf[l.pos+from : l.pos+to]
+	for n := len(text); n > 0 && (text[n-1] == '\n' || text[n-1] == '\r'); n-- {
+		text = text[:n-1]
+	}
+	return text
+}
+
+func (l *lines) consume(r *record) {
+	l.pos += r.end
+	l.number += r.lines
+}
+
+// skip consumes the whole lines before an offset.
+func (l *lines) skip(to int) {
+	l.consume(&record{end: to, lines: bytes.Count(l.buf[l.pos:][:to], []byte{l.newline})})
+}
+
+// failure returns the error that ended the text early, if one did.
+func (l *lines) failure() error {
+	if l.err == io.EOF {
+		return nil
+	}
+	return l.err
+}
