@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -10,7 +11,11 @@ import (
 )
 
 // Local is the tree under a folder on local disk.
-type Local struct{ Root string }
+type Local struct {
+	Root  string
+	mode  fs.FileMode
+	group string
+}
 
 func (l Local) path(name string) string { return filepath.Join(l.Root, name) }
 
@@ -64,14 +69,17 @@ func (l Local) Open(name string) (Reader, error) {
 }
 
 func (l Local) Create(name string) (Writer, error) {
-	f, err := os.Create(l.path(name))
+	f, err := os.OpenFile(l.path(name), os.O_RDWR|os.O_CREATE|os.O_TRUNC, cmp.Or(l.mode, 0o666))
 	if err != nil {
 		return nil, err
+	}
+	if err := l.share(f.Name(), l.mode); err != nil {
+		return nil, errors.Join(err, f.Close())
 	}
 	return localWriter{f}, nil
 }
 
-func (l Local) MkdirAll(dir string) error { return os.MkdirAll(l.path(dir), 0o777) }
+func (l Local) MkdirAll(dir string) error { return l.mkdirAll(l.path(dir)) }
 
 func (l Local) Rename(from, to string) error { return os.Rename(l.path(from), l.path(to)) }
 

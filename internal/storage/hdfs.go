@@ -1,0 +1,178 @@
+package storage
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/colinmarc/hdfs/v2"
+)
+
+// hdfsTree is the tree under a folder on HDFS.
+type hdfsTree struct {
+	hadoopSettings
+	authority, root string
+	options         Options
+	pool            *pool
+}
+
+func openHDFS(location string, o Options) (FS, error) {
+	// Hadoop takes the path as it is written, with no percent escapes.
+	authority, root, _ := strings.Cut(strings.TrimPrefix(location, scheme), "/")
+	settings, err := loadHadoopSettings(authority)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", location, err)
+	}
+	o.Timeout = cmp.Or(o.Timeout, DefaultTimeout)
+	return &hdfsTree{settings, authority, path.Join("/", root), o, &pool{settings: settings.client, options: o}}, nil
+}
+
+func (h *hdfsTree) path(name string) string { return path.Join(h.root, name) }
+
+func status(info fs.FileInfo) *hdfs.FileStatus { return info.Sys().(*hdfs.FileStatus) }
+
+func hdfsEntry(info fs.FileInfo) Entry {
+	link := info.Mode()&fs.ModeSymlink != 0
+	return Entry{
+		Name: info.Name(), Size: info.Size(), ModTime: info.ModTime(), Stamp: int64(status(info).GetFileId()),
+		Dir: info.IsDir(), Link: link, Special: link,
+	}
+}
+
+func (c *connection) entry(name string) (Entry, error) {
+	info, err := c.Stat(name)
+	if err != nil {
+		return Entry{}, err
+	}
+	return hdfsEntry(info), nil
+}
+
+var (
+	errNotFolder = permanent{errors.New("not a folder")}
+	errFolder    = permanent{errors.New("is a folder")}
+)
+
+func (h *hdfsTree) List(dir string) (entries []Entry, err error) {
+	err = h.call("list", dir, func(c *connection) error {
+		folder, err := c.Open(h.path(dir))
+		if err != nil {
+			return err
+		}
+		if !folder.Stat().IsDir() {
+			return errNotFolder
+		}
+		found, err := folder.Readdir(0)
+		for _, info := range found {
+			entries = append(entries, hdfsEntry(info))
+		}
+		return err
+	})
+	// The NameNode compares bytes as signed numbers.
+	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Name, b.Name) })
+	return entries, err
+}
+
+func (h *hdfsTree) Stat(name string) (entry Entry, err error) {
+	err = h.call("stat", name, func(c *connection) (err error) {
+		entry, err = c.entry(h.path(name))
+		return err
+	})
+	return entry, err
+}
+
+func (h *hdfsTree) MkdirAll(dir string) error {
+	unshared := map[string]bool{}
+	return h.call("mkdir", dir, func(c *connection) error {
+		_, err := h.mkdirAll(c, h.path(dir), unshared)
+		return err
+	})
+}
+
+// mkdirAll makes one level at a time, as each needs its mode and group. The set unshared carries
+// over to the next attempt the folders that may have been made without them.
+func (h *hdfsTree) mkdirAll(c *connection, dir string, unshared map[string]bool) (fs.FileInfo, error) {
+	info, err := c.Stat(dir)
+	switch {
+	case err == nil && !info.IsDir():
+		return nil, errNotFolder
+	case err == nil && !unshared[dir], err != nil && !errors.Is(err, fs.ErrNotExist):
+		return info, err
+	}
+	parent, err := h.mkdirAll(c, path.Dir(dir), unshared)
+	if err != nil {
+		return nil, err
+	}
+	a, err := h.accessIn(c, path.Dir(dir), parent)
+	if err != nil {
+		return nil, err
+	}
+	a.mode = folderMode(a.mode)
+	unshared[dir] = true
+	if err := c.Mkdir(dir, a.mode); err != nil && !errors.Is(err, fs.ErrExist) {
+		return nil, err
+	}
+	if err := a.apply(c, dir); err != nil {
+		_ = c.Remove(dir) // left behind, it would pass for finished
+		return nil, err
+	}
+	delete(unshared, dir)
+	return c.Stat(dir)
+}
+
+// Rename follows the file by its id. After a lost reply it looks where the file is, and renames
+// again only if that very file still has the old name.
+func (h *hdfsTree) Rename(from, to string) error {
+	var id int64
+	return h.call("rename", from, func(c *connection) error {
+		if id != 0 {
+			target, err := c.entry(h.path(to))
+			if target.Stamp == id || err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
+		}
+		source, err := c.entry(h.path(from))
+		if err != nil {
+			return err
+		}
+		if id = cmp.Or(id, source.Stamp); id != source.Stamp {
+			return fs.ErrNotExist
+		}
+		return renameRefusal(c.Rename(h.path(from), h.path(to)))
+	})
+}
+
+// renameRefusal picks out the NameNode's refusals, which are plain IOExceptions.
+func renameRefusal(err error) error {
+	remote, ok := errors.AsType[hdfsError](err)
+	switch {
+	case !ok || remote.Exception() != "java.io.IOException":
+		return err
+	case strings.Contains(remote.Message(), "directory is not empty"):
+		return fs.ErrExist
+	}
+	return permanent{err}
+}
+
+func (h *hdfsTree) RemoveAll(name string) error {
+	return h.call("remove", name, func(c *connection) error { return c.RemoveAll(h.path(name)) })
+}
+
+// SyncDir has nothing to do: the NameNode journals a change before it replies.
+func (*hdfsTree) SyncDir(string) error { return nil }
+
+// Touch keeps whole seconds only.
+func (h *hdfsTree) Touch(name string, at time.Time) error {
+	return h.call("touch", name, func(c *connection) error { return c.Chtimes(h.path(name), at, at) })
+}
+
+func (h *hdfsTree) String() string { return scheme + h.authority + h.root }
+
+func (h *hdfsTree) Close() error {
+	h.pool.close()
+	return nil
+}

@@ -1,0 +1,90 @@
+package storage
+
+import (
+	"context"
+	"time"
+
+	"golang.org/x/time/rate"
+)
+
+// Throttle spaces the calls on a tree, so that a backfill leaves the NameNode to others. Reads and
+// writes of content are not held up. A rate of zero means no limit.
+func Throttle(fsys FS, perSecond float64) FS {
+	if perSecond <= 0 {
+		return fsys
+	}
+	limiter := rate.NewLimiter(rate.Limit(perSecond), 1)
+	return intercepted{fsys, func(op string, call func() error) error {
+		if op != "sync" { // which never reaches a NameNode
+			if err := limiter.Wait(context.Background()); err != nil {
+				return err
+			}
+		}
+		return call()
+	}}
+}
+
+func observe(fsys FS, tell func(op string, err error)) FS {
+	return intercepted{fsys, func(op string, call func() error) error {
+		err := call()
+		tell(op, err)
+		return err
+	}}
+}
+
+// An interceptor makes a call, and does something before or after it.
+type interceptor func(op string, call func() error) error
+
+type intercepted struct {
+	FS
+	around interceptor
+}
+
+func (i intercepted) List(dir string) (entries []Entry, err error) {
+	err = i.around("list", func() error { entries, err = i.FS.List(dir); return err })
+	return entries, err
+}
+
+func (i intercepted) Stat(name string) (entry Entry, err error) {
+	err = i.around("stat", func() error { entry, err = i.FS.Stat(name); return err })
+	return entry, err
+}
+
+func (i intercepted) Open(name string) (r Reader, err error) {
+	err = i.around("open", func() error { r, err = i.FS.Open(name); return err })
+	return r, err
+}
+
+func (i intercepted) Create(name string) (w Writer, err error) {
+	if err = i.around("create", func() error { w, err = i.FS.Create(name); return err }); err != nil {
+		return nil, err
+	}
+	return interceptedWriter{w, i.around}, nil
+}
+
+func (i intercepted) MkdirAll(dir string) error {
+	return i.around("mkdir", func() error { return i.FS.MkdirAll(dir) })
+}
+
+func (i intercepted) Rename(from, to string) error {
+	return i.around("rename", func() error { return i.FS.Rename(from, to) })
+}
+
+func (i intercepted) RemoveAll(name string) error {
+	return i.around("remove", func() error { return i.FS.RemoveAll(name) })
+}
+
+func (i intercepted) SyncDir(dir string) error {
+	return i.around("sync", func() error { return i.FS.SyncDir(dir) })
+}
+
+func (i intercepted) Touch(name string, at time.Time) error {
+	return i.around("touch", func() error { return i.FS.Touch(name, at) })
+}
+
+type interceptedWriter struct {
+	Writer
+	around interceptor
+}
+
+func (w interceptedWriter) Commit() error { return w.around("commit", w.Writer.Commit) }

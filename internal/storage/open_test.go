@@ -1,0 +1,112 @@
+package storage_test
+
+import (
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+	"syscall"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/baler/baler/internal/storage"
+)
+
+func hadoopConf(t *testing.T, settings map[string]string) {
+	xml := "<configuration>"
+	for name, value := range settings {
+		xml += fmt.Sprintf("<property><name>%s</name><value>%s</value></property>", name, value)
+	}
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "core-site.xml"), []byte(xml+"</configuration>"), 0o600))
+	t.Setenv("HADOOP_CONF_DIR", dir)
+}
+
+func TestOpenNamesWhatIsWrongWithHadoopsSettings(t *testing.T) {
+	for want, settings := range map[string]map[string]string{
+		"set HADOOP_CONF_DIR":         {"fs.defaultFS": "file:///"},
+		"read Hadoop's configuration": {"fs.defaultFS": "<"},
+		"must be octal":               {"fs.defaultFS": "hdfs://localhost", "fs.permissions.umask-mode": "u=rwx,g=,o="},
+		"must be a number":            {"fs.defaultFS": "hdfs://localhost", "dfs.replication": "two"},
+	} {
+		hadoopConf(t, settings)
+		assert.ErrorContains(t, second(storage.Open("hdfs:///data", storage.Options{})), want)
+	}
+}
+
+func TestSilentNameNodeTimesOut(t *testing.T) {
+	silent, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	defer silent.Close()
+	hadoopConf(t, map[string]string{"fs.defaultFS": "\n  hdfs://" + silent.Addr().String() + "/\n"})
+	fsys := open(t, "hdfs:///data", storage.Options{Timeout: 100 * time.Millisecond})
+	_, err = fsys.List(".")
+	assert.ErrorIs(t, err, os.ErrDeadlineExceeded)
+	assert.ErrorContains(t, err, "list hdfs:///data")
+}
+
+func TestLocalModeAndGroup(t *testing.T) {
+	defer syscall.Umask(syscall.Umask(0o077))
+	group := os.Getgid()
+	if os.Geteuid() == 0 {
+		group = 4242
+	}
+	parent := t.TempDir()
+	require.NoError(t, os.Chmod(parent, 0o700))
+	fsys := open(t, parent+"/table", storage.Options{Mode: 0o640, Group: strconv.Itoa(group)})
+	require.NoError(t, fsys.MkdirAll("dt"))
+	write(t, fsys, "dt/a", "rows")
+	for name, want := range map[string]fs.FileMode{".": 0o700, "table": 0o750, "table/dt": 0o750, "table/dt/a": 0o640} {
+		info, err := os.Stat(filepath.Join(parent, name))
+		require.NoError(t, err)
+		assert.Equal(t, want, info.Mode().Perm(), name)
+		if name != "." {
+			assert.EqualValues(t, group, info.Sys().(*syscall.Stat_t).Gid, name)
+		}
+	}
+}
+
+func TestUnknownLocalGroupIsRefusedEveryTime(t *testing.T) {
+	fsys := open(t, t.TempDir(), storage.Options{Group: "no-such-group"})
+	for _, err := range []error{fsys.MkdirAll("dt"), fsys.MkdirAll("dt"), tryWrite(fsys, "a", "rows")} {
+		assert.ErrorContains(t, err, "no-such-group")
+	}
+}
+
+func TestObserveSeesEveryCall(t *testing.T) {
+	var seen []string
+	fsys := open(t, t.TempDir(), storage.Options{Observe: func(op string, err error) {
+		seen = append(seen, fmt.Sprint(op, " ", err == nil))
+	}})
+	require.NoError(t, fsys.MkdirAll("dt"))
+	write(t, fsys, "dt/a", "rows")
+	require.NoError(t, fsys.Rename("dt/a", "dt/b"))
+	require.NoError(t, fsys.SyncDir("dt"))
+	require.NoError(t, fsys.Touch("dt/b", time.Now()))
+	assert.Equal(t, []string{"b"}, names(t, fsys, "dt"))
+	assert.Equal(t, "rows", read(t, fsys, "dt/b"))
+	require.NoError(t, fsys.RemoveAll("dt"))
+	assert.ErrorIs(t, second(fsys.Stat("dt")), fs.ErrNotExist)
+	assert.Equal(t, []string{
+		"mkdir true", "create true", "commit true", "rename true", "sync true", "touch true",
+		"list true", "open true", "remove true", "stat false",
+	}, seen)
+}
+
+func TestThrottleSpacesCalls(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		for perSecond, want := range map[float64]time.Duration{0: 0, 4: 2 * time.Second} {
+			fsys, start := storage.Throttle(storage.Local{Root: t.TempDir()}, perSecond), time.Now()
+			for range 9 {
+				stat(t, fsys, ".")
+			}
+			assert.Equal(t, want, time.Since(start))
+		}
+	})
+}
