@@ -42,30 +42,36 @@ func (e *evidence) weigh(text []byte) {
 	if e.values++; e.values > hopeless && e.booleans+e.decimals+e.times+e.epochs == 0 {
 		return
 	}
-	formatted := e.time.format.Text != ""
-	switch digits := countDigits(text); {
+	formatted, unsigned := e.time.format.Text != "", bytes.TrimPrefix(text, []byte("-"))
+	digitsOnly := countDigits(unsigned) == len(unsigned)
+	switch {
 	case bytes.EqualFold(text, []byte("true")) || bytes.EqualFold(text, []byte("false")):
 		e.booleans++
 	case !formatted && e.decimal.accepts(text):
-		// Leading zeros, a plus and a bare exponent are the marks of codes, phone numbers and hashes.
-		if digits > 1 && text[0] == '0' || text[0] == '+' || digits < len(text) && text[digits]|0x20 == 'e' && !bytes.ContainsAny(text, "+-") {
+		if isCode(unsigned) || digitsOnly && !e.whole.accepts(text) {
 			return
 		}
-		if digits >= 9 && e.time.accepts(text) {
+		if e.decimals++; digitsOnly {
+			e.wholes++
+		}
+		if countDigits(text) >= 9 && e.time.accepts(text) {
 			e.epochs++
 		}
-		if sign := len(text) - len(bytes.TrimPrefix(text, []byte("-"))); sign+countDigits(text[sign:]) < len(text) {
-			e.decimals++
-		} else if e.whole.accepts(text) {
-			e.decimals, e.wholes = e.decimals+1, e.wholes+1
-		}
-	case (formatted || digits < len(text)) && e.time.accepts(text):
+	case (formatted || !digitsOnly) && e.time.accepts(text):
 		if e.times++; !bytes.Contains(text, []byte(":")) && e.time.format.Unit == 0 && e.date.accepts(text) {
 			e.dates++
 		}
 	case dateLike.Match(text):
 		e.unclear = excerpt(text)
 	}
+}
+
+// isCode reports whether a number has leading zeros, a plus, spaces or a bare exponent, as
+// postcodes, phone numbers and hashes do.
+func isCode(text []byte) bool {
+	digits := countDigits(text)
+	return digits > 1 && text[0] == '0' || text[0] == '+' || bytes.ContainsRune(text, ' ') ||
+		digits+1 < len(text) && text[digits]|0x20 == 'e' && countDigits(text[digits+1:]) > 0
 }
 
 // verdict returns the type that takes every value. A column that orders or places rows must not

@@ -5,7 +5,6 @@ import (
 	"iter"
 	"regexp"
 	"slices"
-	"strings"
 	"unicode"
 	"unicode/utf8"
 
@@ -82,6 +81,7 @@ func (s *source) checkText() error {
 
 // findHeader decides what the drop's fields mean, and consumes its header and any titles above.
 func (r *Reader) findHeader() error {
+	r.mapping = mapping{targets: r.positional}
 	for at := range r.firstRecords(r.knownNames) {
 		if r.in.Header == "false" {
 			break
@@ -116,11 +116,11 @@ func (r *Reader) isFirstHeader() bool {
 	if known == 0 {
 		return false
 	}
-	named, key := r.namesKey(), r.keyAsRow()
-	if known > 1 && 2*known > min(r.filled(), len(r.positional)) && (named || !strings.ContainsAny(key, "0123456789")) {
+	named := r.namesKey()
+	switch {
+	case named && (r.in.Header == "true" || slices.Contains(r.table.Key, schema.ColumnName(string(r.keyAsRow())))):
 		return true
-	}
-	if named && (r.in.Header == "true" || slices.Contains(r.table.Key, schema.ColumnName(key))) {
+	case known > 1 && r.mostlyNames(known):
 		return true
 	}
 	return r.filled() > 1 && (named || !r.mayBeTitle()) && r.allNames() && !r.fitsPositions()
@@ -128,7 +128,14 @@ func (r *Reader) isFirstHeader() bool {
 
 // isHeader reports whether a record among the rows is a header, as where files were joined.
 func (r *Reader) isHeader() bool {
-	return r.in.Header != "false" && r.flaw == nil && 2*r.knownNames() > min(r.filled(), len(r.positional)) && r.namesKey()
+	return r.in.Header != "false" && r.flaw == nil && r.mostlyNames(r.knownNames()) && r.namesKey()
+}
+
+// mostlyNames reports whether most fields name a column, and no id stands in the key's place.
+func (r *Reader) mostlyNames(known int) bool {
+	key := r.keyAsRow()
+	return 2*known > min(r.filled(), len(r.positional)) &&
+		(len(r.fields) != len(r.targets) || r.isName(key) || !bytes.ContainsAny(key, "0123456789"))
 }
 
 // knownNames counts the record's fields that name a column.
@@ -164,12 +171,12 @@ func (r *Reader) namesKey() bool {
 }
 
 // keyAsRow returns the field that would be the key, or its first part, if the record were a row.
-func (r *Reader) keyAsRow() string {
-	at := slices.IndexFunc(r.positional, func(c *column) bool { return c.key })
+func (r *Reader) keyAsRow() []byte {
+	at := slices.IndexFunc(r.targets, func(c *column) bool { return c != nil && c.key })
 	if at < 0 || at >= len(r.fields) {
-		return ""
+		return nil
 	}
-	return string(r.fields[at])
+	return r.fields[at]
 }
 
 // fitsPositions reports whether the record's fields suit the table's columns in their order.

@@ -49,9 +49,9 @@ func (r *Reader) takeRecord() error {
 	return r.keepRow(r.layout.Partition(hour), rounded)
 }
 
-// mayNotBeRow spots the headers that no typed column would give away.
+// mayNotBeRow spots the headers and blank rows that no typed column would give away.
 func (r *Reader) mayNotBeRow() bool {
-	return !r.typed && (r.isName(r.fields[0]) || r.isName(r.fields[len(r.fields)-1]))
+	return !r.typed && (blank(r.fields[0]) || r.isName(r.fields[0]) || r.isName(r.fields[len(r.fields)-1]))
 }
 
 // skipOther reports whether the record is blank or a header, which it puts in force.
