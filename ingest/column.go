@@ -31,8 +31,11 @@ type column struct {
 	mark   config.Char
 	round  bool
 	width  int
-	limit  uint128 // a decimal's unscaled value is less than this
-	room   [16]byte
+	limit  uint128  // a decimal's unscaled value is less than this
+	room   [64]byte // for the value in hand
+	// verbatim tells by a field's first byte that it is a string's value as it stands.
+	verbatim [256]bool
+	lastTime []byte // the field whose value is in room
 }
 
 func newColumn(definition schema.Column, table *schema.Table, in config.Input) *column {
@@ -43,6 +46,9 @@ func newColumn(definition schema.Column, table *schema.Table, in config.Input) *
 	}
 	if c.nulls == nil && c.Type.Kind == schema.String && in.Dialect != "opencsv" {
 		c.nulls = []string{"", hiveNull}
+	}
+	for first := byte('!'); first <= '~' && c.Type.Kind == schema.String; first++ {
+		c.verbatim[first] = !slices.ContainsFunc(c.nulls, func(marker string) bool { return marker != "" && marker[0] == first })
 	}
 	for name, format := range in.Formats {
 		if schema.ColumnName(name) == c.Name {
@@ -59,10 +65,10 @@ func (c *column) append(field []byte, rounded *int) *flaw {
 	if c.Type.Kind != schema.String {
 		field = trim(field)
 	}
-	switch {
-	case c.key && (c.isNull(field) || len(trim(field)) == 0):
+	switch null := c.isNull(field); {
+	case c.key && (null || len(trim(field)) == 0):
 		return emptyKey
-	case c.isNull(field):
+	case null:
 		c.vector.AppendNull()
 	case c.Type.Kind == schema.String:
 		c.vector.Append(field)
@@ -71,7 +77,7 @@ func (c *column) append(field []byte, rounded *int) *flaw {
 		if why != nil {
 			return why
 		}
-		c.vector.Append(value)
+		c.vector.AppendQuickly(value)
 	}
 	return nil
 }
@@ -102,9 +108,12 @@ func (c *column) parse(text []byte, rounded *int) ([]byte, *flaw) {
 		return c.parseTime(text)
 	case schema.Boolean:
 		return c.parseBoolean(text)
-	default:
-		return c.parseNumber(text, rounded)
+	case schema.Int, schema.BigInt:
+		if n, ok := parseDigits(text, 2*c.width+1); ok {
+			return le.AppendUint64(c.room[:0], n)[:c.width], nil
+		}
 	}
+	return c.parseNumber(text, rounded)
 }
 
 func (c *column) parseBoolean(text []byte) ([]byte, *flaw) {

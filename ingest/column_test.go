@@ -137,6 +137,23 @@ func TestISOPathAgreesWithThePlainOne(t *testing.T) {
 	}
 }
 
+func TestSharedTimesAndPlainDigitsAgreeWithThePlainPath(t *testing.T) {
+	newReading(t, "id string, at timestamp").read("a,2026-03-01\nb,2026-03-01\nc,x\nd,x\ne,2026-03-01\nf,2026-03-02\n").gives(
+		[]string{"a|2026-03-01 00:00:00", "b|2026-03-01 00:00:00", "e|2026-03-01 00:00:00", "f|2026-03-02 00:00:00"},
+		"3 at: not a timestamp", "4 at: not a timestamp")
+	for _, kind := range []schema.Kind{schema.Int, schema.BigInt} {
+		column := func() *column {
+			return newColumn(schema.Column{Type: schema.Type{Kind: kind}}, &schema.Table{}, config.Input{})
+		}
+		for text := []byte("9"); len(text) < 22; text = append(text, '9') {
+			want, wantFlaw := column().parseNumber(text, nil)
+			got, gotFlaw := column().parse(text, nil)
+			assert.Equal(t, want, got)
+			assert.Equal(t, wantFlaw, gotFlaw)
+		}
+	}
+}
+
 func TestDecimalsAgreeWithBigArithmetic(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 6))
 	digits := func() string {

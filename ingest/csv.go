@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/baler/baler/internal/config"
 	"github.com/baler/baler/internal/schema"
@@ -109,15 +110,18 @@ func (s *splitter) unquote(text []byte) (field, rest []byte, closed bool) {
 	if i+1 == len(text) || text[i+1] != quote {
 		return text[:i], text[i+1:], true
 	}
-	start, out := len(s.scratch), append(s.scratch, text[:i]...)
-	for ; i < len(text); i++ {
-		if text[i] == quote {
+	s.scratch = slices.Grow(s.scratch, len(text))
+	out, n := s.scratch[len(s.scratch):][:len(text)], 0
+	for i = 0; i < len(text); i++ {
+		c := text[i]
+		if c == quote {
 			if i++; i == len(text) || text[i] != quote {
-				s.scratch = out
-				return out[start:], text[i:], true
+				s.scratch = s.scratch[:len(s.scratch)+n]
+				return out[:n], text[i:], true
 			}
 		}
-		out = append(out, text[i])
+		out[n] = c
+		n++
 	}
 	return nil, nil, false
 }

@@ -34,6 +34,7 @@ func TestQuoting(t *testing.T) {
 		[]string{"e1|a\n\nb|1.00", `e2|5" nail|1.00`, `e5|C:\tmp|1.00`, `e6|C:\|1.00`}, "5 text after a closing quote", "6 amount: not a number")
 
 	r := newReading(t, orders)
+	r.read("e1,a\rb,1\ne2,c,1\n").gives([]string{"e1|a\rb|1.00", "e2|c|1.00"})
 	r.in.Escape = `\`
 	r.read(`e1,"a \"b\"` + "\n" + `c\\",\N` + "\n" + `e2,a\,b\c,1`).gives([]string{"e1|a \"b\"\nc\\|∅", `e2|a,b\c|1.00`})
 	r.in.Escape, r.in.Quote, r.in.Delimiter = "", "", "\x01"
@@ -95,12 +96,12 @@ func TestOpenCSVKeepsHivesNullInTypedColumns(t *testing.T) {
 	r := newReading(t, "id string, note string, paid boolean, count int")
 	r.in.Dialect = "opencsv"
 	r.read(`e1,\N,\N,\N` + "\ne2,,N,\n").gives([]string{"e1|N|∅|∅", "e2||false|∅"})
+	r.read("e1,a\ne2;a;true;1\n").gives([]string{"e1|a|∅|∅"}, "2 too few fields")
 }
 
 // checkSplitting compares the splitter with encoding/csv wherever that accepts the text, and the
 // quick path with the plain one everywhere.
-func checkSplitting(t *testing.T, text string) {
-	var s source
+func checkSplitting(t *testing.T, text string, s *source) {
 	require.NoError(t, s.text.reset(strings.NewReader(text), "utf-8"))
 	s.reset(config.NewFeed().Input)
 	var got [][]string
@@ -138,18 +139,20 @@ func fieldStrings(fields [][]byte) (texts []string) {
 func TestSplitterOnRandomText(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	pieces := []string{"a", "é", " ", ",", ",", `"`, `""`, `,"`, `",`, "\n", "\r\n", `\`, `"x"`}
-	for range 5000 {
+	var s source
+	for range 20000 {
 		var text strings.Builder
 		for range random.IntN(12) {
 			text.WriteString(pieces[random.IntN(len(pieces))])
 		}
-		checkSplitting(t, text.String())
+		checkSplitting(t, text.String(), &s)
 	}
 }
 
 func FuzzSplitter(f *testing.F) {
 	f.Add("a,\"b \"\"c\"\"\",\r\n\"d\ne\",f")
-	f.Fuzz(checkSplitting)
+	var s source
+	f.Fuzz(func(t *testing.T, text string) { checkSplitting(t, text, &s) })
 }
 
 // FuzzReader checks that no drop panics, or fails as if its storage had.

@@ -45,8 +45,12 @@ func (s *source) start(in config.Input) {
 // splitBest splits the record at an offset with the delimiter that scores highest.
 func (s *source) splitBest(at int, score func() int) bool {
 	best, highest := s.delimiters[0], 0
-	for _, s.delimiter = range []byte(s.delimiters) {
-		if s.split(&s.text, at) && s.flaw == nil {
+	end, _ := s.text.end(at)
+	for i, delimiter := range []byte(s.delimiters) {
+		if i > 0 && bytes.IndexByte(s.text.text(at, end), delimiter) < 0 {
+			continue
+		}
+		if s.delimiter = delimiter; s.split(&s.text, at) && s.flaw == nil {
 			if points := score(); points > highest {
 				best, highest = s.delimiter, points
 			}
@@ -82,7 +86,8 @@ func (s *source) checkText() error {
 // findHeader decides what the drop's fields mean, and consumes its header and any titles above.
 func (r *Reader) findHeader() error {
 	r.mapping = mapping{targets: r.positional}
-	for at := range r.firstRecords(r.knownNames) {
+	namesThenWidth := func() int { return r.knownNames()*schema.MaxColumns + len(r.fields) }
+	for at := range r.firstRecords(namesThenWidth) {
 		if r.in.Header == "false" {
 			break
 		}
@@ -94,7 +99,7 @@ func (r *Reader) findHeader() error {
 			r.text.consume(&r.record)
 			return nil
 		}
-		if r.in.Header == "auto" && !r.mayBeTitle() {
+		if !r.mayBeTitle() {
 			break
 		}
 	}
@@ -106,7 +111,7 @@ func (r *Reader) findHeader() error {
 // mayBeTitle reports whether the record is too sparse to be a row.
 func (r *Reader) mayBeTitle() bool {
 	width := len(r.positional)
-	return len(r.fields) < width || r.filled() < min(3, width) || bytes.HasPrefix(r.raw, []byte("#"))
+	return 2*len(r.fields) <= width || r.filled() < min(3, width) || bytes.HasPrefix(r.raw, []byte("#"))
 }
 
 // isFirstHeader is more lenient than isHeader, since a drop's start is where a header is expected.
@@ -118,7 +123,7 @@ func (r *Reader) isFirstHeader() bool {
 	}
 	named := r.namesKey()
 	switch {
-	case named && (r.in.Header == "true" || slices.Contains(r.table.Key, schema.ColumnName(string(r.keyAsRow())))):
+	case named && (r.in.Header == "true" || slices.Contains(r.table.Key, nameOf(r.keyAsRow()))):
 		return true
 	case known > 1 && r.mostlyNames(known):
 		return true
@@ -151,7 +156,7 @@ func (r *Reader) knownNames() (n int) {
 func (r *Reader) isName(field []byte) bool {
 	const longest = 256
 	var room [longest]byte
-	return len(field) <= longest && r.names[string(fold(room[:0], field))]
+	return r.byName[string(field)] != nil || len(field) <= longest && r.names[string(fold(room[:0], field))]
 }
 
 // fold keeps a name's letters and digits, in lower case. It is a quick stand-in for schema.ColumnName.
@@ -166,7 +171,7 @@ func fold(dst, name []byte) []byte {
 
 func (r *Reader) namesKey() bool {
 	return !slices.ContainsFunc(r.table.Key, func(key string) bool {
-		return !slices.ContainsFunc(r.fields, func(field []byte) bool { return schema.ColumnName(string(field)) == key })
+		return !slices.ContainsFunc(r.fields, func(field []byte) bool { return nameOf(field) == key })
 	})
 }
 

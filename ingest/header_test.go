@@ -63,6 +63,14 @@ func TestHeaderAmongStrings(t *testing.T) {
 	r.read("id,kind,note\n").gives([]string{"id|kind|note"})
 }
 
+func TestRowsAboveAHeaderAreNoTitles(t *testing.T) {
+	const content = "e1,a,1\nevent_id,note,amount,column_4\ne2,b,2,x\n"
+	r := newReading(t, orders+", column_4 string")
+	r.read(content).gives([]string{"e1|a|1.00|∅", "e2|b|2.00|x"})
+	r.in.Header = "true"
+	r.refuses(content, "no key column")
+}
+
 func TestNothingToRead(t *testing.T) {
 	for _, content := range []string{"", "\n", "\uFEFF", "event_id,note,amount\n", "event_id,no", "note,amount\n\n"} {
 		newReading(t, orders).read(content).gives(nil)
@@ -74,8 +82,8 @@ func TestUnusableStart(t *testing.T) {
 	r.refuses("note,amount\na,1\n", "no key column")
 	r.refuses("id,text,amount\ne1,a,1\n", "no key column")
 	r.refuses("id;text;price\ne1;a;1\n", "no key column")
-	assert.Contains(t, r.refuses("e\x001\x00,\x00a\x00,\x001\x00\n\x00", "not text").Reason, "input.encoding")
-	assert.Contains(t, r.refuses("event_id,note,pr\xe9nom\ne1,a,b\n", "invalid UTF-8").Reason, "input.encoding")
+	assert.Contains(t, r.refuses("e\x001\x00,\x00a\x00,\x001\x00\n\x00", "not text"), "input.encoding")
+	assert.Contains(t, r.refuses("event_id,note,pr\xe9nom\ne1,a,b\n", "invalid UTF-8"), "input.encoding")
 	r.read("oops\ne1,a,1\n").gives([]string{"e1|a|1.00"}, "1 too few fields")
 	r.read("e0,a,oops\ne1,a,1\n").gives([]string{"e1|a|1.00"}, "1 amount: not a number")
 	r.in.Header = "true"
@@ -94,7 +102,7 @@ func TestNewColumns(t *testing.T) {
 		r := newReading(t, orders)
 		assert.Equal(t, &NewColumnsError{names}, r.try(content), content)
 		r.in.OnNewColumn = "reject"
-		assert.Contains(t, r.refuses(content, "new column").Reason, "input.on_new_column")
+		assert.Contains(t, r.refuses(content, "new column"), "input.on_new_column")
 
 		widened := newReading(t, orders+", "+strings.Join(names, " string, ")+" string").read(content)
 		assert.NotEmpty(t, widened.rows, content)

@@ -54,19 +54,25 @@ func (l *lines) reset(content io.Reader, charset string) error {
 	return nil
 }
 
-// newlineOf returns CR if the first line ends in that alone, as on old Macs, and otherwise LF.
+// newlineOf returns CR if most lines end in that alone, as on old Macs, and otherwise LF.
 func newlineOf(head []byte) byte {
-	quoted := false
+	if bytes.IndexByte(head, '\r') < 0 {
+		return '\n'
+	}
+	quoted, lead := false, 0
 	for i, c := range head {
 		switch {
 		case c == '"':
 			quoted = !quoted
 		case quoted:
 		case c == '\n':
-			return '\n'
+			lead--
 		case c == '\r' && i+1 < len(head) && head[i+1] != '\n' && head[i+1] != '\r':
-			return '\r'
+			lead++
 		}
+	}
+	if lead > 0 {
+		return '\r'
 	}
 	return '\n'
 }
@@ -120,7 +126,7 @@ func (l *lines) skip(to int) {
 
 // failure returns the error that ended the text early, if one did.
 func (l *lines) failure() error {
-	if l.err == io.EOF {
+	if l.err == io.EOF { //nolint:errorlint // a failure that wraps EOF is not the end
 		return nil
 	}
 	return l.err

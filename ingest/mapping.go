@@ -33,11 +33,19 @@ func placeName(field int) string { return fmt.Sprintf("column_%d", field+1) }
 
 func isPartitionName(name string) bool { return name == "dt" || name == schema.HourColumn }
 
+// nameOf is schema.ColumnName, with a shortcut for a field that is a name already.
+func nameOf(field []byte) string {
+	if slices.ContainsFunc(field, func(c byte) bool { return c != '_' && c-'a' >= 26 && c-'0' > 9 }) {
+		return schema.ColumnName(string(field))
+	}
+	return string(field)
+}
+
 // headerNames returns a name for each field: "" if it is blank, and with a number if it is taken.
 func headerNames(fields [][]byte) []string {
 	names, taken := make([]string, len(fields)), map[string]int{}
 	for i, field := range fields {
-		base := schema.ColumnName(string(field))
+		base := nameOf(field)
 		for names[i] = base; base != "" && taken[names[i]] > 0; names[i] = fmt.Sprintf("%s_%d", base, taken[base]) {
 			taken[base]++
 		}
@@ -92,7 +100,7 @@ func (r *Reader) usePositions() {
 		}
 		foreign := len(widths) == 0 && r.in.Header == "auto" && !r.fitsPositions() &&
 			wordsOnly.Match(bytes.ReplaceAll(r.raw, []byte(`"`), nil))
-		if foreign || len(widths) == 0 && r.in.Header == "true" && !r.cut {
+		if foreign || len(widths) == 0 && r.in.Header == "true" {
 			m.problem = cmp.Or(m.problem, refuse("no key column", "the first line, %s, does not name %s; see dedup.key, input.header and input.delimiter",
 				excerpt(r.raw), strings.Join(r.table.Key, " and ")))
 		}
@@ -122,7 +130,7 @@ func (r *Reader) use(m mapping) {
 		}
 	}
 	if r.opencsv {
-		m.fewest = 1 // Hive fills a short row with NULLs
+		m.fewest = min(m.fewest, 2) // Hive fills a short row with NULLs, but one field alone is no row
 	}
 	const slack = 64 // for a wider header among the rows
 	r.mapping, r.widest = m, len(m.targets)+slack

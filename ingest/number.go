@@ -14,7 +14,7 @@ import (
 )
 
 var (
-	notNumber     = &flaw{"not a number", "if it means no value, add it to input.nulls"}
+	notNumber     = &flaw{"not a number", "write digits with no unit and any sign in front or, if it means no value, add it to input.nulls"}
 	ambiguousMark = &flaw{"unclear decimal mark", `set input.decimal_mark to "," or "."`}
 	outOfRange    = &flaw{"out of range", "the column needs a wider type"}
 	notWhole      = &flaw{"not a whole number", "the column needs a decimal type"}
@@ -82,7 +82,7 @@ func (c *column) parsePlainNumber(text []byte, rounded *int) ([]byte, *flaw) {
 	}
 	binary.BigEndian.PutUint64(c.room[:], n.hi)
 	binary.BigEndian.PutUint64(c.room[8:], n.lo)
-	return c.room[16-c.width:], nil
+	return c.room[16-c.width : 16], nil
 }
 
 func (c *column) integer(n fixed) ([]byte, *flaw) {
@@ -162,6 +162,17 @@ func parseFixed(text []byte, places int) (n fixed, why *flaw) {
 		}
 	}
 	return n, nil
+}
+
+// parseDigits is the fast path for a few digits and nothing else.
+func parseDigits(text []byte, most int) (n uint64, ok bool) {
+	for _, c := range text {
+		if c-'0' > 9 {
+			return 0, false
+		}
+		n = 10*n + uint64(c-'0')
+	}
+	return n, len(text) <= most
 }
 
 func countDigits(text []byte) (n int) {

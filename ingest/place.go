@@ -25,7 +25,7 @@ func (r *Reader) newPlacer(drop Drop) placer {
 	p.binding = r.table.PartitionFrom != "" || !drop.Dated
 	if r.table.PartitionFrom != "" {
 		p.clock = r.byName[r.table.PartitionFrom]
-	} else if c := r.byName[r.table.OrderBy]; c != nil && c.isTime() && (p.binding || drop.Period.From != drop.Period.To) {
+	} else if c := r.orderBy; c != nil && c.isTime() && (p.binding || drop.Period.From != drop.Period.To) {
 		p.clock = c
 	}
 	return p

@@ -22,7 +22,8 @@ type Reader struct {
 	byName     map[string]*column
 	names      map[string]bool // folded
 	hourColumn *schema.Vector  // of a daily table
-	rowBytes   int             // what a row takes beyond its text
+	orderBy    *column
+	rowBytes   int // what a row takes beyond its text
 	rows       Rows
 
 	source
@@ -62,6 +63,7 @@ func NewReader(table *schema.Table, in config.Input) *Reader {
 		r.positional, r.byName[c.Name] = append(r.positional, c), c
 		r.names[string(fold(nil, []byte(c.Name)))] = true
 	}
+	r.orderBy = r.byName[table.OrderBy]
 	return r
 }
 

@@ -95,12 +95,12 @@ func (r *reading) gives(rows []string, rejects ...string) {
 	assert.Equal(r.t, rejects, got)
 }
 
-func (r *reading) refuses(content, cause string) *DropError {
+func (r *reading) refuses(content, cause string) (reason string) {
 	r.t.Helper()
 	var refusal *DropError
 	require.ErrorAs(r.t, r.try(content), &refusal)
 	assert.Equal(r.t, cause, refusal.Cause)
-	return refusal
+	return refusal.Reason
 }
 
 func numbered(format string, from, to int) string {
@@ -119,6 +119,12 @@ func TestKeys(t *testing.T) {
 	r := newReading(t, "a string, b int")
 	r.table.Key = []string{"a", "b"}
 	r.read("x,1\nx,NULL\n").gives([]string{"x|1"}, "2 b: empty key")
+}
+
+func TestTotalsAreNoEvent(t *testing.T) {
+	r := newReading(t, "id string, version int, amount int")
+	r.table.OrderBy = "version"
+	r.read("a,,1\ntotal,1,2\nTotal,,3\n").gives([]string{"a|∅|1", "total|1|2"}, "3 a row of totals")
 }
 
 func TestRejectCanBeReadAgain(t *testing.T) {

@@ -2,13 +2,17 @@ package ingest
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"unicode/utf8"
 )
 
-var invalidText = &flaw{"invalid UTF-8", "set input.encoding to the drop's character set, such as windows-1252"}
+var (
+	invalidText = &flaw{"invalid UTF-8", "set input.encoding to the drop's character set, such as windows-1252"}
+	totalRow    = &flaw{"a row of totals", "it is not an event"}
+	totalLabel  = regexp.MustCompile(`(?i)^\s*(grand |sub)?totals?:?\s*$`)
+)
 
 // takeRecord makes the record a row, a reject, the new header, or nothing if it is blank.
 func (r *Reader) takeRecord() error {
@@ -37,7 +41,10 @@ func (r *Reader) takeRecord() error {
 		r.countRecord()
 		return r.reject(why)
 	}
-	if err := cmp.Or(r.checkUnnamed(), r.touch(hour)); err != nil {
+	if err := r.checkUnnamed(); err != nil {
+		return err
+	}
+	if err := r.touch(hour); err != nil {
 		return err
 	}
 	if r.hourColumn != nil {
@@ -89,17 +96,21 @@ func (r *Reader) appendFields() (rounded int, why *flaw) {
 			r.fields[i] = []byte(hiveNull)
 		}
 	}
-	for i, c := range r.targets {
-		switch {
-		case c == nil:
-		case i >= len(r.fields) && c.key:
+	targets := r.targets[:len(r.fields)]
+	for i, field := range r.fields {
+		if c := targets[i]; c == nil {
+			continue
+		} else if len(field) > 0 && c.verbatim[field[0]] {
+			c.vector.AppendQuickly(field)
+		} else if why := c.append(field, &rounded); why != nil {
+			return 0, c.blame(why, field)
+		}
+	}
+	for _, c := range r.targets[len(r.fields):] {
+		if c != nil && c.key {
 			return 0, c.blame(emptyKey, nil)
-		case i >= len(r.fields):
+		} else if c != nil {
 			c.vector.AppendNull()
-		default:
-			if why := c.append(r.fields[i], &rounded); why != nil {
-				return 0, c.blame(why, r.fields[i])
-			}
 		}
 	}
 	for _, c := range r.absent {
@@ -108,7 +119,15 @@ func (r *Reader) appendFields() (rounded int, why *flaw) {
 	if !r.noted {
 		r.noteAbsent()
 	}
-	return rounded, nil
+	return rounded, r.checkTotal()
+}
+
+// checkTotal catches the last line of a spreadsheet, which would count every amount twice.
+func (r *Reader) checkTotal() *flaw {
+	if r.orderBy != nil && r.orderBy.vector.Null(r.rows.Rows) && totalLabel.Match(r.keyAsRow()) {
+		return totalRow
+	}
+	return nil
 }
 
 func (r *Reader) noteAbsent() {

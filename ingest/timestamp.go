@@ -39,7 +39,19 @@ var (
 	}
 )
 
+// parseTime spares the work where rows share a time, as those of one batch often do.
 func (c *column) parseTime(text []byte) ([]byte, *flaw) {
+	if string(text) == string(c.lastTime) {
+		return c.room[:c.width], nil
+	}
+	value, why := c.parseNewTime(text)
+	if why == nil {
+		c.lastTime = append(c.lastTime[:0], text...)
+	}
+	return value, why
+}
+
+func (c *column) parseNewTime(text []byte) ([]byte, *flaw) {
 	zone := c.zone
 	if c.Type.Kind == schema.Date {
 		zone = time.UTC
@@ -98,10 +110,7 @@ func parseISO(text []byte, zone *time.Location) (t time.Time, ok bool) {
 	if len(rest) >= 9 && (rest[0] == ' ' || rest[0] == 'T') && rest[3] == ':' && rest[6] == ':' {
 		hour, minute, second, rest = twoDigits(rest[1:]), twoDigits(rest[4:]), twoDigits(rest[7:]), rest[9:]
 		if len(rest) > 1 && rest[0] == '.' && rest[1]-'0' <= 9 {
-			rest = rest[1:]
-			for unit := int(1e8); len(rest) > 0 && rest[0]-'0' <= 9; unit /= 10 {
-				nanos, rest = nanos+unit*int(rest[0]-'0'), rest[1:]
-			}
+			nanos, rest = parseFraction(rest[1:])
 		}
 		if len(rest) == 1 && rest[0] == 'Z' {
 			zone, rest = time.UTC, nil
@@ -120,6 +129,20 @@ func parseISO(text []byte, zone *time.Location) (t time.Time, ok bool) {
 		return t, false
 	}
 	return time.Date(year, time.Month(month), day, hour, minute, second-offset, nanos, zone), true
+}
+
+var placeNanos = [...]int{1e8, 1e7, 1e6, 1e5, 1e4, 1e3, 100, 10, 1}
+
+func parseFraction(text []byte) (nanos int, rest []byte) {
+	for i, c := range text {
+		if c-'0' > 9 {
+			return nanos, text[i:]
+		}
+		if i < len(placeNanos) {
+			nanos += placeNanos[i] * int(c-'0')
+		}
+	}
+	return nanos, nil
 }
 
 // twoDigits returns 100 for anything but two digits.
