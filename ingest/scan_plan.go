@@ -13,9 +13,11 @@ import (
 // parent shows. So parents are listed often, and a leaf only when its time has changed. An edit in
 // place changes no folder: that is caught by listing the lively leaves always, and all now and then.
 const (
-	livelyLeaves      = 4
-	remoteParentPolls = 10
-	leafSweep         = 6 * time.Hour
+	livelyLeaves = 4
+	localSweep   = 6 * time.Hour
+	// A listing is two calls to the NameNode. These keep 90 idle days under one call a second.
+	remoteParentPolls = 20
+	remoteSweep       = 12 * time.Hour
 	// timestampTick is the coarsest step of a file system's times. Within it, a folder can change
 	// again and keep its time.
 	timestampTick = 2 * time.Second
@@ -46,12 +48,14 @@ func (l *Landing) plan() {
 
 // hasTurn reports whether a quiet folder's regular listing has come round.
 func (l *Landing) hasTurn(f *folder, now time.Duration) bool {
-	every := leafSweep
-	if len(f.children) > 0 {
-		if l.local {
-			return true
-		}
+	every := remoteSweep
+	switch parent := len(f.children) > 0; {
+	case parent && l.local:
+		return true
+	case parent:
 		every = remoteParentPolls * l.feed.Input.Poll.Duration
+	case l.local:
+		every = localSweep
 	}
 	// Multiples of the golden ratio spread any number of folders evenly over the interval.
 	_, phase := math.Modf(float64(f.number) * math.Phi)
@@ -59,16 +63,31 @@ func (l *Landing) hasTurn(f *folder, now time.Duration) bool {
 	return (now+offset)/every > (f.listed+offset)/every
 }
 
-// lively returns the folders where drops are most likely to land, with all above them, some more
-// than once. They are n leaves, the newest and those changed last, and any of the present hour.
+// lively returns the leaves where drops are most likely to land, with all above them, some more
+// than once: those of this hour and the last, the newest, and those changed last, to make up n.
 func (l *Landing) lively(n int) (folders []*folder) {
+	add := func(leaf *folder) {
+		n--
+		for f := leaf; f != nil; f = f.parent {
+			folders = append(folders, f)
+		}
+	}
+	hour := schema.HourOf(l.clock.wall().In(l.zone))
 	var leaves []*folder
 	for f := range l.root.tree() {
-		if len(f.children) == 0 {
+		switch {
+		case len(f.children) > 0:
+		case f.dated() && f.period.Overlaps(schema.Range{From: hour - 1, To: hour}):
+			add(f)
+		default:
 			leaves = append(leaves, f)
 		}
 	}
+	if len(leaves) == 0 {
+		return folders
+	}
 	newest := slices.MaxFunc(leaves, func(a, b *folder) int { return a.compare(b.place) })
+	add(newest)
 	leaves = slices.DeleteFunc(leaves, func(f *folder) bool { return f == newest })
 	slices.SortFunc(leaves, func(a, b *folder) int {
 		if a.changed == b.changed {
@@ -76,13 +95,8 @@ func (l *Landing) lively(n int) (folders []*folder) {
 		}
 		return cmp.Compare(b.changed, a.changed)
 	})
-	present := schema.HourOf(l.clock.wall().In(l.zone))
-	for i, f := range slices.Insert(leaves, 0, newest) {
-		if i < n || f.dated() && f.period.Has(present) {
-			for ; f != nil; f = f.parent {
-				folders = append(folders, f)
-			}
-		}
+	for _, f := range leaves[:min(max(n, 1), len(leaves))] {
+		add(f)
 	}
 	return folders
 }

@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
+	"strings"
 	"time"
+
+	"golang.org/x/text/encoding/htmlindex"
 
 	"github.com/baler/baler/internal/codec"
 	"github.com/baler/baler/internal/storage"
@@ -109,7 +111,7 @@ func (l *Landing) complete(drop Drop, s *sighting, listed time.Duration) (bool, 
 			return false, nil
 		}
 		if _, compressed := codec.Of(drop.Name); !compressed {
-			if s.midLine, err = endsMidLine(file); err != nil {
+			if s.midLine, err = endsMidLine(file, l.feed.Input.Encoding); err != nil {
 				return false, err
 			}
 		}
@@ -120,7 +122,7 @@ func (l *Landing) complete(drop Drop, s *sighting, listed time.Duration) (bool, 
 
 // endsMidLine reports whether a text's last line has no newline. UTF-16 needs care, as half of
 // many of its characters looks like one.
-func endsMidLine(file storage.Reader) (bool, error) {
+func endsMidLine(file storage.Reader, charset string) (bool, error) {
 	size := file.Size()
 	if size == 0 {
 		return false, nil
@@ -132,7 +134,10 @@ func endsMidLine(file storage.Reader) (bool, error) {
 	if _, err := file.ReadAt(tail, size-int64(len(tail))); err != nil && !errors.Is(err, io.EOF) {
 		return false, err
 	}
-	if string(head) == "\xff\xfe" || string(head) == "\xfe\xff" || slices.Contains(head, 0) {
+	if encoding, err := htmlindex.Get(charset); err == nil {
+		charset, _ = htmlindex.Name(encoding) // its usual name, of several
+	}
+	if string(head) == "\xff\xfe" || string(head) == "\xfe\xff" || strings.HasPrefix(charset, "utf-16") {
 		return size%2 != 0 || string(tail) != "\n\x00" && string(tail) != "\x00\n", nil
 	}
 	return tail[len(tail)-1] != '\n', nil
