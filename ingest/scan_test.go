@@ -95,7 +95,8 @@ func TestAFolderIsDueUntilItShowsNothingUnread(t *testing.T) {
 	r.landing.Rescan()
 	for range 3 {
 		var got string
-		for drop := range r.landing.Scan(r.unread) {
+		for drop, err := range r.landing.Scan(r.unread) {
+			require.NoError(t, err)
 			got = drop.Path
 			break
 		}

@@ -2,6 +2,7 @@ package codec
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -46,7 +47,7 @@ func (f *fields) read(buffer []byte, n int) []byte {
 	if f.err == nil {
 		_, f.err = io.ReadFull(f.r, buffer)
 	}
-	if f.err == io.EOF {
+	if errors.Is(f.err, io.EOF) {
 		f.err = io.ErrUnexpectedEOF
 	}
 	if f.err != nil {

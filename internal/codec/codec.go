@@ -71,7 +71,7 @@ func Open(name string, r io.Reader) (io.ReadCloser, error) {
 	s := &stream{codec: f.name, source: source{Reader: r}}
 	input := bufio.NewReaderSize(&s.source, 64<<10)
 	_, err := input.Peek(1)
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) && s.source.failure == nil {
 		return io.NopCloser(strings.NewReader("")), nil
 	}
 	if err == nil {
@@ -110,7 +110,7 @@ type stream struct {
 func (s *stream) Read(p []byte) (n int, err error) {
 	if s.end == nil {
 		n, s.end = s.decoder.Read(p)
-		if s.end != nil && (s.end != io.EOF || s.source.failure != nil) {
+		if s.end != nil && (s.end != io.EOF || s.source.failure != nil) { //nolint:errorlint // a wrapped EOF is no proper end
 			s.end = s.blame(s.end)
 		}
 	}

@@ -87,7 +87,7 @@ func openDeflate(r *bufio.Reader) (io.Reader, error) {
 
 func (z zlibMembers) Read(p []byte) (int, error) {
 	n, err := z.member.Read(p)
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		if _, err = z.input.Peek(1); err == nil {
 			err = z.member.(zlib.Resetter).Reset(z.input, nil)
 		}

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"encoding/binary"
 	"errors"
-	"hash"
 	"hash/adler32"
 	"hash/crc32"
 	"io"
@@ -58,7 +57,7 @@ func (f *lzopFile) readHeader() {
 	f.read(nil, int(f.number(1))) // the name
 	f.r = input
 
-	var sum hash.Hash32 = adler
+	sum := adler
 	if f.flags&headerCRC != 0 {
 		sum = crc
 	}

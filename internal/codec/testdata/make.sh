@@ -19,7 +19,7 @@ members gzip >rows.members.gz
 members bzip2 >rows.members.bz2
 members zstd >rows.members.zst
 members lzop >rows.members.lzo
-members lz4 >rows.members.lz4
+members lz4 -B4 >rows.members.lz4
 members hadoop deflate 100 >rows.members.deflate
 lzop -9 --crc32 -CC -c rows.csv >rows.crc.lzo
 lzop -1 -CC -c rows.csv >rows.adler.lzo
