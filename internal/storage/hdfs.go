@@ -158,8 +158,19 @@ func renameRefusal(err error) error {
 	return permanent{err}
 }
 
+// RemoveAll goes by id too: after a lost reply, it spares whatever has taken the name since.
 func (h *hdfsTree) RemoveAll(name string) error {
-	return h.call("remove", name, func(c *connection) error { return c.RemoveAll(h.path(name)) })
+	var id int64
+	return h.call("remove", name, func(c *connection) error {
+		found, err := c.entry(h.path(name))
+		if id = cmp.Or(id, found.Stamp); err == nil && id == found.Stamp {
+			return c.RemoveAll(h.path(name))
+		}
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		return err
+	})
 }
 
 // SyncDir has nothing to do: the NameNode journals a change before it replies.

@@ -120,3 +120,9 @@ func TestKerberosNamesWhatIsWrongWithAKeytab(t *testing.T) {
 		assert.NotErrorIs(t, err, fs.ErrNotExist)
 	}
 }
+
+func TestKerberosClusterWithoutItsConfiguration(t *testing.T) {
+	cluster := testcluster.Kerberos(t)
+	hadoopConf(t, nil)
+	assert.ErrorContains(t, second(open(t, cluster.URL, impatient).Stat(".")), "set HADOOP_CONF_DIR")
+}

@@ -24,7 +24,8 @@ const (
 type hadoopSettings struct {
 	client      hdfs.ClientOptions
 	umask       fs.FileMode
-	replication int // zero for the NameNode's default
+	replication int  // zero for the NameNode's default
+	configured  bool // any settings were found
 }
 
 // loadHadoopSettings takes a URL's authority: a nameservice, a host, or nothing for fs.defaultFS.
@@ -36,7 +37,7 @@ func loadHadoopSettings(authority string) (s hadoopSettings, err error) {
 	for key, value := range conf {
 		conf[key] = strings.TrimSpace(value)
 	}
-	s.client = hdfs.ClientOptionsFromConf(conf)
+	s.client, s.configured = hdfs.ClientOptionsFromConf(conf), len(conf) > 0
 	if s.client.Addresses, err = nameNodes(conf, authority); err != nil {
 		return s, err
 	}

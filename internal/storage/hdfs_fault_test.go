@@ -127,21 +127,43 @@ func TestDataNodesStoppedInMidRead(t *testing.T) {
 	assert.True(t, content == got.String())
 }
 
-func TestRenameWhoseReplyIsLost(t *testing.T) {
-	cluster, fsys := plainTree(t, storage.Options{})
-	write(t, fsys, "a", "first")
-	var renames atomic.Int32
-	relayed := open(t, relay(t, cluster, func(request []byte) (reply bool) {
-		return !bytes.Contains(request, []byte("rename2")) || renames.Add(1) > 1
-	})+cluster.Path(fsys.String()), storage.Options{Timeout: 2 * time.Second})
+func TestAChangeWhoseReplyIsLostIsNotRepeated(t *testing.T) {
+	for method, change := range map[string]func(storage.FS) error{
+		"rename2": func(fsys storage.FS) error { return fsys.Rename("a", "b") },
+		"delete":  func(fsys storage.FS) error { return fsys.RemoveAll("a") },
+	} {
+		cluster, fsys := plainTree(t, storage.Options{})
+		write(t, fsys, "a", "first")
+		var sent atomic.Int32
+		relayed := open(t, relay(t, cluster, func(request []byte) bool {
+			return !bytes.Contains(request, []byte(method)) || sent.Add(1) > 1
+		})+cluster.Path(fsys.String()), storage.Options{Timeout: 2 * time.Second})
 
-	done := inBackground(func() error { return relayed.Rename("a", "b") })
-	require.Eventually(t, func() bool { return second(fsys.Stat("b")) == nil }, time.Minute, 10*time.Millisecond)
-	write(t, fsys, "a", "second")
-	require.NoError(t, <-done)
-	assert.EqualValues(t, 1, renames.Load())
-	assert.Equal(t, "first", read(t, fsys, "b"))
-	assert.Equal(t, "second", read(t, fsys, "a"))
+		done := inBackground(func() error { return change(relayed) })
+		require.Eventually(t, func() bool { return second(fsys.Stat("a")) != nil }, time.Minute, 10*time.Millisecond)
+		write(t, fsys, "a", "second")
+		require.NoError(t, <-done, method)
+		assert.EqualValues(t, 1, sent.Load(), method)
+		assert.Equal(t, "second", read(t, fsys, "a"), method)
+	}
+}
+
+func TestHungClusterTimesOutInMidTransfer(t *testing.T) {
+	cluster, patient := plainTree(t, storage.Options{})
+	fsys, content := open(t, patient.String(), impatient), noise(100<<20)
+	write(t, patient, "a", content)
+	stream := storage.Stream(reader(t, fsys, "a"))
+	require.NoError(t, second(io.CopyN(io.Discard, stream, 1000)))
+	done := inBackground(func() error { return tryWrite(fsys, "b", content) })
+	require.Eventually(t, func() bool { return second(patient.Stat("b")) == nil }, time.Minute, time.Millisecond)
+	time.Sleep(20 * time.Millisecond)
+
+	thaw := cluster.Freeze()
+	assert.ErrorIs(t, second(io.Copy(io.Discard, stream)), os.ErrDeadlineExceeded)
+	assert.ErrorIs(t, <-done, os.ErrDeadlineExceeded)
+	thaw()
+	write(t, patient, "b", "whole")
+	assert.Equal(t, "whole", read(t, patient, "b"))
 }
 
 func TestHungConnectionTimesOut(t *testing.T) {

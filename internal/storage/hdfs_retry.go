@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -61,7 +60,11 @@ func (h *hdfsTree) retry(op, name string, attempt func() error) error {
 	if err == nil {
 		return nil
 	}
-	return &fs.PathError{Op: op, Path: scheme + h.authority + path.Join(h.root, name), Err: explain(err)}
+	cause := explain(err)
+	if transient(err) && !h.configured {
+		cause = fmt.Errorf("%w (for a nameservice or Kerberos, set HADOOP_CONF_DIR)", cause)
+	}
+	return &fs.PathError{Op: op, Path: scheme + h.authority + h.path(name), Err: cause}
 }
 
 // call is retry for an attempt that needs a connection only while it lasts.

@@ -1,10 +1,12 @@
 package storage_test
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"net"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strconv"
 	"syscall"
@@ -69,6 +71,15 @@ func TestLocalModeAndGroup(t *testing.T) {
 		if name != "." {
 			assert.EqualValues(t, group, info.Sys().(*syscall.Stat_t).Gid, name)
 		}
+	}
+	if os.Geteuid() != 0 {
+		return // only root can act as a second user
+	}
+	require.NoError(t, errors.Join(os.Chmod(parent, 0o711), os.Chmod(filepath.Dir(parent), 0o711)))
+	for gid, may := range map[uint32]bool{4242: true, 4243: false} {
+		cat := exec.Command("cat", parent+"/table/dt/a")
+		cat.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 4242, Gid: gid}}
+		assert.Equal(t, may, cat.Run() == nil, "group %d", gid)
 	}
 }
 

@@ -3,6 +3,8 @@ package testcluster
 import (
 	"strconv"
 	"strings"
+	"sync"
+	"syscall"
 
 	"github.com/colinmarc/hdfs/v2"
 	"github.com/colinmarc/hdfs/v2/hadoopconf"
@@ -34,6 +36,21 @@ func (h *HDFS) StopDataNode(i int) { h.fault("stop-datanode", strconv.Itoa(i)) }
 // StopWritingDataNode waits until a DataNode is receiving a block and has more than 1 MiB of it,
 // then stops that DataNode. Start the writer in another goroutine or process.
 func (h *HDFS) StopWritingDataNode() { h.fault("stop-writing-datanode") }
+
+// Freeze makes every server of the variant hang, with its connections open, until thaw is called or
+// the test ends.
+func (h *HDFS) Freeze() (thaw func()) {
+	h.t.Helper()
+	pid, err := strconv.Atoi(h.must("pid"))
+	require.NoError(h.t, err)
+	thaw = sync.OnceFunc(func() {
+		require.NoError(h.t, syscall.Kill(pid, syscall.SIGCONT))
+		h.Recover()
+	})
+	h.t.Cleanup(thaw)
+	require.NoError(h.t, syscall.Kill(pid, syscall.SIGSTOP))
+	return thaw
+}
 
 func (h *HDFS) fault(words ...string) {
 	h.t.Helper()

@@ -63,7 +63,7 @@ func find(t testing.TB, variant string) *HDFS {
 	h := &HDFS{ConfDir: filepath.Join(dir, "conf"), t: t, dir: dir}
 	url, err := os.ReadFile(filepath.Join(dir, "url"))
 	if err == nil {
-		_, err = h.send("ping")
+		_, err = h.send("pid")
 	}
 	if err != nil {
 		testenv.Missing(t, fmt.Sprintf("the %s HDFS of `make cluster` (%v)", variant, err))

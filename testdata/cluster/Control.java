@@ -57,8 +57,8 @@ public final class Control {
   }
 
   private String run(String[] words) throws Exception {
-    if (words[0].equals("ping")) {
-      return "0\n";
+    if (words[0].equals("pid")) {
+      return "0\n" + ProcessHandle.current().pid();
     }
     if (words[0].equals("fs")) {
       return shell(words[1], Arrays.copyOfRange(words, 2, words.length));
