@@ -37,10 +37,14 @@ func (c *client) table(ctx context.Context, name config.HiveName) (*hms.Table, e
 
 func (c *client) create(ctx context.Context, table *hms.Table) error {
 	step := "create " + fullName(table).String()
-	if _, err := c.GetDatabase(ctx, table.DbName); absent(err) {
+	_, err := c.GetDatabase(ctx, table.DbName)
+	if absent(err) {
 		return fmt.Errorf("%s: there is no database %s", step, table.DbName)
 	}
-	return explain(c.CreateTable(ctx, table), step)
+	if err == nil {
+		err = c.CreateTable(ctx, table)
+	}
+	return explain(err, step)
 }
 
 func (c *client) alter(ctx context.Context, name config.HiveName, table *hms.Table, options ...string) error {

@@ -29,25 +29,53 @@ func dropStatistics(parameters map[string]string) bool {
 // clearStatistics clears the table's figures and the partitions'. Engines answer count(*), min
 // and max from them without reading a file.
 func (c *client) clearStatistics(ctx context.Context, table *hms.Table, partitions []*hms.Partition) error {
-	const everyColumn, everyEngine = "", ""
+	var names []string
 	var changed []*hms.Partition
 	for _, p := range partitions {
-		_, err := c.DeletePartitionColumnStatistics(ctx, table.DbName, table.TableName, partitionName(table, p), everyColumn, everyEngine)
-		if err != nil && !absent(err) {
-			return explain(err, "clear column statistics")
-		}
+		names = append(names, partitionName(table, p))
 		if dropStatistics(p.Parameters) {
 			changed = append(changed, p)
 		}
 	}
-	if err := c.alterPartitions(ctx, table, changed); err != nil {
+	// Hive 4 keeps each engine's column statistics apart.
+	for _, engine := range []string{"hive", "impala", "spark"} {
+		if err := c.clearColumnStatistics(ctx, table, names, engine); err != nil {
+			return explain(err, "clear the column statistics of "+table.TableName)
+		}
+	}
+	if err := c.alterPartitions(ctx, table, changed); err != nil || !dropStatistics(table.Parameters) {
 		return err
 	}
-	if _, err := c.DeleteTableColumnStatistics(ctx, table.DbName, table.TableName, everyColumn, everyEngine); err != nil && !absent(err) {
-		return explain(err, "clear column statistics")
-	}
-	if !dropStatistics(table.Parameters) {
-		return nil
-	}
 	return c.alter(ctx, fullName(table), table)
+}
+
+func (c *client) clearColumnStatistics(ctx context.Context, table *hms.Table, partitions []string, engine string) error {
+	db, name := table.DbName, table.TableName
+	var columns []string
+	for _, column := range table.Sd.Cols {
+		columns = append(columns, column.Name)
+	}
+	for batch := range slices.Chunk(partitions, batchSize) {
+		found, err := c.GetPartitionsStatisticsReq(ctx, &hms.PartitionsStatsRequest{DbName: db, TblName: name, ColNames: columns, PartNames: batch, Engine: engine})
+		if err != nil {
+			return err
+		}
+		for partition, analyzed := range found.PartStats {
+			for _, column := range analyzed {
+				if _, err := c.DeletePartitionColumnStatistics(ctx, db, name, partition, column.ColName, engine); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	found, err := c.GetTableStatisticsReq(ctx, &hms.TableStatsRequest{DbName: db, TblName: name, ColNames: columns, Engine: engine, ID: hms.TableStatsRequest_ID_DEFAULT})
+	if err != nil {
+		return err
+	}
+	for _, column := range found.TableStats {
+		if _, err := c.DeleteTableColumnStatistics(ctx, db, name, column.ColName, engine); err != nil {
+			return err
+		}
+	}
+	return nil
 }
