@@ -63,7 +63,7 @@ func find(t testing.TB, variant string) *HDFS {
 	h := &HDFS{ConfDir: filepath.Join(dir, "conf"), t: t, dir: dir}
 	url, err := os.ReadFile(filepath.Join(dir, "url"))
 	if err == nil {
-		_, err = h.send("pid")
+		err = h.probe()
 	}
 	if err != nil {
 		testenv.Missing(t, fmt.Sprintf("the %s HDFS of `make cluster` (%v)", variant, err))
@@ -72,6 +72,14 @@ func find(t testing.TB, variant string) *HDFS {
 	t.Setenv("HADOOP_CONF_DIR", h.ConfDir)
 	t.Setenv("HADOOP_USER_NAME", User)
 	return h
+}
+
+func (h *HDFS) probe() error {
+	conn, err := net.Dial("unix", filepath.Join(h.dir, "control"))
+	if err != nil {
+		return err
+	}
+	return conn.Close()
 }
 
 // Keytab returns the file with a user's Kerberos keys.
