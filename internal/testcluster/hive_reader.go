@@ -2,6 +2,7 @@ package testcluster
 
 import (
 	"encoding/base64"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -16,6 +17,8 @@ type Scan struct {
 	Columns schema.Columns
 	// Filter is pushed down, and not applied again: rows that fail it may still come back.
 	Filter Filter
+	// Vectorized picks the reader that Hive 4 uses by default, and 2.3 on request.
+	Vectorized bool
 }
 
 // A Filter compares a column with a value. The operator is Hive's: =, <, >=, isnull and so on.
@@ -32,7 +35,8 @@ func ReadWithHive(t testing.TB, version, zone string, scans ...Scan) [][][]strin
 			types = append(types, c.Type.String())
 		}
 		input.WriteString(strings.Join([]string{
-			s.File, strings.Join(s.Columns.Names(), ","), strings.Join(types, ":"), s.Filter.Column, s.Filter.Operator, s.Filter.Value,
+			s.File, strings.Join(s.Columns.Names(), ","), strings.Join(types, ":"),
+			s.Filter.Column, s.Filter.Operator, s.Filter.Value, strconv.FormatBool(s.Vectorized),
 		}, "\t") + "\n")
 	}
 	var results [][][]string

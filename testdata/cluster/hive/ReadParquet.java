@@ -3,21 +3,28 @@ import java.io.InputStreamReader;
 import java.io.PrintStream;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Base64;
 import java.util.List;
+import java.util.Map;
 import java.util.Properties;
 import java.util.TimeZone;
 import java.util.stream.IntStream;
-import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.hive.ql.exec.FunctionRegistry;
 import org.apache.hadoop.hive.ql.exec.SerializationUtilities;
+import org.apache.hadoop.hive.ql.exec.Utilities;
+import org.apache.hadoop.hive.ql.exec.vector.VectorExtractRow;
+import org.apache.hadoop.hive.ql.exec.vector.VectorizedRowBatch;
+import org.apache.hadoop.hive.ql.exec.vector.VectorizedRowBatchCtx;
 import org.apache.hadoop.hive.ql.io.parquet.MapredParquetInputFormat;
+import org.apache.hadoop.hive.ql.io.parquet.VectorizedParquetInputFormat;
 import org.apache.hadoop.hive.ql.io.parquet.serde.ParquetHiveSerDe;
 import org.apache.hadoop.hive.ql.plan.ExprNodeColumnDesc;
 import org.apache.hadoop.hive.ql.plan.ExprNodeConstantDesc;
 import org.apache.hadoop.hive.ql.plan.ExprNodeDesc;
 import org.apache.hadoop.hive.ql.plan.ExprNodeGenericFuncDesc;
+import org.apache.hadoop.hive.ql.plan.MapWork;
 import org.apache.hadoop.hive.serde2.ColumnProjectionUtils;
 import org.apache.hadoop.hive.serde2.objectinspector.ObjectInspectorConverters;
 import org.apache.hadoop.hive.serde2.objectinspector.PrimitiveObjectInspector;
@@ -35,7 +42,8 @@ import org.apache.hadoop.mapred.Reporter;
 /**
  * Reads Parquet files as a table scan of Hive's does, with whichever Hive is on the class path.
  * The argument is the reader's time zone. Each line of input is a scan, with tabs between: file,
- * column names, column types, and a filter's column, operator and value, which may be empty.
+ * column names, column types, a filter's column, operator and value, which may be empty, and
+ * whether to use the vectorized reader.
  * Each row of output is "row" and its values in Base64, or "-" for NULL; "end" follows a scan.
  */
 public final class ReadParquet {
@@ -52,7 +60,7 @@ public final class ReadParquet {
 
   private static void scan(String[] scan, PrintStream out) throws Exception {
     Properties table = new Properties();
-    table.putAll(java.util.Map.of("columns", scan[1], "columns.types", scan[2]));
+    table.putAll(Map.of("columns", scan[1], "columns.types", scan[2]));
     List<String> names = List.of(scan[1].split(","));
     JobConf conf = new JobConf();
     table.forEach((key, value) -> conf.set((String) key, (String) value));
@@ -62,27 +70,52 @@ public final class ReadParquet {
       TypeInfo type = TypeInfoUtils.getTypeInfosFromTypeString(scan[2]).get(names.indexOf(scan[3]));
       conf.set("hive.io.filter.expr.serialized", SerializationUtilities.serializeExpression(filter(scan[3], type, scan[4], scan[5])));
     }
-    StructObjectInspector inspector = inspector(conf, table);
+    ParquetHiveSerDe serDe = new ParquetHiveSerDe();
+    serDe.initialize(conf, table, null);
+    StructObjectInspector inspector = (StructObjectInspector) serDe.getObjectInspector();
     Path file = new Path(scan[0]);
     FileSplit split = new FileSplit(file, 0, file.getFileSystem(conf).getFileStatus(file).getLen(), new String[0]);
+    if (Boolean.parseBoolean(scan[6])) {
+      readBatches(split, conf, inspector, out);
+      return;
+    }
     var reader = new MapredParquetInputFormat().getRecordReader(split, conf, Reporter.NULL);
     for (ArrayWritable row = reader.createValue(); reader.next(reader.createKey(), row); ) {
-      StringBuilder text = new StringBuilder("row");
-      for (StructField field : inspector.getAllStructFieldRefs()) {
-        String value = PrimitiveObjectInspectorUtils.getString(
-            inspector.getStructFieldData(row, field), (PrimitiveObjectInspector) field.getFieldObjectInspector());
-        text.append('\t').append(value == null ? "-" : Base64.getEncoder().encodeToString(value.getBytes(StandardCharsets.UTF_8)));
-      }
-      out.println(text);
+      print(inspector.getStructFieldsDataAsList(row), inspector, out);
     }
     reader.close();
   }
 
-  /** Hive 2.3 and 4 share only this form of initialize, with the partition's properties. */
-  private static StructObjectInspector inspector(Configuration conf, Properties table) throws Exception {
-    ParquetHiveSerDe serDe = new ParquetHiveSerDe();
-    serDe.initialize(conf, table, null);
-    return (StructObjectInspector) serDe.getObjectInspector();
+  private static void readBatches(FileSplit split, JobConf conf, StructObjectInspector inspector, PrintStream out) throws Exception {
+    VectorizedRowBatchCtx context = new VectorizedRowBatchCtx();
+    context.init(inspector, new String[0]);
+    MapWork plan = new MapWork();
+    plan.setVectorMode(true);
+    plan.setVectorizedRowBatchCtx(context);
+    conf.setBoolean("hive.vectorized.execution.enabled", true);
+    conf.set("hive.exec.plan", "/plan");
+    Utilities.setMapWork(conf, plan);
+    VectorExtractRow extractor = new VectorExtractRow();
+    extractor.init(inspector, ColumnProjectionUtils.getReadColumnIDs(conf));
+    Object[] row = new Object[inspector.getAllStructFieldRefs().size()];
+    var reader = new VectorizedParquetInputFormat().getRecordReader(split, conf, Reporter.NULL);
+    for (VectorizedRowBatch batch = reader.createValue(); reader.next(reader.createKey(), batch); ) {
+      for (int i = 0; i < batch.size; i++) {
+        extractor.extractRow(batch, i, row);
+        print(Arrays.asList(row), inspector, out);
+      }
+    }
+    reader.close();
+  }
+
+  private static void print(List<Object> row, StructObjectInspector inspector, PrintStream out) {
+    StringBuilder text = new StringBuilder("row");
+    for (StructField field : inspector.getAllStructFieldRefs()) {
+      String value = PrimitiveObjectInspectorUtils.getString(
+          row.get(field.getFieldID()), (PrimitiveObjectInspector) field.getFieldObjectInspector());
+      text.append('\t').append(value == null ? "-" : Base64.getEncoder().encodeToString(value.getBytes(StandardCharsets.UTF_8)));
+    }
+    out.println(text);
   }
 
   private static ExprNodeGenericFuncDesc filter(String column, TypeInfo type, String operator, String text) throws Exception {
