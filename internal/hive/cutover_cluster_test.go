@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	hms "github.com/beltran/gohive/hive_metastore"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -101,6 +102,13 @@ func TestCutoverTouchesNothingThatIsNotItsOwn(t *testing.T) {
 		managed := newName(t)
 		spark.SQL("CREATE TABLE %s (id string) STORED AS TEXTFILE", managed)
 		assert.ErrorContains(t, cutover(managed), "would move its files")
+		var location string
+		require.NoError(t, withTable(ctx, table.feed, managed.String(), func(c *client, found *hms.Table) error {
+			found.Parameters["EXTERNAL"], found.Parameters["TRANSLATED_TO_EXTERNAL"], location = "TRUE", "FALSE", found.Sd.Location
+			return c.alter(ctx, managed, found)
+		}))
+		stepByStep(t, table, func() (*Plan, error) { return table.Cutover(ctx, def, nil, managed, false) })
+		assert.DirExists(t, storageLocation(location), "the advice in the refusal keeps the files in place")
 
 		unrelated := create(t, m, t.TempDir(), define(t, "other string"))
 		assert.ErrorContains(t, cutover(unrelated.name), "no column in common")

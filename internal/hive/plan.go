@@ -92,7 +92,7 @@ func (t *Table) survey(ctx context.Context, c *client, name config.HiveName) (*s
 // rename refuses a managed table, whose folder the metastore would move along with its name.
 func (p *Plan) rename(old *hms.Table, from, to config.HiveName) error {
 	if !isTrue(old, "EXTERNAL") || isTrue(old, "TRANSLATED_TO_EXTERNAL") {
-		return fmt.Errorf("renaming %s would move its files. First run: ALTER TABLE %s SET TBLPROPERTIES "+
+		return fmt.Errorf("renaming %s would move its files. First run, in Hive: ALTER TABLE %s SET TBLPROPERTIES "+
 			"('EXTERNAL'='TRUE', 'TRANSLATED_TO_EXTERNAL'='FALSE')", from, quoteTable(from))
 	}
 	p.add("rename "+from.String()+" to "+to.String(), func(ctx context.Context, c *client) error {
