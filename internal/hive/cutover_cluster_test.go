@@ -68,6 +68,9 @@ func TestCutoverAndRollback(t *testing.T) {
 
 		assert.Len(t, cutover(true).Steps, 1)
 		assert.Equal(t, [][]string{{"1.50", "string"}}, spark.SQL("SELECT revenue, typeof(revenue) FROM %s WHERE hour = '07'", old))
+		if m.Name == testcluster.Hive2 {
+			assert.Equal(t, [][]string{{"a", "07"}}, testcluster.HiveQL(t, "SELECT id, hour FROM %s WHERE dt = '2026-03-01'", old))
+		}
 
 		drop("dt=2026-03-01/hour=8", "2.00,x,b\n")
 		require.NoError(t, os.MkdirAll(filepath.Join(landing, names[2], "_temporary"), 0o755))

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -30,17 +31,17 @@ const HivePrincipal = "hive/_HOST@BALER.TEST"
 // locations on local disk and on the plain and HA HDFS.
 type Metastore struct {
 	// URI is the hive.metastore.
-	URI string
+	URI  string
+	Name string
 
-	t    testing.TB
-	name string
+	t testing.TB
 }
 
 // Hive returns a metastore. For HiveKerberos, also call Kerberos.
 func Hive(t testing.TB, name string) *Metastore {
 	t.Helper()
 	uri, err := os.ReadFile(filepath.Join(Dir(), "hive", name, "url"))
-	m := &Metastore{URI: strings.TrimSpace(string(uri)), t: t, name: name}
+	m := &Metastore{URI: strings.TrimSpace(string(uri)), Name: name, t: t}
 	var conn net.Conn
 	if err == nil {
 		conn, err = net.Dial("tcp", strings.TrimPrefix(m.URI, "thrift://"))
@@ -59,20 +60,36 @@ func TableName() string { return "default.t_" + strings.ToLower(rand.Text()[:10]
 func (m *Metastore) Stop() {
 	m.t.Helper()
 	m.t.Cleanup(m.Start)
-	runHive(m.t, "", "down", m.name)
+	runHive(m.t, "", "down", m.Name)
 }
 
 // Start waits until the metastore answers again, at the same URI.
-func (m *Metastore) Start() { runHive(m.t, "", "up", m.name) }
+func (m *Metastore) Start() { runHive(m.t, "", "up", m.Name) }
 
 // Protect restarts HiveKerberos with a hadoop.rpc.protection of authentication or integrity, in
 // place of privacy, until the test ends.
 func (m *Metastore) Protect(protection string) {
 	m.t.Helper()
 	m.Stop()
-	m.t.Cleanup(func() { runHive(m.t, "", "down", m.name) })
-	runHive(m.t, "", "up", m.name, protection)
+	m.t.Cleanup(func() { runHive(m.t, "", "down", m.Name) })
+	runHive(m.t, "", "up", m.Name, protection)
 }
+
+// HiveQL runs statements, formatted as by fmt.Sprintf, in Hive 2.3's own shell on the Hive2
+// metastore, and returns the rows that it prints. A call starts a JVM.
+func HiveQL(t testing.TB, format string, args ...any) (rows [][]string) {
+	t.Helper()
+	Hive(t, Hive2)
+	for line := range strings.Lines(runHive(t, fmt.Sprintf(format, args...), "hiveql")) {
+		if !parquetLog.MatchString(line) {
+			rows = append(rows, strings.Split(strings.TrimSuffix(line, "\n"), "\t"))
+		}
+	}
+	return rows
+}
+
+// Parquet 1.8 logs to the standard output.
+var parquetLog = regexp.MustCompile(`(INFO|WARNING): org\.apache\.parquet`)
 
 func hiveCommand(t testing.TB, args ...string) *exec.Cmd {
 	t.Helper()

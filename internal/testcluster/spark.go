@@ -26,8 +26,8 @@ type Session struct {
 // which starts at first use and stops with the cluster.
 func (m *Metastore) Spark() *Session {
 	m.t.Helper()
-	runHive(m.t, "", "spark", m.name)
-	conn, err := net.Dial("unix", filepath.Join(Dir(), "hive", "spark-"+m.name, "socket"))
+	runHive(m.t, "", "spark", m.Name)
+	conn, err := net.Dial("unix", filepath.Join(Dir(), "hive", "spark-"+m.Name, "socket"))
 	require.NoError(m.t, err)
 	m.t.Cleanup(func() { _ = conn.Close() })
 	return newSession(m.t, conn, conn)
