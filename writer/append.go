@@ -53,6 +53,7 @@ func (t *Table) Append(ctx context.Context, a Addition, journal Journal) error {
 				return err
 			}
 		}
+		t.rowBytes = float64(held.size()) / float64(held.rows)
 		if held.added > 0 && (next != nil || !a.FullOnly || t.fullness(held) >= full) {
 			if err := t.publish(a.Partition, held, journal); err != nil {
 				return err

@@ -91,7 +91,7 @@ func definitionFromFiles(fsys storage.FS, dir string) (*schema.Table, error) {
 
 func definitionInFooter(fsys storage.FS, name string) (*schema.Table, error) {
 	f, err := OpenFile(fsys, name)
-	if errors.Is(err, ErrDamaged) {
+	if damaged(err) {
 		err = foreign(fsys, name)
 	}
 	if err != nil {

@@ -15,8 +15,19 @@ import (
 	"github.com/baler/baler/internal/storage"
 )
 
-// ErrDamaged marks a file of baler's whose bytes could be read, but are not what was written.
-var ErrDamaged = errors.New("damaged")
+// A DamagedError is about a file of baler's whose bytes could be read, but are not what was written.
+type DamagedError struct {
+	// Name is relative to the table.
+	Name  string
+	Cause error
+}
+
+func (e *DamagedError) Error() string { return fmt.Sprintf("%s is damaged: %v", e.Name, e.Cause) }
+
+func damaged(err error) bool {
+	_, is := errors.AsType[*DamagedError](err)
+	return is
+}
 
 func foreign(fsys storage.FS, name string) error {
 	return fmt.Errorf("%s/%s was not written by baler, which must have the table's folder to itself: move it away, or choose another folder", fsys, name)
@@ -24,10 +35,10 @@ func foreign(fsys storage.FS, name string) error {
 
 // A File is an open Parquet file that baler wrote.
 type File struct {
-	location string
-	source   *source
-	parquet  *parquet.File
-	def      *schema.Table
+	name, location string
+	source         *source
+	parquet        *parquet.File
+	def            *schema.Table
 	// id is the name that the file was to be published under.
 	id string
 }
@@ -55,7 +66,7 @@ func OpenFile(fsys storage.FS, name string) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &File{location: fsys.String() + "/" + name, source: &source{Reader: r}}
+	f := &File{name: name, location: fsys.String() + "/" + name, source: &source{Reader: r}}
 	err = f.guard(func() (err error) {
 		if f.parquet, err = parquet.OpenFile(f.source, r.Size(), parquet.ReadBufferSize(256<<10)); err != nil {
 			return err
@@ -65,7 +76,7 @@ func OpenFile(fsys storage.FS, name string) (*File, error) {
 		f.def, err = decodeDefinition([]byte(definition))
 		return err
 	})
-	if errors.Is(err, ErrDamaged) && !publishedName.MatchString(path.Base(name)) {
+	if damaged(err) && !ownName.MatchString(path.Base(name)) {
 		err = foreign(fsys, name)
 	}
 	if err != nil {
@@ -86,7 +97,7 @@ func (f *File) guard(decode func() error) (err error) {
 		case errors.Is(err, ErrNewer):
 			err = fmt.Errorf("read %s: %w", f.location, err)
 		case err != nil:
-			err = fmt.Errorf("%s is %w: %w", f.location, ErrDamaged, err)
+			err = &DamagedError{f.name, err}
 		}
 	}()
 	return decode()
@@ -122,6 +133,16 @@ func (f *File) Read(group int, columns ...int) (*schema.Batch, error) {
 		})
 	}
 	return b, decoders.Wait()
+}
+
+// AppendKeys appends the keys of a row group's events.
+func (f *File) AppendKeys(keys []schema.Key, group int) ([]schema.Key, error) {
+	columns := f.def.KeyColumns()
+	b, err := f.Read(group, columns...)
+	if err != nil {
+		return nil, err
+	}
+	return b.AppendKeys(keys, columns), nil
 }
 
 func decodeChunk(chunk parquet.ColumnChunk, v *schema.Vector, rows int) error {

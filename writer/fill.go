@@ -1,6 +1,7 @@
 package writer
 
 import (
+	"cmp"
 	"context"
 	"math"
 
@@ -11,7 +12,8 @@ const (
 	// groupBytes is small enough for a correction to encode little, and large enough to scan well.
 	groupBytes = 24e6
 	// tolerance is how near to its aim a file is cut.
-	tolerance = 0.03
+	tolerance     = 0.03
+	usualRowBytes = 100
 )
 
 // fill adds rows to a draft until it has about aim bytes, or they run out. Any rows in carried go
@@ -52,7 +54,7 @@ func (t *Table) nextGroup(carried []schema.Slice, c *cursor, least int, room, sl
 		enough = groupBytes / 2
 	}
 	for try := 0; ; try++ {
-		n = int(want/t.rowBytes) - count(carried)
+		n = int(want/cmp.Or(t.rowBytes, usualRowBytes)) - count(carried)
 		if try > 2 && tooMany < math.MaxInt {
 			n = (fits + tooMany) / 2
 		}

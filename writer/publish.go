@@ -74,7 +74,7 @@ func (t *Table) Recover(intent schema.Intent) (published bool, err error) {
 // holds reports whether the file at name is the one that was built to be published as id.
 func (t *Table) holds(name, id string) (bool, error) {
 	f, err := OpenFile(t.fs, name)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, ErrDamaged) {
+	if errors.Is(err, fs.ErrNotExist) || damaged(err) {
 		return false, nil
 	}
 	if err != nil {

@@ -24,11 +24,10 @@ type Options struct {
 // A Table is the right to write a table. It is for one goroutine at a time.
 type Table struct {
 	Options
-	fs      storage.FS
-	lock    *lock
-	def     *schema.Table
-	encoder encoder
-	// rowBytes is what a row took in the last row group, and so the guess for the next.
+	fs       storage.FS
+	lock     *lock
+	def      *schema.Table
+	encoder  encoder
 	rowBytes float64
 }
 
@@ -38,8 +37,11 @@ func Open(fsys storage.FS, claim Claim, options Options) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Table{Options: options, fs: fsys, lock: l, rowBytes: 100}, nil
+	return &Table{Options: options, fs: fsys, lock: l}, nil
 }
+
+// RowBytes is what a row lately took in a file, or 0 if none has been encoded.
+func (t *Table) RowBytes() float64 { return t.rowBytes }
 
 // Renew extends the lock, which also happens by itself. It returns ErrLockLost if the table was
 // taken over or deleted.

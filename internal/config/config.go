@@ -4,6 +4,7 @@ package config
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -117,11 +118,4 @@ func (c *Config) check(base string) error {
 }
 
 // Names returns the feeds' names in order.
-func (c *Config) Names() []string {
-	var names []string
-	for name := range c.Feeds {
-		names = append(names, name)
-	}
-	slices.Sort(names)
-	return names
-}
+func (c *Config) Names() []string { return slices.Sorted(maps.Keys(c.Feeds)) }

@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -25,6 +26,7 @@ type Feed struct {
 	Parquet       Parquet        `yaml:"parquet"`
 	Storage       Storage        `yaml:"storage"`
 	Hive          Hive           `yaml:"hive"`
+	OnPublish     []string       `yaml:"on_publish"`
 
 	file    string
 	origins origins
@@ -82,6 +84,20 @@ func (f *Feed) setDefaults() {
 		Storage: defaultStorage(),
 		Hive:    defaultHive(),
 	}
+}
+
+// With returns a copy of the feed with some flags applied.
+func (f *Feed) With(settings []Setting) (*Feed, error) {
+	changed := *f
+	changed.origins = origins{}
+	maps.Copy(changed.origins, f.origins)
+	d := decoder{origins: changed.origins}
+	for _, s := range settings {
+		if err := d.override(&changed, s); err != nil {
+			return nil, err
+		}
+	}
+	return &changed, changed.check("")
 }
 
 func (f *Feed) key(key string) string { return "feeds." + f.Name + "." + key }

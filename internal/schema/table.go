@@ -52,3 +52,10 @@ func (t *Table) KeyColumns() []int {
 	}
 	return positions
 }
+
+// Extends reports whether rows and keys made for an earlier definition are right for this one.
+func (t *Table) Extends(earlier *Table) bool {
+	n := len(earlier.Columns)
+	return n <= len(t.Columns) && slices.Equal(earlier.Columns, t.Columns[:n]) && slices.Equal(earlier.Key, t.Key) &&
+		earlier.Daily == t.Daily && earlier.PartitionFrom == t.PartitionFrom
+}

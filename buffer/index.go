@@ -1,0 +1,163 @@
+package buffer
+
+import (
+	"iter"
+	"os"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/baler/baler/internal/schema"
+)
+
+// The seen-index holds each partition's keys in sorted runs, cut into blocks of one bbolt value
+// each: two checksums, the keys' upper halves, then their lower halves. A lookup reads every upper
+// half in the window once, in order, and a lower half only where an upper one matches.
+const (
+	blockKeys   = 16380 // so that a block nearly fills whole pages
+	blockHeader = 8
+)
+
+// A run is sorted keys, as blocks.
+type run struct {
+	blocks [][]byte
+	open   []schema.Key
+}
+
+func (r *run) add(key schema.Key) {
+	if r.open = append(r.open, key); len(r.open) == blockKeys {
+		r.cut()
+	}
+}
+
+func (r *run) cut() {
+	if len(r.open) == 0 {
+		return
+	}
+	block := make([]byte, blockHeader+16*len(r.open))
+	upper, lower := halves(block)
+	for i, key := range r.open {
+		le.PutUint64(upper[8*i:], key.Hi)
+		le.PutUint64(lower[8*i:], key.Lo)
+	}
+	r.blocks, r.open = append(r.blocks, block), r.open[:0]
+}
+
+func halves(block []byte) (upper, lower []byte) {
+	middle := blockHeader + (len(block)-blockHeader)/2
+	return block[blockHeader:middle], block[middle:]
+}
+
+func (t *txn) addRun(p schema.Hour, r *run) {
+	r.cut()
+	index := t.bucket(indexBucket)
+	index.FillPercent = 1
+	for _, block := range r.blocks {
+		id, err := index.NextSequence()
+		t.fail(err)
+		key := be.AppendUint64(hourKey(p), id)
+		upper, lower := halves(block)
+		le.PutUint32(block, checksum(key, upper))
+		le.PutUint32(block[4:], checksum(key, lower))
+		t.fail(index.Put(key, block))
+	}
+}
+
+func (t *txn) dropIndex(h schema.Hour) {
+	t.deleteAll(indexBucket, hourKey(h))
+	if p := t.partition(h); p.Indexed {
+		p.Indexed = false
+		t.putPartition(p)
+	}
+}
+
+// A hit says that the key of a keySet's entry has a home.
+type hit struct {
+	entry int32
+	home  schema.Hour
+}
+
+// lookUp appends the keys of a set that a partition has.
+func (t *txn) lookUp(hits []hit, p schema.Hour, set *keySet) []hit {
+	for key, block := range t.scan(indexBucket, hourKey(p)) {
+		upper, lower := halves(block)
+		sound, before := le.Uint32(block) == checksum(key, upper), len(hits)
+		matched := false
+		for i := 0; i+8 <= len(upper); i += 8 {
+			if hi := le.Uint64(upper[i:]); set.mayHave(hi) && set.firstWith(hi) >= 0 {
+				matched = true
+				if at := set.find(schema.Key{Hi: hi, Lo: le.Uint64(lower[i:])}); at >= 0 {
+					hits = append(hits, hit{int32(at), p})
+				}
+			}
+		}
+		if !sound || matched && le.Uint32(block[4:]) != checksum(key, lower) {
+			t.damaged("the index of %s is not what was written", p)
+			return hits[:before]
+		}
+		unmap(block)
+	}
+	return hits
+}
+
+// unmap takes a block of a read-only transaction out of the process's resident memory. It stays in
+// the page cache.
+func unmap(block []byte) {
+	page := os.Getpagesize()
+	skip := -int(uintptr(unsafe.Pointer(&block[0]))) & (page - 1)
+	if whole := (len(block) - skip) / page * page; whole > 0 {
+		_ = unix.Madvise(block[skip:skip+whole], unix.MADV_DONTNEED)
+	}
+}
+
+// PublishedKeys yields the keys in a partition's files, some at a time.
+type PublishedKeys func(p *Partition) iter.Seq2[[]schema.Key, error]
+
+// reload indexes a partition from its files. It has no buffered events, or it would be indexed.
+func (b *Buffer) reload(p *Partition, published PublishedKeys, set *keySet) error {
+	if err := b.update(func(t *txn) { t.dropIndex(p.Hour) }); err != nil {
+		return err
+	}
+	var held []schema.Key
+	store := func(last bool) error {
+		var r run
+		set.build(held)
+		for _, e := range set.entries {
+			r.add(e.Key)
+		}
+		held, p.Indexed = held[:0], last
+		return b.update(func(t *txn) {
+			t.addRun(p.Hour, &r)
+			t.putPartition(p)
+		})
+	}
+	for keys, err := range published(p) {
+		if err == nil && len(held)+len(keys) > RouteRows {
+			err = store(false)
+		}
+		if err != nil {
+			return err
+		}
+		held = append(held, keys...)
+	}
+	return store(true)
+}
+
+// expire drops the runs that no lookup is likely to need. Kept are the windows in use, the window
+// of the newest partition, to which a backfill returns, and partitions with buffered events, whose
+// keys no file has yet.
+func (t *txn) expire(def *schema.Table, inUse func(schema.Hour) bool, present schema.Hour) {
+	var indexed []schema.Hour
+	newest := schema.Always.From
+	c := t.bucket(indexBucket).Cursor()
+	for key, _ := c.First(); key != nil; key, _ = c.Seek(hourKey(keyHour(key) + 1)) {
+		if indexed = append(indexed, keyHour(key)); keyHour(key) <= present {
+			newest = keyHour(key)
+		}
+	}
+	for _, p := range indexed {
+		if !inUse(p) && !def.Around(newest).Has(p) && t.backlog(p).New == 0 {
+			t.dropIndex(p)
+		}
+	}
+}

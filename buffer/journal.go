@@ -1,0 +1,62 @@
+package buffer
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/baler/baler/internal/schema"
+)
+
+// Intend durably records that a file is about to be published.
+func (b *Buffer) Intend(intent schema.Intent) error {
+	return b.update(func(t *txn) { t.header.Intent = &intent })
+}
+
+// Done records that the file is published, and lets go of the events that it took.
+func (b *Buffer) Done(intent schema.Intent) error {
+	return b.update(func(t *txn) { t.done(intent) })
+}
+
+// Recover settles the publication that a crash or an error interrupted, if there is one. It must
+// be called before anything else is compared with the table or published.
+func (b *Buffer) Recover(published func(schema.Intent) (bool, error)) error {
+	var intent *schema.Intent
+	if err := b.view(func(t *txn) { intent = t.header.Intent }); err != nil || intent == nil {
+		return err
+	}
+	done, err := published(*intent)
+	if err != nil {
+		return err
+	}
+	if done {
+		return b.Done(*intent)
+	}
+	return b.update(func(t *txn) { t.header.Intent = nil })
+}
+
+func (t *txn) done(intent schema.Intent) {
+	t.header.Intent = nil
+	t.header.Counts.add(Counts{Buffered: -int64(intent.Added), Published: int64(intent.Added)}, 1)
+
+	p := t.partition(intent.Partition)
+	p.Files = append(slices.DeleteFunc(p.Files, func(f schema.File) bool { return f.Name == intent.Replaces }), intent.File)
+	slices.SortFunc(p.Files, func(a, b schema.File) int { return strings.Compare(a.Name, b.Name) })
+	p.Announced, p.Removed = false, false
+	t.putPartition(p)
+
+	var taken []*segment
+	left := intent.Added
+	for _, s := range records[segment](t, segmentBucket, segmentPrefix(newEvents, p.Hour)) {
+		if left < s.Live.count() {
+			t.backlog(p.Hour).Oldest = s.Arrived
+			taken = append(taken, s)
+			break
+		}
+		taken, left = append(taken, s), left-s.Live.count()
+	}
+	left = intent.Added
+	for _, s := range taken {
+		t.keepRows(s, s.Live.skip(left))
+		left -= s.Live.count()
+	}
+}

@@ -1,0 +1,151 @@
+package buffer
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/storage"
+)
+
+// contentMemory is how long content is still known after its last drop has gone, so that a drop
+// that was only moved is not read again.
+const contentMemory = 7 * 24 * time.Hour
+
+// A Record is what the ledger knows of a drop.
+type Record struct {
+	Size     int64 `json:"size"`
+	Modified int64 `json:"modified"`
+	Stamp    int64 `json:"stamp"`
+	// Content is a hash of the drop's bytes.
+	Content string `json:"content"`
+	// Resume is where reading goes on if the drop grows: a line, and the rows and rejects from there on.
+	Resume [3]int `json:"resume"`
+	// Rejected marks a drop that could not be read at all.
+	Rejected bool `json:"rejected,omitempty"`
+	// Landed is the first hour of the drop's folder.
+	Landed schema.Hour `json:"landed"`
+	ReadAt time.Time   `json:"read_at"`
+	// Seq is at least that of every segment that holds rows of the drop.
+	Seq uint64 `json:"seq"`
+}
+
+// Describes reports whether a drop still looks as it did when it was read.
+func (r *Record) Describes(e storage.Entry) bool {
+	return r.Size == e.Size && r.Modified == e.ModTime.UnixNano() && r.Stamp == e.Stamp
+}
+
+type contentRecord struct {
+	Orphaned time.Time `json:"orphaned,omitzero"`
+}
+
+// dropKey keeps a folder's drops together, and apart from its subfolders'.
+func dropKey(drop string) []byte { return []byte(path.Dir(drop) + "\x00" + path.Base(drop)) }
+
+func keyDrop(key []byte) string {
+	folder, name, _ := strings.Cut(string(key), "\x00")
+	return path.Join(folder, name)
+}
+
+// Unread takes all of a folder's drops, and returns those that are new or changed. It forgets
+// those that have gone.
+func (b *Buffer) Unread(folder string, drops []storage.Entry) (unread []storage.Entry, err error) {
+	prefix := path.Clean(folder) + "\x00"
+	known := map[string]*Record{}
+	err = b.view(func(t *txn) {
+		for key, record := range records[Record](t, dropBucket, []byte(prefix)) {
+			known[string(key[len(prefix):])] = record
+		}
+	})
+	for _, drop := range drops {
+		if record := known[drop.Name]; record == nil || !record.Describes(drop) {
+			unread = append(unread, drop)
+		}
+		delete(known, drop.Name)
+	}
+	if err != nil || len(known) == 0 {
+		return unread, err
+	}
+	return unread, b.update(func(t *txn) {
+		for _, name := range slices.Sorted(maps.Keys(known)) {
+			t.delete(dropBucket, []byte(prefix+name))
+		}
+	})
+}
+
+// Record returns the ledger's record of a drop, or nil.
+func (b *Buffer) Record(drop string) (record *Record, err error) {
+	err = b.view(func(t *txn) {
+		if found := new(Record); t.get(dropBucket, dropKey(drop), found) {
+			record = found
+		}
+	})
+	return record, err
+}
+
+// Finished returns up to limit drops, read before a time, of which nothing is left in the buffer:
+// each row is published, superseded by a published copy, or stored as a reject.
+func (b *Buffer) Finished(before time.Time, limit int) (finished map[string]*Record, err error) {
+	finished = map[string]*Record{}
+	err = b.view(func(t *txn) {
+		oldestHeld := t.header.Seq + 1
+		for _, s := range records[segment](t, segmentBucket, nil) {
+			oldestHeld = min(oldestHeld, s.Seq)
+		}
+		for key, record := range records[Record](t, dropBucket, nil) {
+			if record.Seq < oldestHeld && !record.Rejected && !record.ReadAt.After(before) && len(finished) < limit {
+				finished[keyDrop(key)] = record
+			}
+		}
+	})
+	return finished, err
+}
+
+// Prune forgets the drops in folders that are no longer watched, content that no drop has had for
+// a week, and removed partitions that no drop is left to restore.
+func (b *Buffer) Prune(watched func(folder string) bool) error {
+	return b.update(func(t *txn) {
+		var gone [][]byte
+		present, earliest := map[string]bool{}, schema.Always.To
+		for key, record := range records[Record](t, dropBucket, nil) {
+			if watched(path.Dir(keyDrop(key))) {
+				present[record.Content], earliest = true, min(earliest, record.Landed)
+			} else {
+				gone = append(gone, key)
+			}
+		}
+		for _, key := range gone {
+			t.delete(dropBucket, key)
+		}
+		t.pruneContents(present, b.Now())
+		for _, p := range t.partitions(schema.Range{From: schema.Always.From, To: earliest - 24}) {
+			if p.Removed {
+				t.delete(partitionBucket, hourKey(p.Hour))
+			}
+		}
+	})
+}
+
+func (t *txn) pruneContents(present map[string]bool, now time.Time) {
+	changed := map[string]*contentRecord{}
+	for key, record := range records[contentRecord](t, contentBucket, nil) {
+		switch orphaned := !present[string(key)]; {
+		case orphaned && record.Orphaned.IsZero():
+			changed[string(key)] = &contentRecord{Orphaned: now}
+		case orphaned && now.Sub(record.Orphaned).Abs() > contentMemory:
+			changed[string(key)] = nil
+		case !orphaned && !record.Orphaned.IsZero():
+			changed[string(key)] = &contentRecord{}
+		}
+	}
+	for content, record := range changed {
+		if record == nil {
+			t.delete(contentBucket, []byte(content))
+		} else {
+			t.put(contentBucket, []byte(content), record)
+		}
+	}
+}

@@ -1,0 +1,145 @@
+package buffer
+
+import (
+	"slices"
+	"time"
+
+	"github.com/baler/baler/internal/schema"
+)
+
+// A Receipt gathers what one drop gave. None of it counts until Commit.
+type Receipt struct {
+	// Drop is the drop's path. It is empty for rows that come from elsewhere, and leave no record.
+	Drop   string
+	Record Record
+	// Unchanged marks a drop that was only touched.
+	Unchanged bool
+	// Restores marks a drop that is read once more, for the partitions in a range that lost files.
+	// The ledger and the accounts stay as they are.
+	Restores *schema.Range
+	// Rejects and Rounded go into the accounts. Rejects is less those that this reading withdraws.
+	Rejects, Rounded int
+
+	segments []*segment
+}
+
+// Rows counts the rows gathered so far.
+func (r *Receipt) Rows() (n int) {
+	for _, s := range r.segments {
+		n += s.Rows
+	}
+	return n
+}
+
+// AddRows writes rows, each with the partition that it landed in. Rows that an earlier reading of
+// the drop has counted are marked again.
+func (s *Spool) AddRows(r *Receipt, rows *schema.Batch, landed []schema.Hour, again bool) error {
+	if rows.Rows == 0 {
+		return nil
+	}
+	seg, err := s.writeRows(rows, landed)
+	if err != nil {
+		return err
+	}
+	seg.Stage, seg.Counted, seg.Restores = unrouted, again || r.Restores != nil, r.Restores
+	seg.Landed = countLanded(landed[:rows.Rows])
+	r.segments = append(r.segments, seg)
+	return nil
+}
+
+func countLanded(landed []schema.Hour) map[schema.Hour]int {
+	counts := map[schema.Hour]int{}
+	for len(landed) > 0 {
+		run := slices.IndexFunc(landed, func(h schema.Hour) bool { return h != landed[0] })
+		if run < 0 {
+			run = len(landed)
+		}
+		counts[landed[0]] += run
+		landed = landed[run:]
+	}
+	return counts
+}
+
+// AddRejects writes text for the table's log of rejects.
+func (s *Spool) AddRejects(r *Receipt, text []byte) error {
+	at, err := s.write(text)
+	r.segments = append(r.segments, &segment{Stage: rejects, Spool: s.name, Data: at})
+	return err
+}
+
+// Commit durably records drops as read, in this order, with what they wrote to the spools. A drop
+// whose content was read before is recorded without its rows.
+func (b *Buffer) Commit(spools []*Spool, receipts []*Receipt) error {
+	now := b.Now()
+	return b.commitWith(spools, func(t *txn) {
+		for _, r := range receipts {
+			if r.Restores != nil || r.Drop == "" {
+				t.take(r, now)
+				continue
+			}
+			content := []byte(r.Record.Content)
+			switch {
+			case r.Unchanged:
+			case r.Record.Rejected || !t.get(contentBucket, content, nil):
+				t.header.Counts.add(Counts{Drops: 1, Bytes: r.Record.Size}, 1)
+				t.take(r, now)
+			case r.Rows() > 0:
+				t.header.Counts.RepeatedDrops++
+			}
+			if !r.Record.Rejected {
+				t.put(contentBucket, content, contentRecord{})
+			}
+			r.Record.ReadAt, r.Record.Seq = now, t.header.Seq
+			t.put(dropBucket, dropKey(r.Drop), r.Record)
+		}
+	})
+}
+
+func (t *txn) take(r *Receipt, now time.Time) {
+	counts := Counts{Rejects: int64(r.Rejects), Rounded: int64(r.Rounded)}
+	for _, s := range r.segments {
+		t.header.Seq++
+		s.Seq, s.Arrived, s.Content = t.header.Seq, now, r.Record.Content
+		t.addSegment(s)
+		if !s.Counted {
+			counts.Buffered += int64(s.Rows)
+		}
+	}
+	counts.Rows = counts.Buffered + counts.Rejects
+	t.header.Counts.add(counts, 1)
+}
+
+// DrainRejects hands the buffered text of rejects to store, some megabytes at a time and in order,
+// and lets go of each part once it is stored.
+func (b *Buffer) DrainRejects(store func(text []byte) error) error {
+	var held []*segment
+	if err := b.view(func(t *txn) { held = t.segments(rejects, 0) }); err != nil {
+		return err
+	}
+	reader := b.newSpoolReader()
+	defer reader.close()
+	for len(held) > 0 {
+		var text []byte
+		n := 0
+		for ; n < len(held) && len(text) < 16<<20; n++ {
+			part, err := reader.read(held[n].Spool, held[n].Data)
+			if err != nil {
+				return err
+			}
+			text = append(text, part...)
+		}
+		if err := store(text); err != nil {
+			return err
+		}
+		err := b.update(func(t *txn) {
+			for _, s := range held[:n] {
+				t.removeSegment(s)
+			}
+		})
+		if err != nil {
+			return err
+		}
+		held = held[n:]
+	}
+	return nil
+}

@@ -1,0 +1,181 @@
+package buffer
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/baler/baler/internal/schema"
+)
+
+// RouteRows is how many rows are routed at once. Each time costs one scan of the window's index.
+const RouteRows = 1 << 20
+
+// A fate is what routing makes of a row. A stage of 0 means that the row is not kept.
+type fate struct {
+	home  schema.Hour
+	stage stage
+}
+
+// A routing finds the homes of the first unrouted rows. Rows are numbered by position, in the
+// order of reading, so the result is the same however they are batched.
+type routing struct {
+	*Buffer
+	reader   *spoolReader
+	segments []*segment
+	keys     []schema.Key
+	landed   []schema.Hour
+	windows  map[schema.Hour]schema.Range
+	set      keySet
+	fates    []fate
+	runs     map[schema.Hour]*run
+}
+
+// Route gives every unrouted row its home. The partitions within the window of each must have been
+// compared with the table, and adopted where they differ.
+func (b *Buffer) Route(ctx context.Context, published PublishedKeys) error {
+	r := &routing{Buffer: b, reader: b.newSpoolReader()}
+	defer r.reader.close()
+	for ctx.Err() == nil {
+		if err := r.gather(); err != nil || len(r.segments) == 0 {
+			return err
+		}
+		hits, err := r.lookUp(published)
+		if err != nil {
+			return err
+		}
+		admits, err := r.admission()
+		if err != nil {
+			return err
+		}
+		r.decide(hits, admits)
+		if err := r.commit(); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+func (r *routing) gather() error {
+	r.segments, r.windows = nil, map[schema.Hour]schema.Range{}
+	rows := 0
+	err := r.view(func(t *txn) {
+		for _, s := range records[segment](t, segmentBucket, segmentPrefix(unrouted, 0)) {
+			if rows > 0 && rows+s.Live.count() > RouteRows {
+				break
+			}
+			r.segments, rows = append(r.segments, s), rows+s.Live.count()
+		}
+	})
+	if err != nil {
+		return err
+	}
+	r.keys, r.landed = slices.Grow(r.keys[:0], rows), slices.Grow(r.landed[:0], rows)
+	for _, s := range r.segments {
+		stored, err := r.reader.keys(s)
+		if err != nil {
+			return err
+		}
+		for row := range s.Live.rows() {
+			r.keys, r.landed = append(r.keys, stored.key(row)), append(r.landed, stored.landed(row))
+		}
+		for p := range s.Landed {
+			if _, known := r.windows[p]; !known {
+				r.windows[p] = r.def.Around(p)
+			}
+		}
+	}
+	return nil
+}
+
+func (r *routing) inWindow(p schema.Hour) bool {
+	for _, window := range r.windows {
+		if window.Has(p) {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *routing) partitionsInWindow() ([]*Partition, error) {
+	all := schema.Range{From: schema.Always.To, To: schema.Always.From}
+	for _, window := range r.windows {
+		all = schema.Range{From: min(all.From, window.From), To: max(all.To, window.To)}
+	}
+	found, err := r.Partitions(all)
+	return slices.DeleteFunc(found, func(p *Partition) bool { return !r.inWindow(p.Hour) }), err
+}
+
+// lookUp returns the homes that the rows' keys have, in order of entry and then of home.
+func (r *routing) lookUp(published PublishedKeys) (hits []hit, err error) {
+	partitions, err := r.partitionsInWindow()
+	if err != nil {
+		return nil, err
+	}
+	for _, p := range partitions {
+		if !p.Indexed && len(p.Files) > 0 {
+			if err := r.reload(p, published, &r.set); err != nil {
+				return nil, err
+			}
+		}
+	}
+	r.set.build(r.keys)
+	err = r.view(func(t *txn) {
+		for _, p := range partitions {
+			hits = t.lookUp(hits, p.Hour, &r.set)
+		}
+	})
+	slices.SortFunc(hits, func(a, b hit) int { return cmp.Or(cmp.Compare(a.entry, b.entry), cmp.Compare(a.home, b.home)) })
+	return hits, err
+}
+
+// admission returns a test of whether a row may go to a home: any row may, but for one that
+// was read again only to restore what was lost. It is nil if there is no such row.
+func (r *routing) admission() (func(position int32, home schema.Hour) bool, error) {
+	if !slices.ContainsFunc(r.segments, func(s *segment) bool { return s.Restores != nil }) {
+		return nil, nil
+	}
+	partitions, err := r.partitionsInWindow()
+	lost := map[schema.Hour]bool{}
+	for _, p := range partitions {
+		lost[p.Hour] = p.Lost > 0
+	}
+	var restores []*schema.Range
+	for _, s := range r.segments {
+		restores = append(restores, slices.Repeat([]*schema.Range{s.Restores}, s.Live.count())...)
+	}
+	return func(position int32, home schema.Hour) bool {
+		return restores[position] == nil || lost[home] && restores[position].Has(home)
+	}, err
+}
+
+// decide takes each key's copies in the order of reading. A copy goes to the first home that the
+// key has within its window. If there is none, it makes one where it landed.
+func (r *routing) decide(hits []hit, admits func(position int32, home schema.Hour) bool) {
+	r.fates, r.runs = slices.Grow(r.fates[:0], len(r.keys))[:len(r.keys)], map[schema.Hour]*run{}
+	var homes []schema.Hour
+	for i, e := range r.set.entries {
+		if i == 0 || e.Key != r.set.entries[i-1].Key {
+			for homes = homes[:0]; len(hits) > 0 && int(hits[0].entry) == i; hits = hits[1:] {
+				homes = append(homes, hits[0].home)
+			}
+		}
+		f := fate{r.landed[e.position], newEvents}
+		if len(homes) > 0 {
+			if at := slices.IndexFunc(homes, r.windows[f.home].Has); at >= 0 {
+				f = fate{homes[at], retries}
+			}
+		}
+		if admits != nil && !admits(e.position, f.home) {
+			f.stage = 0
+		}
+		if r.fates[e.position] = f; f.stage == newEvents {
+			homes = append(homes, f.home)
+			slices.Sort(homes)
+			if r.runs[f.home] == nil {
+				r.runs[f.home] = new(run)
+			}
+			r.runs[f.home].add(e.Key)
+		}
+	}
+}

@@ -1,0 +1,131 @@
+package buffer
+
+import (
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/baler/baler/internal/schema"
+)
+
+// A stage is how far a segment's rows have come.
+type stage byte
+
+const (
+	unrouted  stage = 'u' // home not yet looked up
+	newEvents stage = 'n' // each the first copy of an event, which is in the index but in no file
+	retries   stage = 'r' // later copies of events that are buffered or published in the same home
+	rejects   stage = 'x' // not rows, but text for the table's log of rejects
+)
+
+// A segment is a batch in a spool file. Its bytes never change: rows leave by leaving Live.
+type segment struct {
+	Stage stage       `json:"stage"`
+	Home  schema.Hour `json:"home"`
+	// Seq is the batch's place in the order of reading. Routing splits a batch into pieces, which
+	// keep its Seq; Piece is higher for a later copy of a key.
+	Seq   uint64 `json:"seq"`
+	Piece []byte `json:"piece,omitempty"`
+
+	Spool string `json:"spool"`
+	Keys  extent `json:"keys"`
+	Data  extent `json:"data"`
+	Rows  int    `json:"rows"`
+	Live  spans  `json:"live"`
+
+	Content string    `json:"content"`
+	Arrived time.Time `json:"arrived"`
+	// Landed counts the rows by landing partition. For retries it may count too many.
+	Landed map[schema.Hour]int `json:"landed,omitempty"`
+	// Counted marks unrouted rows that the accounts have already settled.
+	Counted bool `json:"counted,omitempty"`
+	// Restores confines unrouted rows to the partitions in a range that have lost files.
+	Restores *schema.Range `json:"restores,omitempty"`
+}
+
+func segmentPrefix(s stage, home schema.Hour) []byte {
+	if s == unrouted || s == rejects {
+		return []byte{byte(s)}
+	}
+	return append([]byte{byte(s)}, hourKey(home)...)
+}
+
+func (s *segment) key() []byte {
+	return append(be.AppendUint64(segmentPrefix(s.Stage, s.Home), s.Seq), s.Piece...)
+}
+
+// segments returns a stage's segments in the order of reading. Unrouted ones and rejects have no home.
+func (t *txn) segments(s stage, home schema.Hour) (found []*segment) {
+	for _, seg := range records[segment](t, segmentBucket, segmentPrefix(s, home)) {
+		found = append(found, seg)
+	}
+	return found
+}
+
+func (t *txn) addSegment(s *segment) {
+	t.put(segmentBucket, s.key(), s)
+	t.spool(s.Spool).Segments++
+	t.tally(s, +1)
+}
+
+func (t *txn) removeSegment(s *segment) {
+	t.delete(segmentBucket, s.key())
+	t.spool(s.Spool).Segments--
+	t.tally(s, -1)
+}
+
+// keepRows narrows a stored segment to some of its rows.
+func (t *txn) keepRows(s *segment, live spans) {
+	t.removeSegment(s)
+	if narrowed := *s; len(live) > 0 {
+		narrowed.Live = live
+		if s.Stage == newEvents {
+			narrowed.Landed = map[schema.Hour]int{s.Home: live.count()}
+		}
+		t.addSegment(&narrowed)
+	}
+}
+
+// spans are rows as ascending intervals, each from its first row up to, but without, its last.
+type spans [][2]int
+
+func (s spans) count() (n int) {
+	for _, span := range s {
+		n += span[1] - span[0]
+	}
+	return n
+}
+
+func (s spans) rows() iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for _, span := range s {
+			for row := span[0]; row < span[1]; row++ {
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// add adds a row that is higher than all others.
+func (s *spans) add(row int) {
+	if last := len(*s) - 1; last >= 0 && (*s)[last][1] == row {
+		(*s)[last][1]++
+	} else {
+		*s = append(*s, [2]int{row, row + 1})
+	}
+}
+
+// skip returns the rows after the first n.
+func (s spans) skip(n int) spans {
+	for i, span := range s {
+		if n < span[1]-span[0] {
+			rest := slices.Clone(s[i:])
+			rest[0][0] += n
+			return rest
+		}
+		n -= span[1] - span[0]
+	}
+	return nil
+}

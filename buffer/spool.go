@@ -1,0 +1,174 @@
+package buffer
+
+import (
+	"bufio"
+	"crypto/rand"
+	"fmt"
+	"path"
+
+	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/storage"
+)
+
+const (
+	spoolDir   = "spool"
+	spoolMagic = "baler spool 1\n"
+	// keySize is a row's key and the partition that it landed in.
+	keySize = 20
+)
+
+// A Spool is a file that rows are written to, by one goroutine. It is made at the first write,
+// and removed when no segment is left in it.
+type Spool struct {
+	buffer  *Buffer
+	name    string
+	file    storage.Writer
+	out     *bufio.Writer
+	size    int64
+	packer  schema.Packer
+	keys    []schema.Key
+	scratch []byte
+}
+
+// An extent is some bytes of a spool file.
+type extent struct {
+	Offset int64  `json:"offset"`
+	Length int    `json:"length"`
+	CRC    uint32 `json:"crc"`
+}
+
+type spoolRecord struct {
+	Size     int64 `json:"size"`
+	Segments int   `json:"segments"`
+}
+
+// NewSpool returns an empty spool. After Commit it starts a new file, with the same memory.
+func (b *Buffer) NewSpool() *Spool { return &Spool{buffer: b, out: bufio.NewWriterSize(nil, 64<<10)} }
+
+// Discard gives up what has not been committed. The file is removed when the buffer is next opened.
+func (s *Spool) Discard() {
+	if s.file != nil {
+		s.file.Abort()
+		s.file = nil
+	}
+}
+
+func (s *Spool) write(data []byte) (extent, error) {
+	if s.file == nil {
+		s.name = rand.Text()
+		file, err := s.buffer.FS.Create(path.Join(spoolDir, s.name))
+		if err != nil {
+			return extent{}, err
+		}
+		s.file, s.size = file, int64(len(spoolMagic))
+		s.out.Reset(file)
+		_, _ = s.out.WriteString(spoolMagic) // a bufio.Writer keeps its error
+	}
+	at := extent{s.size, len(data), checksum(data)}
+	s.size += int64(len(data))
+	_, err := s.out.Write(data)
+	return at, err
+}
+
+// writeRows stores a batch, and apart from it each row's key and landing partition.
+func (s *Spool) writeRows(rows *schema.Batch, landed []schema.Hour) (seg *segment, err error) {
+	seg = &segment{Live: spans{{0, rows.Rows}}, Rows: rows.Rows}
+	s.keys = rows.AppendKeys(s.keys[:0], s.buffer.def.KeyColumns())
+	s.scratch = s.scratch[:0]
+	for i, key := range s.keys {
+		s.scratch = le.AppendUint32(le.AppendUint64(le.AppendUint64(s.scratch, key.Hi), key.Lo), uint32(landed[i]))
+	}
+	if seg.Keys, err = s.write(s.scratch); err != nil {
+		return nil, err
+	}
+	s.scratch = s.packer.Append(s.scratch[:0], rows)
+	seg.Data, err = s.write(s.scratch)
+	seg.Spool = s.name
+	return seg, err
+}
+
+// commitWith makes spools durable, and then the change that refers to them.
+func (b *Buffer) commitWith(spools []*Spool, change func(*txn)) error {
+	written := map[string]*spoolRecord{}
+	for _, s := range spools {
+		if s.file == nil {
+			continue
+		}
+		if err := s.out.Flush(); err != nil {
+			return err
+		}
+		if err := s.file.Commit(); err != nil {
+			return err
+		}
+		written[s.name], s.file = &spoolRecord{Size: s.size}, nil
+	}
+	if len(written) > 0 {
+		if err := b.FS.SyncDir(spoolDir); err != nil {
+			return err
+		}
+	}
+	return b.update(func(t *txn) {
+		t.spools = written
+		change(t)
+	})
+}
+
+func (t *txn) spool(name string) *spoolRecord {
+	if t.spools[name] == nil {
+		t.spools[name] = new(spoolRecord)
+		t.get(spoolBucket, []byte(name), t.spools[name])
+	}
+	return t.spools[name]
+}
+
+func (t *txn) storeSpools() (unused []string) {
+	for name, record := range t.spools {
+		if record.Segments > 0 {
+			t.put(spoolBucket, []byte(name), record)
+		} else {
+			t.delete(spoolBucket, []byte(name))
+			unused = append(unused, name)
+		}
+	}
+	return unused
+}
+
+func (t *txn) spoolSizes() map[string]int64 {
+	sizes := map[string]int64{}
+	for name, record := range records[spoolRecord](t, spoolBucket, nil) {
+		sizes[string(name)] = record.Size
+	}
+	return sizes
+}
+
+func (b *Buffer) removeSpools(names []string) error {
+	for _, name := range names {
+		if err := b.FS.RemoveAll(path.Join(spoolDir, name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkSpools makes sure that the files in use are whole, and removes those that a crash left over.
+func (b *Buffer) checkSpools(sizes map[string]int64) error {
+	entries, err := b.FS.List(spoolDir)
+	if err != nil {
+		return err
+	}
+	var unused []string
+	for _, entry := range entries {
+		if size, used := sizes[entry.Name]; !used {
+			unused = append(unused, entry.Name)
+		} else if size == entry.Size {
+			delete(sizes, entry.Name)
+		}
+	}
+	if len(sizes) > 0 {
+		return fmt.Errorf("%w: %d spool files are missing or cut short", ErrDamaged, len(sizes))
+	}
+	if err := b.removeSpools(unused); err != nil {
+		return err
+	}
+	return b.FS.SyncDir(".")
+}

@@ -1,0 +1,67 @@
+package buffer
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+
+	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/storage"
+)
+
+// A spoolReader reads segments, and keeps a few files open.
+type spoolReader struct {
+	fs   storage.FS
+	open map[string]storage.Reader
+}
+
+func (b *Buffer) newSpoolReader() *spoolReader {
+	return &spoolReader{fs: b.FS, open: map[string]storage.Reader{}}
+}
+
+func (r *spoolReader) read(name string, at extent) (data []byte, err error) {
+	file := r.open[name]
+	if file == nil {
+		if len(r.open) == 16 {
+			r.close()
+		}
+		if file, err = r.fs.Open(path.Join(spoolDir, name)); err == nil {
+			r.open[name] = file
+		}
+	}
+	if err == nil {
+		data = make([]byte, at.Length)
+		_, err = file.ReadAt(data, at.Offset)
+	}
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, io.EOF) || err == nil && checksum(data) != at.CRC {
+		err = fmt.Errorf("%w: spool file %s is not what was written", ErrDamaged, name)
+	}
+	return data, err
+}
+
+func (r *spoolReader) rows(s *segment) (*schema.Batch, error) {
+	data, err := r.read(s.Spool, s.Data)
+	if err != nil {
+		return nil, err
+	}
+	return schema.Unpack(data)
+}
+
+func (r *spoolReader) keys(s *segment) (storedKeys, error) { return r.read(s.Spool, s.Keys) }
+
+func (r *spoolReader) close() {
+	for _, file := range r.open {
+		_ = file.Close()
+	}
+	clear(r.open)
+}
+
+type storedKeys []byte
+
+func (k storedKeys) key(row int) schema.Key {
+	return schema.Key{Hi: le.Uint64(k[row*keySize:]), Lo: le.Uint64(k[row*keySize+8:])}
+}
+
+func (k storedKeys) landed(row int) schema.Hour { return schema.Hour(le.Uint32(k[row*keySize+16:])) }

@@ -1,0 +1,193 @@
+package buffer
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"hash/crc32"
+	"iter"
+	"runtime/debug"
+
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/baler/baler/internal/schema"
+)
+
+const (
+	headerBucket    = "header"
+	dropBucket      = "drops"
+	contentBucket   = "contents"
+	segmentBucket   = "segments"
+	spoolBucket     = "spools"
+	backlogBucket   = "backlog"
+	partitionBucket = "partitions"
+	indexBucket     = "index"
+)
+
+var (
+	recordBuckets = []string{headerBucket, dropBucket, contentBucket, segmentBucket, spoolBucket, backlogBucket, partitionBucket}
+	buckets       = append([]string{indexBucket}, recordBuckets...)
+	headerKey     = []byte("header")
+
+	le, be     = binary.LittleEndian, binary.BigEndian
+	castagnoli = crc32.MakeTable(crc32.Castagnoli)
+)
+
+// A txn is a transaction over records: JSON after a checksum, which bbolt's values lack. Its first
+// error sticks, and rolls it back.
+type txn struct {
+	tx     *bolt.Tx
+	header header
+	err    error
+	// What the transaction's segments change, written once at its end.
+	backlogs map[schema.Hour]*Backlog
+	spools   map[string]*spoolRecord
+}
+
+// guard turns the panic or memory fault by which bbolt meets a bad page into ErrDamaged.
+func guard(use func() error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%w: %v", ErrDamaged, cause)
+		}
+	}()
+	return use()
+}
+
+func begin(tx *bolt.Tx) *txn {
+	t := &txn{tx: tx, backlogs: map[schema.Hour]*Backlog{}, spools: map[string]*spoolRecord{}}
+	found := t.get(headerBucket, headerKey, &t.header)
+	if t.header.Version > formatVersion {
+		t.err = fmt.Errorf("the state's format version %d is newer than %d: %w", t.header.Version, formatVersion, ErrNewer)
+	} else if !found {
+		t.damaged("it has no header")
+	}
+	return t
+}
+
+func (b *Buffer) view(read func(*txn)) error {
+	return guard(func() error {
+		return b.db.View(func(tx *bolt.Tx) error {
+			t := begin(tx)
+			if t.err == nil {
+				read(t)
+			}
+			return t.err
+		})
+	})
+}
+
+// update is durable when it returns. Spool files that it left unused are then removed.
+func (b *Buffer) update(change func(*txn)) error {
+	var unused []string
+	commit := func() error {
+		return b.db.Update(func(tx *bolt.Tx) error {
+			t := begin(tx)
+			if t.err == nil {
+				change(t)
+				t.storeBacklogs()
+				unused = t.storeSpools()
+				t.put(headerBucket, headerKey, t.header)
+			}
+			return t.err
+		})
+	}
+	err := guard(func() error {
+		if b.Intercept != nil {
+			return b.Intercept(commit)
+		}
+		return commit()
+	})
+	if err != nil {
+		return fmt.Errorf("%w in %s: %w", ErrCommit, b.FS, err)
+	}
+	return b.removeSpools(unused)
+}
+
+func (t *txn) fail(err error) {
+	if t.err == nil {
+		t.err = err
+	}
+}
+
+func (t *txn) damaged(format string, args ...any) {
+	t.fail(fmt.Errorf("%w: %s", ErrDamaged, fmt.Sprintf(format, args...)))
+}
+
+func (t *txn) bucket(name string) *bolt.Bucket { return t.tx.Bucket([]byte(name)) }
+
+func checksum(parts ...[]byte) (sum uint32) {
+	for _, part := range parts {
+		sum = crc32.Update(sum, castagnoli, part)
+	}
+	return sum
+}
+
+func (t *txn) put(bucket string, key []byte, record any) {
+	text, err := json.Marshal(record)
+	t.fail(err)
+	t.fail(t.bucket(bucket).Put(key, append(le.AppendUint32(nil, checksum(key, text)), text...)))
+}
+
+func (t *txn) get(bucket string, key []byte, record any) (found bool) {
+	value := t.bucket(bucket).Get(key)
+	return value != nil && t.decode(bucket, key, value, record)
+}
+
+func (t *txn) delete(bucket string, key []byte) { t.fail(t.bucket(bucket).Delete(key)) }
+
+// decode only checks the value if record is nil.
+func (t *txn) decode(bucket string, key, value []byte, record any) bool {
+	if len(value) < 4 || le.Uint32(value) != checksum(key, value[4:]) || record != nil && json.Unmarshal(value[4:], record) != nil {
+		t.damaged("a record in %s is not what was written", bucket)
+	}
+	return t.err == nil
+}
+
+// scan yields the keys that have a prefix, in order, with their values. The bucket must not change meanwhile.
+func (t *txn) scan(bucket string, prefix []byte) iter.Seq2[[]byte, []byte] {
+	return func(yield func(key, value []byte) bool) {
+		c := t.bucket(bucket).Cursor()
+		for key, value := c.Seek(prefix); key != nil && bytes.HasPrefix(key, prefix); key, value = c.Next() {
+			if t.err != nil || !yield(key, value) {
+				return
+			}
+		}
+	}
+}
+
+// records is scan, decoded.
+func records[T any](t *txn, bucket string, prefix []byte) iter.Seq2[[]byte, *T] {
+	return func(yield func([]byte, *T) bool) {
+		for key, value := range t.scan(bucket, prefix) {
+			if record := new(T); !t.decode(bucket, key, value, record) || !yield(bytes.Clone(key), record) {
+				return
+			}
+		}
+	}
+}
+
+func (t *txn) deleteAll(bucket string, prefix []byte) {
+	var keys [][]byte
+	for key := range t.scan(bucket, prefix) {
+		keys = append(keys, bytes.Clone(key))
+	}
+	for _, key := range keys {
+		t.delete(bucket, key)
+	}
+}
+
+func (t *txn) checkRecords() {
+	for _, bucket := range recordBuckets {
+		for key, value := range t.scan(bucket, nil) {
+			t.decode(bucket, key, value, nil)
+		}
+	}
+}
+
+// hourKey sorts as the hours do.
+func hourKey(h schema.Hour) []byte { return be.AppendUint32(nil, uint32(h)^1<<31) }
+
+func keyHour(key []byte) schema.Hour { return schema.Hour(be.Uint32(key) ^ 1<<31) }

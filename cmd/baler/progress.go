@@ -1,0 +1,62 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"golang.org/x/term"
+)
+
+const clearLine = "\r\x1b[K"
+
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+// clearingLine returns a writer that first wipes a line of progress, if w could show one.
+func clearingLine(w io.Writer) io.Writer {
+	if isTerminal(w) {
+		return lineClearer{w}
+	}
+	return w
+}
+
+type lineClearer struct{ io.Writer }
+
+func (c lineClearer) Write(p []byte) (int, error) {
+	_, err := fmt.Fprintf(c.Writer, "%s%s", clearLine, p)
+	return len(p), err
+}
+
+// A progressLine is one line on a terminal that is written over and over.
+type progressLine struct {
+	out   io.Writer
+	start time.Time
+}
+
+// progress returns nil where stderr is no terminal.
+func (a *app) progress() *progressLine {
+	if !isTerminal(a.stderr) {
+		return nil
+	}
+	return &progressLine{clearingLine(a.stderr), time.Now()}
+}
+
+// show puts the share done and the time left around a text.
+func (p *progressLine) show(done, total int64, text string) {
+	share := float64(done) / float64(max(total, done, 1))
+	if 0 < share && share < 1 {
+		left := time.Duration(float64(time.Since(p.start)) * (1/share - 1))
+		text += fmt.Sprintf(", %s left", left.Round(time.Second))
+	}
+	fmt.Fprintf(p.out, "%3.0f%%  %s", 100*share, text)
+}
+
+func (p *progressLine) clear() {
+	if p != nil {
+		fmt.Fprint(p.out, "")
+	}
+}

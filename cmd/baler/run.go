@@ -1,0 +1,55 @@
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/baler/baler/internal/feed"
+	"github.com/baler/baler/internal/sidecar"
+)
+
+func (a *app) runCommand() *cobra.Command {
+	return a.onFeeds(&cobra.Command{
+		Use:   "run",
+		Short: "Watch every feed until stopped",
+		Long: `Run is the sidecar. It takes drops as they settle and publishes files as they fall due.
+SIGTERM stops it, and buffered rows wait for the next start. SIGHUP reloads the
+configuration, unless the new one is wrong.`,
+		Example: "  baler run -c /etc/baler/baler.yaml\n  baler run /data/events /warehouse/events_clean --flush-size 128MB",
+		RunE:    func(command *cobra.Command, _ []string) error { return a.run(command.Context()) },
+	})
+}
+
+func (a *app) run(ctx context.Context) error {
+	hangUps := make(chan os.Signal, 1)
+	signal.Notify(hangUps, syscall.SIGHUP)
+	defer signal.Stop(hangUps)
+	cfg, err := a.load()
+	if err != nil {
+		return err
+	}
+	s, err := sidecar.Start(ctx, cfg, feed.System(a.log))
+	if err != nil {
+		return err
+	}
+	for {
+		select {
+		case <-ctx.Done():
+			a.log.Info("stopping")
+			return s.Stop()
+		case <-hangUps:
+			if cfg, err = a.load(); err == nil {
+				err = s.Reload(cfg)
+			}
+			if err != nil {
+				a.log.Error("keeping the old configuration", "cause", err)
+			} else {
+				a.log.Info("configuration reloaded")
+			}
+		}
+	}
+}

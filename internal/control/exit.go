@@ -1,0 +1,49 @@
+package control
+
+import (
+	"errors"
+
+	"github.com/baler/baler/internal/config"
+	"github.com/baler/baler/internal/feed"
+	"github.com/baler/baler/internal/hive"
+	"github.com/baler/baler/writer"
+)
+
+// The exit codes, besides 0.
+const (
+	ExitFailed = 1
+	ExitUsage  = 2
+	// ExitFound means finished, but with rejects, a mismatch or an alert.
+	ExitFound  = 3
+	ExitLocked = 4
+)
+
+// An Exit is an error that names its exit code. Its message may be empty.
+type Exit struct {
+	Code    int    `json:"code"`
+	Message string `json:"message"`
+}
+
+func (e *Exit) Error() string { return e.Message }
+
+// ExitCode returns the exit code that an error deserves.
+func ExitCode(err error) int {
+	if exit, ok := errors.AsType[*Exit](err); ok {
+		return exit.Code
+	}
+	switch {
+	case err == nil:
+		return 0
+	case is[*config.Error](err) || is[*hive.MismatchError](err):
+		return ExitUsage
+	case is[*feed.HeldError](err) || is[*writer.LockedError](err):
+		return ExitLocked
+	default:
+		return ExitFailed
+	}
+}
+
+func is[E error](err error) bool {
+	_, ok := errors.AsType[E](err)
+	return ok
+}

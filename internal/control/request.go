@@ -1,0 +1,97 @@
+// Package control carries out a command on a feed: in this process if the feed's state is free,
+// and otherwise in the baler that holds it, through a socket in the state's folder.
+package control
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/baler/baler/internal/config"
+	"github.com/baler/baler/internal/feed"
+)
+
+// An Op is something that a feed can be asked to do.
+type Op string
+
+// The ops. All but Status change the table.
+const (
+	Status Op = "status"
+	Flush  Op = "flush"
+	Replay Op = "replay"
+)
+
+// A Request is an op and its arguments.
+type Request struct {
+	Op Op `json:"op"`
+	// Landing and Settings are the caller's. A sidecar applies the settings for this request alone.
+	Landing  string             `json:"landing"`
+	Settings []config.Setting   `json:"settings,omitempty"`
+	Replay   feed.ReplayOptions `json:"replay,omitzero"`
+	Progress bool               `json:"progress,omitempty"`
+}
+
+// A Result has the field that its op fills. It can come with an error, if only a part failed.
+type Result struct {
+	Status  *feed.Status  `json:"status,omitempty"`
+	Summary *feed.Summary `json:"summary,omitempty"`
+}
+
+// Call carries out a request. show, if it is not nil, is told of progress.
+func Call(ctx context.Context, stateRoot string, cfg *config.Feed, env feed.Env, r Request, show func(feed.Progress)) (Result, error) {
+	r.Landing, r.Progress = cfg.Landing, show != nil
+	dir := feed.StateDir(stateRoot, cfg)
+	if conn, err := dial(dir); err == nil {
+		return ask(ctx, conn, r, show)
+	}
+	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) && r.Op != Replay {
+		return Result{}, fmt.Errorf("%s holds no state for %s: name the right folder with --state, or start with `baler replay` or `baler run`", stateRoot, cfg.Table)
+	}
+	f, err := feed.Open(cfg, stateRoot, env)
+	if err != nil {
+		return Result{}, err
+	}
+	server, err := Serve(f, false)
+	if err != nil {
+		return Result{}, errors.Join(err, f.Close())
+	}
+	result, err := execute(ctx, f, r, show)
+	server.Close()
+	return result, errors.Join(err, f.Close())
+}
+
+func execute(ctx context.Context, f *feed.Feed, r Request, show func(feed.Progress)) (result Result, err error) {
+	switch r.Op {
+	case Status:
+		result.Status, err = f.Status()
+	case Flush:
+		result.Summary, err = f.Flush(ctx)
+	case Replay:
+		result.Summary, err = f.Replay(ctx, r.Replay, show)
+	default:
+		err = fmt.Errorf("the running baler does not know %q: restart it with this release", r.Op)
+	}
+	return result, err
+}
+
+// executeInSidecar runs between two of the sidecar's passes.
+func executeInSidecar(ctx context.Context, f *feed.Feed, r Request, show func(feed.Progress)) (result Result, err error) {
+	own := f.Config()
+	if r.Op == Replay && r.Landing != own.Landing {
+		return result, &config.Error{Problem: fmt.Sprintf("the running baler fills this table from %s: stop it to replay %s", own.Landing, r.Landing)}
+	}
+	if len(r.Settings) == 0 {
+		return execute(ctx, f, r, show)
+	}
+	changed, err := own.With(r.Settings)
+	if err == nil {
+		err = f.Reconfigure(changed)
+	}
+	if err != nil {
+		return result, err
+	}
+	result, err = execute(ctx, f, r, show)
+	return result, errors.Join(err, f.Reconfigure(own))
+}

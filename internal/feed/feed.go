@@ -1,0 +1,161 @@
+// Package feed joins ingest, buffer and writer. Its one path is: take drops into the buffer, then
+// flush what is due. Pass does that once for the sidecar; Replay does it to the end.
+package feed
+
+import (
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/baler/baler/buffer"
+	"github.com/baler/baler/ingest"
+	"github.com/baler/baler/internal/config"
+	"github.com/baler/baler/internal/hive"
+	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/writer"
+)
+
+// Env is what a feed takes from the outside world.
+type Env struct {
+	Log *slog.Logger
+	Now func() time.Time
+	// Open opens the landing area, the table and the state's folder.
+	Open func(location string, options storage.Options) (storage.FS, error)
+	// Intercept is as in buffer.Options.
+	Intercept func(commit func() error) error
+}
+
+// System returns the real world.
+func System(log *slog.Logger) Env { return Env{Log: log, Now: time.Now, Open: storage.Open} }
+
+// A Feed is an open feed. It is for one goroutine, but any may call Status or Do.
+type Feed struct {
+	env   Env
+	log   *slog.Logger
+	state *state
+
+	landingFS, tableFS storage.FS
+	landing            *ingest.Landing
+	// table is nil until attach, and again after a failure.
+	table *writer.Table
+	hive  *hive.Table
+
+	// compared are the days whose partitions this pass has compared with the table.
+	compared map[schema.Hour]bool
+	// unsettled counts the unread drops that the last pass saw and did not take.
+	unsettled int
+	// written, during a replay, has the size of each file that it has published.
+	written map[string]int64
+	// tasks has the time at which each occasional task last ran.
+	tasks   map[string]time.Time
+	jobs    chan job
+	reloads chan *config.Feed
+
+	// mu is held to change what follows, and by other goroutines to read it.
+	mu     sync.RWMutex
+	cfg    *config.Feed
+	buffer *buffer.Buffer
+	health health
+}
+
+// Open takes the feed's state, or returns a *HeldError. It touches neither landing area nor table.
+func Open(cfg *config.Feed, stateRoot string, env Env) (*Feed, error) {
+	f := &Feed{
+		env: env, log: env.Log.With("feed", cfg.Name),
+		tasks: map[string]time.Time{}, jobs: make(chan job), reloads: make(chan *config.Feed, 1),
+	}
+	var err error
+	if f.state, err = holdState(StateDir(stateRoot, cfg), env); err != nil {
+		return nil, err
+	}
+	if err = f.openBuffer(); err == nil {
+		err = f.connect(cfg)
+	}
+	if err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return f, nil
+}
+
+// Close lets go of the table and the state. Buffered rows stay buffered.
+func (f *Feed) Close() error {
+	f.disconnect()
+	return errors.Join(f.closeBuffer(), f.state.release())
+}
+
+// Config returns the settings in force.
+func (f *Feed) Config() *config.Feed {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	return f.cfg
+}
+
+// Accepts returns the error that Reconfigure would.
+func (f *Feed) Accepts(cfg *config.Feed) error {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	if f.buffer == nil || f.buffer.Table() == nil {
+		return nil
+	}
+	_, err := cfg.Define(f.buffer.Table(), nil)
+	return err
+}
+
+// Reconfigure changes the settings of the same table, or keeps the old ones if the table refuses.
+func (f *Feed) Reconfigure(cfg *config.Feed) error {
+	if err := f.Accepts(cfg); err != nil {
+		return err
+	}
+	return f.connect(cfg)
+}
+
+func (f *Feed) connect(cfg *config.Feed) error {
+	options := cfg.Storage.Options()
+	options.TempDir = f.state.dir
+	landingFS, err := f.env.Open(cfg.Landing, options)
+	if err != nil {
+		return err
+	}
+	tableFS, err := f.env.Open(cfg.Table, options)
+	if err != nil {
+		return errors.Join(err, landingFS.Close())
+	}
+	zone, _ := time.LoadLocation(cfg.Timezone) // the configuration has checked it
+	f.disconnect()
+	f.change(func() { f.cfg = cfg })
+	f.landingFS, f.tableFS, f.hive = landingFS, tableFS, hive.New(cfg)
+	f.landing = ingest.NewLanding(landingFS, cfg, zone, f.env.Now, f.log)
+	return nil
+}
+
+func (f *Feed) disconnect() {
+	if f.landing == nil {
+		return
+	}
+	f.detach()
+	if f.hive != nil {
+		_ = f.hive.Close()
+	}
+	_, _, _ = f.landing.Close(), f.landingFS.Close(), f.tableFS.Close()
+}
+
+func (f *Feed) change(change func()) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	change()
+}
+
+// def is the table's definition, or nil until the first rows have shown its columns.
+func (f *Feed) def() *schema.Table { return f.buffer.Table() }
+
+// every reports whether a task has not run for a period, and takes it that it now does.
+func (f *Feed) every(period time.Duration, task string) bool {
+	now := f.env.Now()
+	if last, ran := f.tasks[task]; ran && now.Sub(last).Abs() < period {
+		return false
+	}
+	f.tasks[task] = now
+	return true
+}

@@ -1,0 +1,133 @@
+package feed
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/baler/baler/buffer"
+	"github.com/baler/baler/ingest"
+	"github.com/baler/baler/internal/config"
+	"github.com/baler/baler/internal/hive"
+	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/writer"
+)
+
+const (
+	warnAgain = time.Hour
+	// upkeepEvery is how often the whole table is compared with the state, and the ledger pruned.
+	upkeepEvery = 24 * time.Hour
+)
+
+// ErrBufferFull means that no drop is taken until rows can be published.
+var ErrBufferFull = errors.New("the buffer has reached flush.max_buffer, so drops wait in the landing area")
+
+// Refusal reports whether an error needs a person: another writer, or settings that do not fit the table.
+func Refusal(err error) bool {
+	_, locked := errors.AsType[*writer.LockedError](err)
+	_, wrong := errors.AsType[*config.Error](err)
+	_, mismatch := errors.AsType[*hive.MismatchError](err)
+	return locked || wrong || mismatch || errors.Is(err, writer.ErrNewer)
+}
+
+// Attach takes the table now, where Pass would when it first needs to.
+func (f *Feed) Attach(ctx context.Context) error {
+	return f.attempt(func() error { return f.attach(ctx, noDrops) })
+}
+
+// Pass takes in the drops that are complete, and flushes what is due. While the table cannot be
+// reached it still takes drops, and while the landing area cannot it still flushes.
+func (f *Feed) Pass(ctx context.Context) error {
+	err := f.attempt(func() error { return f.pass(ctx) })
+	f.change(func() { f.health.passed(f.env.Now(), err) })
+	return err
+}
+
+func (f *Feed) pass(ctx context.Context) error {
+	f.unsettled = 0
+	found := f.landing.Scan(func(folder string, drops []storage.Entry) ([]storage.Entry, error) {
+		unread, err := f.buffer.Unread(folder, drops)
+		f.unsettled += len(unread)
+		return unread, err
+	})
+	tableErr := f.attach(ctx, found)
+	if tableErr != nil {
+		f.detach()
+	}
+	if f.table == nil && (tableErr == nil || f.def() == nil || Refusal(tableErr)) {
+		return tableErr
+	}
+	// flushDue returns only what must end the intake.
+	flushDue := func(taken []ingest.Drop) error {
+		f.unsettled -= len(taken)
+		if f.table != nil {
+			if tableErr = f.flush(ctx, f.onTime); tableErr != nil {
+				f.detach()
+			}
+		}
+		if errors.Is(tableErr, buffer.ErrDamaged) || errors.Is(tableErr, buffer.ErrCommit) || errors.Is(tableErr, errSetAside) {
+			return tableErr
+		}
+		if full, err := f.overBudget(); err != nil || !full {
+			return err
+		}
+		if f.table != nil {
+			return f.storeRejects(0)
+		}
+		return fmt.Errorf("%w: %w", ErrBufferFull, tableErr)
+	}
+	if full, err := f.overBudget(); err != nil || full {
+		if err = cmp.Or(err, flushDue(nil)); err != nil {
+			return err
+		}
+	}
+	in := &intake{Feed: f, live: true, committed: flushDue}
+	intakeErr := in.take(ctx, found)
+	if errors.Is(intakeErr, buffer.ErrDamaged) || errors.Is(intakeErr, buffer.ErrCommit) {
+		return intakeErr
+	}
+	if err := flushDue(nil); err != nil || tableErr != nil {
+		return cmp.Or(err, tableErr)
+	}
+	if err := f.finishPass(ctx, intakeErr == nil); err != nil {
+		return err
+	}
+	return cmp.Or(intakeErr, in.err())
+}
+
+// finishPass does what follows a flush. Only after a whole scan can it say what is complete.
+func (f *Feed) finishPass(ctx context.Context, scanned bool) error {
+	if err := f.storeRejects(f.cfg.Flush.Grace.Duration); err != nil {
+		return err
+	}
+	complete := schema.Range{From: schema.Always.To, To: schema.Always.From}
+	if scanned {
+		through, err := f.completeThrough()
+		if err = cmp.Or(err, f.buffer.SetComplete(through)); err != nil {
+			return err
+		}
+		complete = schema.Range{From: schema.Always.From, To: through}
+	}
+	if scanned && f.every(upkeepEvery, "upkeep") {
+		if _, err := f.compare(schema.Always); err != nil {
+			return err
+		}
+		if err := f.buffer.Prune(f.landing.Remembers); err != nil {
+			return err
+		}
+	}
+	return f.announce(ctx, complete)
+}
+
+// passBetween is a pass in the middle of a job, which keeps the sidecar's own drops ahead of it.
+func (f *Feed) passBetween(ctx context.Context) error {
+	err := f.pass(ctx)
+	f.change(func() { f.health.passed(f.env.Now(), err) })
+	if isSkipped(err) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,130 @@
+package feed
+
+import (
+	"context"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/baler/baler/buffer"
+	"github.com/baler/baler/ingest"
+	"github.com/baler/baler/internal/rejects"
+	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/storage"
+)
+
+// A worker reads one drop after another into its own spool.
+type worker struct {
+	*intake
+	spool     *buffer.Spool
+	reader    *ingest.Reader
+	readerDef *schema.Table
+}
+
+// A reading is the outcome of one drop. With no receipt and no error, the drop is gone or not complete.
+type reading struct {
+	receipt *buffer.Receipt
+	// unreadable is a failure of this drop alone; err is one that stops the intake.
+	unreadable, err error
+
+	rejects     int
+	firstReject rejects.Entry
+	missing     []string
+}
+
+// A spoolError is a failure of the buffer, as against one of the landing area.
+type spoolError struct{ error }
+
+func (e spoolError) Unwrap() error { return e.error }
+
+// read tries twice, and then asks whether the fault is this drop's or the whole landing area's.
+// Only in the first case do later drops go ahead of it.
+func (w *worker) read(ctx context.Context, drop ingest.Drop) (r reading) {
+	for range 2 {
+		r = reading{}
+		r.err = w.readOnce(ctx, drop, &r)
+		_, drifted := errors.AsType[*ingest.NewColumnsError](r.err)
+		_, unspooled := errors.AsType[spoolError](r.err)
+		switch {
+		case r.err == nil || drifted || unspooled || ctx.Err() != nil:
+			return r
+		case errors.Is(r.err, fs.ErrNotExist):
+			return reading{}
+		case errors.Is(r.err, storage.ErrStillOpen):
+			w.log.Info("a drop is still open, and is left for later", "drop", drop.Path)
+			return reading{}
+		}
+	}
+	err := fmt.Errorf("read %s: %w", drop.Path, r.err)
+	if _, outage := w.landingFS.Stat("."); outage != nil {
+		return reading{err: err}
+	}
+	return reading{unreadable: err}
+}
+
+func (w *worker) readOnce(ctx context.Context, drop ingest.Drop, r *reading) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	known, err := w.buffer.Record(drop.Path)
+	if err != nil {
+		return spoolError{err}
+	}
+	file, err := w.landingFS.Open(drop.Path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if w.live && file.Size() != drop.Size {
+		return nil
+	}
+	s := &sink{ctx: ctx, worker: w, reading: r}
+	r.receipt = &buffer.Receipt{Drop: drop.Path, Restores: w.restores}
+	var from ingest.Mark
+	if known != nil && w.restores == nil {
+		grown, err := startsWith(file, known)
+		switch {
+		case err != nil:
+			return err
+		case grown && file.Size() == known.Size:
+			r.receipt.Record, r.receipt.Unchanged = *known, true
+			r.receipt.Record.Modified, r.receipt.Record.Stamp = drop.ModTime.UnixNano(), drop.Stamp
+			return nil
+		case known.Rejected:
+			s.withdraw(0, 1)
+		case grown:
+			from = ingest.Mark{Line: known.Resume[0], Rows: known.Resume[1], Rejects: known.Resume[2]}
+			s.withdraw(from.Line, from.Rejects)
+		}
+	}
+	return s.readFrom(drop, file, from)
+}
+
+// startsWith reports whether a file starts with all that was read of it before.
+func startsWith(file storage.Reader, known *buffer.Record) (bool, error) {
+	if file.Size() < known.Size {
+		return false, nil
+	}
+	var content contentHash
+	_, err := io.Copy(&content, io.NewSectionReader(file, 0, known.Size))
+	return content.String() == known.Content, err
+}
+
+type contentHash struct {
+	hasher xxh3.Hasher
+	size   int64
+}
+
+func (h *contentHash) Write(p []byte) (int, error) {
+	h.size += int64(len(p))
+	return h.hasher.Write(p)
+}
+
+func (h *contentHash) String() string {
+	sum := h.hasher.Sum128().Bytes()
+	return hex.EncodeToString(sum[:])
+}

@@ -1,0 +1,51 @@
+package feed
+
+import (
+	"context"
+	"slices"
+
+	"github.com/baler/baler/ingest"
+	"github.com/baler/baler/internal/schema"
+)
+
+// restore reads once more the drops around the range's partitions that have lost files, and
+// returns those partitions.
+func (r *replay) restore(ctx context.Context) (lost []schema.Hour, err error) {
+	within := schema.Range{From: r.def().Layout().Partition(r.Range.From), To: r.Range.To}
+	if _, err := r.compare(within); err != nil {
+		return nil, err
+	}
+	partitions, err := r.buffer.Partitions(within)
+	if err != nil {
+		return nil, err
+	}
+	for _, p := range partitions {
+		if p.Lost > 0 {
+			lost = append(lost, p.Hour)
+		}
+	}
+	if len(lost) == 0 {
+		return nil, nil
+	}
+	r.log.Info("restoring partitions from their drops", "partitions", len(lost), "first", r.def().Layout().Dir(lost[0]))
+	in := &intake{Feed: r.Feed, restores: &within, committed: func(group []ingest.Drop) error { return r.flushPassed(ctx, group) }}
+	err = in.take(ctx, func(yield func(ingest.Drop, error) bool) {
+		for drop, err := range r.landing.Walk(schema.Always, allDrops) {
+			if (err != nil || r.mayFeed(drop, lost)) && !yield(drop, err) {
+				return
+			}
+		}
+	})
+	if in.err() != nil {
+		lost = nil // the next replay tries again
+	}
+	return lost, err
+}
+
+func (r *replay) mayFeed(drop ingest.Drop, partitions []schema.Hour) bool {
+	return !drop.Dated || r.def().PartitionFrom != "" || slices.ContainsFunc(partitions, func(p schema.Hour) bool {
+		window := r.def().Around(p)
+		window.To += r.def().Layout().Step() - 1
+		return window.Overlaps(drop.Period)
+	})
+}

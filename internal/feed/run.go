@@ -1,0 +1,92 @@
+package feed
+
+import (
+	"context"
+	"time"
+
+	"github.com/baler/baler/internal/config"
+)
+
+const (
+	firstBackoff = time.Second
+	lastBackoff  = time.Minute
+)
+
+// A job is work that another goroutine hands to Run.
+type job struct {
+	ctx  context.Context
+	work func(context.Context) error
+	done chan error
+}
+
+// Run makes a pass whenever the landing area or a timer wakes it, until ctx ends. No failure stops it.
+func (f *Feed) Run(ctx context.Context) {
+	f.change(func() { f.health.running = true })
+	defer f.change(func() { f.health.running = false })
+	var backoff time.Duration
+	for ctx.Err() == nil {
+		wake := f.landing.Watch()
+		err := f.Pass(ctx)
+		wait := f.landing.NextScan()
+		if err == nil || isSkipped(err) {
+			if backoff > 0 {
+				f.log.Info("working again")
+			}
+			backoff = 0
+			wait = min(wait, f.nextDeadline())
+		} else {
+			backoff = min(max(2*backoff, firstBackoff), lastBackoff, max(f.cfg.Input.Poll.Duration, firstBackoff))
+			wake, wait = nil, backoff
+		}
+		if err != nil && ctx.Err() == nil {
+			f.log.Error("pass failed", "cause", err, "retry_in", wait)
+		}
+		select {
+		case <-ctx.Done():
+		case <-wake:
+		case <-time.After(wait):
+		case j := <-f.jobs:
+			j.run(ctx)
+		case cfg := <-f.reloads:
+			if err := f.Reconfigure(cfg); err != nil {
+				f.log.Error("keeping the old settings", "cause", err)
+			}
+		}
+	}
+}
+
+// nextDeadline keeps a flush on time where its waits are shorter than the poll.
+func (f *Feed) nextDeadline() time.Duration {
+	if backlogs, err := f.buffer.Backlogs(); err != nil || len(backlogs) == 0 {
+		return f.cfg.Input.Poll.Duration
+	}
+	flush := f.cfg.Flush
+	return max(min(flush.Grace.Duration, flush.MaxAge.Duration, flush.CorrectEvery.Duration)/4, 250*time.Millisecond)
+}
+
+func (j job) run(ctx context.Context) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(j.ctx, cancel)()
+	j.done <- j.work(ctx)
+}
+
+// ReconfigureSoon has Run call Reconfigure between two passes. It is for one goroutine.
+func (f *Feed) ReconfigureSoon(cfg *config.Feed) {
+	select {
+	case <-f.reloads: // superseded
+	default:
+	}
+	f.reloads <- cfg
+}
+
+// Do has Run do some work between two passes, and waits for it.
+func (f *Feed) Do(ctx context.Context, work func(context.Context) error) error {
+	j := job{ctx, work, make(chan error, 1)}
+	select {
+	case f.jobs <- j:
+		return <-j.done
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

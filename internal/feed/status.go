@@ -1,0 +1,115 @@
+package feed
+
+import (
+	"errors"
+	"time"
+
+	"github.com/baler/baler/buffer"
+	"github.com/baler/baler/internal/schema"
+)
+
+// Status is where a feed stands.
+type Status struct {
+	Feed    string `json:"feed"`
+	Landing string `json:"landing"`
+	Table   string `json:"table"`
+	// Running means that a sidecar watches the feed.
+	Running bool `json:"running"`
+	// CompleteThrough is the last hour for which all that has landed is published, corrections aside.
+	CompleteThrough *schema.Hour `json:"complete_through"`
+	// LagSeconds is how long the oldest unpublished row has waited.
+	LagSeconds float64 `json:"lag_seconds"`
+	buffer.Counts
+	DuplicateShare float64 `json:"duplicate_share"`
+	// Corrections counts the retries that wait. They are among the duplicates already.
+	Corrections int       `json:"corrections"`
+	BufferBytes int64     `json:"buffer_bytes"`
+	IndexBytes  int64     `json:"index_bytes"`
+	Partitions  int       `json:"partitions"`
+	Files       FileSizes `json:"files"`
+	Unannounced int       `json:"unannounced_partitions"`
+	// Lost counts the events of files that someone deleted or damaged, until a replay restores them.
+	Lost  int   `json:"lost"`
+	Drift Drift `json:"drift"`
+
+	LastSuccess   time.Time `json:"last_success,omitzero"`
+	LastPublished time.Time `json:"last_published,omitzero"`
+	// Error is the failure of the last pass.
+	Error string `json:"error,omitempty"`
+}
+
+// Drift is how the drops have strayed from the table's columns since the process started.
+type Drift struct {
+	Added   []string  `json:"added,omitempty"`
+	AddedAt time.Time `json:"added_at,omitzero"`
+	// Missing counts the drops that lacked a column.
+	Missing int `json:"missing"`
+}
+
+func (d *Drift) added(names []string, at time.Time) {
+	d.Added, d.AddedAt = append(d.Added, names...), at
+}
+
+// health is what only the running process knows.
+type health struct {
+	running, announceFailed    bool
+	lastSuccess, lastPublished time.Time
+	failure                    error
+	drift                      Drift
+}
+
+func (h *health) passed(at time.Time, err error) {
+	if h.failure = err; err == nil {
+		h.lastSuccess = at
+	}
+}
+
+// Status reads only the state, so it answers during an outage.
+func (f *Feed) Status() (*Status, error) {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	h := &f.health
+	s := &Status{
+		Feed: f.cfg.Name, Landing: f.cfg.Landing, Table: f.cfg.Table,
+		Running: h.running, Drift: h.drift, LastSuccess: h.lastSuccess, LastPublished: h.lastPublished,
+	}
+	if h.failure != nil {
+		s.Error = h.failure.Error()
+	}
+	if f.buffer == nil { // being opened again
+		return s, nil
+	}
+	var countsErr, completeErr, sizesErr error
+	s.Counts, countsErr = f.buffer.Counts()
+	s.DuplicateShare = s.Counts.DuplicateShare()
+	s.CompleteThrough, completeErr = f.buffer.Complete()
+	s.BufferBytes, s.IndexBytes, sizesErr = f.buffer.Sizes()
+	backlogs, backlogsErr := f.buffer.Backlogs()
+	for _, b := range backlogs {
+		if s.Corrections += b.Retries; b.Rows() > 0 {
+			s.LagSeconds = max(s.LagSeconds, f.env.Now().Sub(b.Oldest).Seconds())
+		}
+	}
+	partitions, partitionsErr := f.buffer.Partitions(schema.Always)
+	s.addPartitions(partitions, f.announces())
+	return s, errors.Join(countsErr, completeErr, sizesErr, backlogsErr, partitionsErr)
+}
+
+func (s *Status) addPartitions(partitions []*buffer.Partition, announces bool) {
+	var sizes []int64
+	for _, p := range partitions {
+		if !p.Removed {
+			s.Lost += p.Lost
+		}
+		if len(p.Files) == 0 {
+			continue
+		}
+		if s.Partitions++; announces && !p.Announced {
+			s.Unannounced++
+		}
+		for _, file := range p.Files {
+			sizes = append(sizes, file.Size)
+		}
+	}
+	s.Files = sumUp(sizes)
+}

@@ -1,0 +1,122 @@
+package feed
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/baler/baler/buffer"
+)
+
+// A Summary is what a replay or a flush did.
+type Summary struct {
+	Feed  string `json:"feed"`
+	Table string `json:"table"`
+	buffer.Counts
+	DuplicateShare float64 `json:"duplicate_share"`
+	// Files are those written that still stand.
+	Files FileSizes `json:"files"`
+	// Thin means that the hours hold far less than a file, so that partition_by: [dt] would serve better.
+	Thin bool `json:"thin"`
+	// Unannounced counts the partitions that the metastore or on_publish has yet to hear of.
+	Unannounced int     `json:"unannounced_partitions"`
+	Seconds     float64 `json:"seconds"`
+}
+
+// FileSizes sum up some files, in bytes.
+type FileSizes struct {
+	Count    int   `json:"count"`
+	Bytes    int64 `json:"bytes"`
+	Smallest int64 `json:"smallest"`
+	Median   int64 `json:"median"`
+	Largest  int64 `json:"largest"`
+}
+
+func sumUp(sizes []int64) FileSizes {
+	if len(sizes) == 0 {
+		return FileSizes{}
+	}
+	slices.Sort(sizes)
+	s := FileSizes{Count: len(sizes), Smallest: sizes[0], Median: sizes[len(sizes)/2], Largest: sizes[len(sizes)-1]}
+	for _, size := range sizes {
+		s.Bytes += size
+	}
+	return s
+}
+
+// summarize attempts work. It returns a summary too if only some drops were skipped.
+func (f *Feed) summarize(work func() error) (*Summary, error) {
+	start := f.env.Now()
+	f.written = map[string]int64{}
+	defer func() { f.written = nil }()
+	var before buffer.Counts
+	var stateID, tableID string
+	err := f.attempt(func() (err error) {
+		if stateID != f.buffer.ID() {
+			stateID, tableID = f.buffer.ID(), f.tableID()
+			if before, err = f.buffer.Counts(); err != nil {
+				return err
+			}
+		}
+		return work()
+	})
+	if err != nil && !isSkipped(err) {
+		return nil, err
+	}
+	status, statusErr := f.Status()
+	if statusErr != nil {
+		return nil, statusErr
+	}
+	if tableID != f.tableID() {
+		before = buffer.Counts{} // the accounts started again with the table
+	}
+	s := &Summary{
+		Feed: f.cfg.Name, Table: f.cfg.Table, Counts: status.Since(before), Unannounced: status.Unannounced,
+		Files: sumUp(slices.Collect(maps.Values(f.written))), Seconds: f.env.Now().Sub(start).Seconds(),
+	}
+	s.Buffered, s.DuplicateShare = status.Buffered, s.Counts.DuplicateShare()
+	s.Thin = s.Files.Count > 2 && s.Files.Median < int64(f.cfg.Flush.Size)/4 && !f.def().Daily
+	return s, err
+}
+
+func (f *Feed) tableID() string {
+	if f.def() == nil {
+		return ""
+	}
+	return f.def().ID
+}
+
+// Flush publishes all that is buffered, corrections included. A running sidecar first takes in
+// what has landed, giving the newest drops time to settle.
+func (f *Feed) Flush(ctx context.Context) (*Summary, error) {
+	return f.summarize(func() error {
+		if f.health.running {
+			if err := f.catchUp(ctx); err != nil {
+				return err
+			}
+		}
+		if f.def() == nil {
+			return nil
+		}
+		if err := f.attach(ctx, noDrops); err != nil || f.table == nil {
+			return err
+		}
+		if err := f.flushAll(ctx); err != nil {
+			return err
+		}
+		return f.finishPass(ctx, f.health.running)
+	})
+}
+
+func (f *Feed) catchUp(ctx context.Context) error {
+	f.landing.Rescan()
+	if err := f.passBetween(ctx); err != nil || f.unsettled == 0 {
+		return err
+	}
+	select {
+	case <-ctx.Done():
+	case <-time.After(f.cfg.Input.Settle.Duration):
+	}
+	return f.passBetween(ctx)
+}
