@@ -72,6 +72,7 @@ something; 4 another baler holds the lock.`,
 		a.flushCommand(),
 		a.statusCommand(),
 		a.validateCommand(),
+		a.hiveCommand(),
 	)
 	return root
 }

@@ -121,7 +121,9 @@ public final class ReadParquet {
   private static ExprNodeGenericFuncDesc filter(String column, TypeInfo type, String operator, String text) throws Exception {
     List<ExprNodeDesc> operands = new ArrayList<>(List.of(new ExprNodeColumnDesc(type, column, "t", false)));
     if (!operator.equals("isnull")) {
-      Object value = ObjectInspectorConverters.getConverter(PrimitiveObjectInspectorFactory.javaStringObjectInspector,
+      // Hive 2.3 casts any text but the empty one to true.
+      Object value = type.getTypeName().equals("boolean") ? Boolean.valueOf(text) : ObjectInspectorConverters.getConverter(
+          PrimitiveObjectInspectorFactory.javaStringObjectInspector,
           TypeInfoUtils.getStandardJavaObjectInspectorFromTypeInfo(type)).convert(text);
       operands.add(new ExprNodeConstantDesc(type, value));
     }

@@ -1,0 +1,121 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/baler/baler/internal/config"
+	"github.com/baler/baler/internal/hive"
+	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/storage"
+)
+
+func (a *app) hiveCutoverCommand() *cobra.Command {
+	var cast bool
+	command := a.onOldTable(&cobra.Command{
+		Use:   "cutover",
+		Short: "Put the dashboards' table name on a view of the feed's table",
+		Long: `Cutover renames OLD_TABLE to OLD_TABLE_before_baler, and gives its name to a view of the feed's
+table. It prints its plan and the columns that differ, and acts only with --apply. It touches no
+file, and can be run again after an interruption.`,
+		Example: "  baler hive cutover analytics.events\n  baler hive cutover analytics.events --cast --apply",
+	}, func(ctx context.Context, f *config.Feed, table *hive.Table, old config.HiveName) (plan *hive.Plan, err error) {
+		err = withPartitions(f, func(_ storage.FS, def *schema.Table, partitions []schema.Hour) error {
+			if err := table.Check(ctx, def); err != nil {
+				return adviseDDL(err)
+			}
+			plan, err = table.Cutover(ctx, def, partitions, old, cast)
+			return err
+		})
+		return plan, err
+	})
+	command.Flags().BoolVar(&cast, "cast", false, "give the view's columns the old table's types")
+	return command
+}
+
+func (a *app) hiveRollbackCommand() *cobra.Command {
+	return a.onOldTable(&cobra.Command{
+		Use:   "rollback",
+		Short: "Undo a cutover",
+		Long: `Rollback registers the partitions that the old table has missed, drops the view, and gives the
+old table its name back. It prints its plan, warns of partitions whose drops are gone, and acts
+only with --apply. It touches no file, and can be run again after an interruption.`,
+		Example: "  baler hive rollback analytics.events --apply",
+	}, func(ctx context.Context, _ *config.Feed, table *hive.Table, old config.HiveName) (*hive.Plan, error) {
+		return table.Rollback(ctx, old)
+	})
+}
+
+type planner func(context.Context, *config.Feed, *hive.Table, config.HiveName) (*hive.Plan, error)
+
+// onOldTable makes a command plan a change to the table that its argument names, for one feed.
+func (a *app) onOldTable(command *cobra.Command, plan planner) *cobra.Command {
+	use := command.Use + " OLD_TABLE"
+	a.onFeeds(command).Use = use
+	var old config.HiveName
+	command.Args = func(_ *cobra.Command, args []string) (err error) {
+		if len(args) != 1 {
+			return errors.New("name the one table that the dashboards read, such as analytics.events")
+		}
+		old, err = config.ParseHiveName(args[0])
+		return err
+	}
+	apply := command.Flags().Bool("apply", false, "carry the plan out")
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		cfg, err := a.load()
+		if err != nil {
+			return err
+		}
+		if len(cfg.Feeds) > 1 {
+			return usageError("this is for one feed: add --feed with one of %s", strings.Join(cfg.Names(), ", "))
+		}
+		f := cfg.Feeds[cfg.Names()[0]]
+		return withHive(f, func(table *hive.Table) error {
+			p, err := plan(command.Context(), f, table, old)
+			if err != nil {
+				return err
+			}
+			return a.carryOut(command.Context(), table, p, *apply)
+		})
+	}
+	return command
+}
+
+// carryOut shows the plan even if a step fails.
+func (a *app) carryOut(ctx context.Context, table *hive.Table, plan *hive.Plan, apply bool) error {
+	var failure error
+	if apply {
+		failure = table.Apply(ctx, plan.Steps)
+	}
+	result := struct {
+		*hive.Plan
+		Applied bool `json:"applied"`
+	}{plan, apply && failure == nil}
+	err := a.print(result, func(r *report) {
+		for i, step := range plan.Steps {
+			r.row(fmt.Sprint("step ", i+1), "%s", step)
+		}
+		for _, difference := range plan.Differences {
+			r.row("column", "%s", difference)
+		}
+		for _, warning := range plan.Warnings {
+			r.row("warning", "%s", warning)
+		}
+		switch {
+		case len(plan.Steps) == 0:
+			r.line("Nothing to do.")
+		case !apply:
+			r.line("Nothing was changed. Add --apply to take these steps.")
+		case result.Applied:
+			r.line("Done.")
+		}
+	})
+	if failure != nil {
+		return fmt.Errorf("%w; the same command goes on from here", failure)
+	}
+	return err
+}

@@ -1,0 +1,79 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/baler/baler/internal/control"
+)
+
+// A hiveFeed is a folder with a configuration of one feed, and its landing area.
+type hiveFeed struct {
+	t   *testing.T
+	dir string
+}
+
+// newHiveFeed takes the feed's further keys, as YAML's flow style has them.
+func newHiveFeed(t *testing.T, keys string) hiveFeed {
+	f := hiveFeed{t, t.TempDir()}
+	f.configure(keys)
+	return f
+}
+
+func (f hiveFeed) configure(keys string) {
+	f.write("baler.yaml", "feeds: {events: {landing: landing, table: table, "+keys+"}}")
+}
+
+func (f hiveFeed) write(name, content string) {
+	name = filepath.Join(f.dir, name)
+	require.NoError(f.t, os.MkdirAll(filepath.Dir(name), 0o755))
+	require.NoError(f.t, os.WriteFile(name, []byte(content), 0o644))
+}
+
+// run returns the standard output of a command that succeeds, and otherwise its error.
+func (f hiveFeed) run(code int, args ...string) string {
+	f.t.Helper()
+	var stdout, stderr strings.Builder
+	args = append(args, "-c", filepath.Join(f.dir, "baler.yaml"))
+	require.Equal(f.t, code, execute(f.t.Context(), args, &stdout, &stderr), "%s%s", &stdout, &stderr)
+	if code != 0 {
+		return stderr.String()
+	}
+	return stdout.String()
+}
+
+func TestHiveDDLNeedsNoMetastore(t *testing.T) {
+	f := newHiveFeed(t, "columns: [event_id string], partition_by: [dt], hive: {table: analytics.clean}")
+	assert.Equal(t, "CREATE EXTERNAL TABLE IF NOT EXISTS `analytics`.`clean` (\n  `event_id` string,\n  `hour` string\n)\n"+
+		"PARTITIONED BY (`dt` string)\nSTORED AS PARQUET\nLOCATION 'file://"+f.dir+"/table';\n", f.run(0, "hive", "ddl"))
+	assert.NoDirExists(t, filepath.Join(f.dir, "table"))
+}
+
+func TestHiveDDLTakesInferredColumnsFromTheTable(t *testing.T) {
+	f := newHiveFeed(t, "")
+	assert.Contains(t, f.run(control.ExitUsage, "hive", "ddl"), "run `baler replay` first")
+	f.write("landing/dt=2026-03-01/hour=07/a.csv", "event_id,Page Name\na,home\n")
+	f.run(0, "replay")
+	assert.Contains(t, f.run(0, "hive", "ddl"), "`page_name` string")
+}
+
+func TestHiveUsage(t *testing.T) {
+	f := newHiveFeed(t, "columns: [event_id string]")
+	for line, want := range map[string]string{
+		"ddl --apply":      "hive.metastore: is required",
+		"sync":             "hive.metastore: is required",
+		"rollback db.old":  "hive.metastore: is required",
+		"cutover":          "name the one table",
+		"cutover db.a;b":   "is not a Hive table's name",
+		"cutover db.a two": "name the one table",
+	} {
+		assert.Contains(t, f.run(control.ExitUsage, strings.Fields("hive "+line)...), want)
+	}
+	f.write("baler.yaml", "feeds: {a: {landing: a, table: ta}, b: {landing: b, table: tb}}")
+	assert.Contains(t, f.run(control.ExitUsage, "hive", "cutover", "old"), "add --feed with one of a, b")
+}
