@@ -20,6 +20,8 @@ type contest struct {
 	reader  *spoolReader
 	retries []*challengers
 	cached  int
+	// retried spares most events the search for their retries.
+	retried filter
 	set     keySet
 }
 
@@ -46,33 +48,58 @@ func (b *Buffer) newContest(t *txn, p schema.Hour) *contest {
 	return c
 }
 
-// match finds the retries of some events, whose positions start at first. The result is in order
-// of position.
-func (c *contest) match(keys []schema.Key, first int) (matches []match, err error) {
-	if len(c.retries) == 0 {
-		return nil, nil
-	}
-	c.set.build(keys)
+// each calls visit with every retry that waits.
+func (c *contest) each(visit func(key schema.Key, from *challengers, row int)) (err error) {
 	for _, from := range c.retries {
 		stored := from.keys
 		if stored == nil && len(from.Live) > 0 { // a spent segment's file may be gone
 			if stored, err = c.reader.keys(from.segment); err != nil {
-				return nil, err
+				return err
 			}
 			if c.cached < cachedKeyBytes {
-				from.keys, c.cached = stored, c.cached+len(stored)
+				from.keys, c.cached = slices.Clone(stored), c.cached+len(stored)
 			}
 		}
 		for row := range from.Live.rows() {
-			if key := stored.key(row); c.set.mayHave(key.Hi) {
-				if at := c.set.find(key); at >= 0 {
-					matches = append(matches, from.meet(row, first+int(c.set.entries[at].position)))
-				}
-			}
+			visit(stored.key(row), from, row)
 		}
 	}
+	return nil
+}
+
+// match finds the retries of some events, whose positions start at first. The result is in order
+// of position.
+func (c *contest) match(keys []schema.Key, first int) (matches []match, err error) {
+	if c.retried.bits == nil {
+		count := 0
+		for _, from := range c.retries {
+			count += from.Live.count()
+		}
+		c.retried.reset(min(count, RouteRows))
+		if err := c.each(func(key schema.Key, _ *challengers, _ int) { c.retried.add(key.Hi) }); err != nil {
+			return nil, err
+		}
+	}
+	var suspects []schema.Key
+	var positions []int
+	for i, key := range keys {
+		if c.retried.mayHave(key.Hi) {
+			suspects, positions = append(suspects, key), append(positions, first+i)
+		}
+	}
+	if len(suspects) == 0 {
+		return nil, nil
+	}
+	c.set.build(suspects, nil)
+	err = c.each(func(key schema.Key, from *challengers, row int) {
+		if c.set.mayHave(key.Hi) {
+			if at := c.set.find(key); at >= 0 {
+				matches = append(matches, from.meet(row, positions[c.set.entries[at].position]))
+			}
+		}
+	})
 	slices.SortFunc(matches, func(a, b match) int { return cmp.Compare(a.position, b.position) })
-	return matches, nil
+	return matches, err
 }
 
 func (from *challengers) meet(row, position int) match {

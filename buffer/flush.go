@@ -3,6 +3,7 @@ package buffer
 import (
 	"iter"
 	"math"
+	"sync"
 
 	"github.com/baler/baler/internal/schema"
 )
@@ -17,6 +18,9 @@ type NewEvents struct {
 	buffer    *Buffer
 	segments  []*segment
 	published int
+	keys      []schema.Key
+	// mu lets Done run beside Rows.
+	mu sync.Mutex
 }
 
 // NewEvents returns the routed events that wait for a partition.
@@ -75,7 +79,9 @@ func (e *NewEvents) matchAhead(segments []*segment, position int) (matches []mat
 	if len(e.retries) == 0 {
 		return nil, math.MaxInt, nil
 	}
-	var keys []schema.Key
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	keys := e.keys[:0]
 	for i := 0; i < len(segments) && len(keys) < matchRows; i++ {
 		stored, err := e.reader.keys(segments[i])
 		if err != nil {
@@ -85,6 +91,7 @@ func (e *NewEvents) matchAhead(segments []*segment, position int) (matches []mat
 			keys = append(keys, stored.key(row))
 		}
 	}
+	e.keys = keys
 	matches, err = e.match(keys, position)
 	return matches, position + len(keys), err
 }
@@ -94,6 +101,7 @@ func (e *NewEvents) settleSegment(s *segment, position int, matches []match) ([]
 	if err != nil {
 		return nil, err
 	}
+	e.reader.keep()
 	rows, _, err := e.settle(standing, s.Live, position, matches)
 	return rows, err
 }
@@ -103,6 +111,8 @@ func (e *NewEvents) Intend(intent schema.Intent) error { return e.buffer.Intend(
 
 // Done is the buffer's, and also lets go of the retries that the file has taken in.
 func (e *NewEvents) Done(intent schema.Intent) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
 	e.published += intent.Added
 	return e.buffer.update(func(t *txn) {
 		t.done(intent)

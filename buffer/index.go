@@ -121,7 +121,7 @@ func (b *Buffer) reload(p *Partition, published PublishedKeys, set *keySet) erro
 	var held []schema.Key
 	store := func(last bool) error {
 		var r run
-		set.build(held)
+		set.build(held, nil)
 		for _, e := range set.entries {
 			r.add(e.Key)
 		}

@@ -1,7 +1,6 @@
 package buffer
 
 import (
-	"cmp"
 	"math/bits"
 	"slices"
 
@@ -16,50 +15,59 @@ type keySet struct {
 	// starts[i] is the first entry whose key's top bits are i.
 	starts []uint32
 	shift  uint
-	// filter has a bit for each value of a key's top bits and seven more. Most questions end there.
-	filter []uint64
+	filter
 }
 
 type entry struct {
 	schema.Key
 	position int32
+	landed   schema.Hour
 }
 
-const filterBits = 7
-
 // build sorts by the keys' top bits first, which spreads hashes into buckets of about four.
-func (s *keySet) build(keys []schema.Key) {
+// landed, if it is not nil, has a partition for each key.
+func (s *keySet) build(keys []schema.Key, landed []schema.Hour) {
 	width := uint(max(bits.Len(uint(len(keys)))-2, 1))
 	s.shift = 64 - width
 	s.entries = slices.Grow(s.entries[:0], len(keys))[:len(keys)]
 	s.starts = append(s.starts[:0], make([]uint32, 1<<width+1)...)
-	s.filter = append(s.filter[:0], make([]uint64, 1<<(width+filterBits)/64)...)
+	s.filter.reset(len(keys))
 	for _, key := range keys {
 		s.starts[key.Hi>>s.shift]++
 	}
 	for i := 1; i < len(s.starts); i++ {
 		s.starts[i] += s.starts[i-1]
 	}
-	for position, key := range slices.Backward(keys) {
-		start := &s.starts[key.Hi>>s.shift]
+	for position := len(keys) - 1; position >= 0; position-- {
+		e := entry{Key: keys[position], position: int32(position)}
+		if landed != nil {
+			e.landed = landed[position]
+		}
+		start := &s.starts[e.Hi>>s.shift]
 		*start--
-		s.entries[*start] = entry{key, int32(position)}
+		s.entries[*start] = e
 	}
 	for i := range len(s.starts) - 1 {
-		if bucket := s.entries[s.starts[i]:s.starts[i+1]]; len(bucket) > 1 {
-			slices.SortFunc(bucket, func(a, b entry) int { return cmp.Or(a.Compare(b.Key), int(a.position-b.position)) })
-		}
+		sortBucket(s.entries[s.starts[i]:s.starts[i+1]])
 	}
 	for _, e := range s.entries {
-		bit := e.Hi >> (s.shift - filterBits)
-		s.filter[bit/64] |= 1 << (bit % 64)
+		s.add(e.Hi)
 	}
 }
 
-// mayHave is false for most halves that no key has, and never for one that a key has.
-func (s *keySet) mayHave(hi uint64) bool {
-	bit := hi >> ((s.shift - filterBits) % 64)
-	return s.filter[bit/64]&(1<<(bit%64)) != 0
+// sortBucket is stable. Only a key with very many copies makes a bucket large.
+func sortBucket(bucket []entry) {
+	if len(bucket) > 32 {
+		slices.SortStableFunc(bucket, func(a, b entry) int { return a.Compare(b.Key) })
+		return
+	}
+	for i := 1; i < len(bucket); i++ {
+		e, j := bucket[i], i
+		for ; j > 0 && (e.Hi < bucket[j-1].Hi || e.Hi == bucket[j-1].Hi && e.Lo < bucket[j-1].Lo); j-- {
+			bucket[j] = bucket[j-1]
+		}
+		bucket[j] = e
+	}
 }
 
 // firstWith returns the first entry whose key has this upper half, or -1.
@@ -80,4 +88,24 @@ func (s *keySet) find(key schema.Key) int {
 		}
 	}
 	return -1
+}
+
+// A filter has a bit for each value of a key's top bits, at least 32 for each key. Most questions
+// about a key end there.
+type filter struct {
+	bits []uint64
+	drop uint
+}
+
+func (f *filter) reset(keys int) {
+	width := uint(bits.Len(uint(keys)|1)) + 5
+	f.bits, f.drop = append(f.bits[:0], make([]uint64, 1<<width/64)...), 64-width
+}
+
+func (f *filter) add(hi uint64) { f.bits[hi>>f.drop/64] |= 1 << (hi >> f.drop % 64) }
+
+// mayHave is false for most upper halves that were not added, and never for one that was.
+func (f *filter) mayHave(hi uint64) bool {
+	bit := hi >> (f.drop % 64)
+	return f.bits[bit/64]&(1<<(bit%64)) != 0
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/baler/baler/internal/schema"
 )
@@ -28,14 +29,24 @@ type routing struct {
 	windows  map[schema.Hour]schema.Range
 	set      keySet
 	fates    []fate
-	runs     map[schema.Hour]*run
+	// homes are the partitions that get new events, in order, and runs are their keys.
+	homes []schema.Hour
+	runs  []*run
 }
+
+// routings keeps their memory while rows keep coming, and no longer.
+var routings = sync.Pool{New: func() any { return new(routing) }}
 
 // Route gives every unrouted row its home. The partitions within the window of each must have been
 // compared with the table, and adopted where they differ.
 func (b *Buffer) Route(ctx context.Context, published PublishedKeys) error {
-	r := &routing{Buffer: b, reader: b.newSpoolReader()}
-	defer r.reader.close()
+	r := routings.Get().(*routing)
+	r.Buffer, r.reader = b, b.newSpoolReader()
+	defer func() {
+		r.reader.close()
+		r.Buffer, r.reader, r.runs = nil, nil, nil
+		routings.Put(r)
+	}()
 	for ctx.Err() == nil {
 		if err := r.gather(); err != nil || len(r.segments) == 0 {
 			return err
@@ -119,7 +130,7 @@ func (r *routing) lookUp(published PublishedKeys) (hits []hit, err error) {
 			}
 		}
 	}
-	r.set.build(r.keys)
+	r.set.build(r.keys, r.landed)
 	err = r.view(func(t *txn) {
 		for _, p := range partitions {
 			hits = t.lookUp(hits, p.Hour, &r.set)
@@ -152,7 +163,11 @@ func (r *routing) admission() (func(position int32, home schema.Hour) bool, erro
 // decide takes each key's copies in the order of reading. A copy goes to the first home that the
 // key has within its window. If there is none, it makes one where it landed.
 func (r *routing) decide(hits []hit, admits func(position int32, home schema.Hour) bool) {
-	r.fates, r.runs = slices.Grow(r.fates[:0], len(r.keys))[:len(r.keys)], map[schema.Hour]*run{}
+	r.fates, r.homes, r.runs = slices.Grow(r.fates[:0], len(r.keys))[:len(r.keys)], nil, nil
+	for position, landed := range r.landed {
+		r.fates[position] = fate{landed, newEvents}
+	}
+	// Positions are random here, so a key's first copy is decided without a look at its fate.
 	var homes []schema.Hour
 	for i, e := range r.set.entries {
 		if i == 0 || e.Key != r.set.entries[i-1].Key {
@@ -160,22 +175,30 @@ func (r *routing) decide(hits []hit, admits func(position int32, home schema.Hou
 				homes = append(homes, hits[0].home)
 			}
 		}
-		f := fate{r.landed[e.position], newEvents}
-		if len(homes) > 0 {
+		if len(homes) > 0 || admits != nil {
+			f := &r.fates[e.position]
 			if at := slices.IndexFunc(homes, r.windows[f.home].Has); at >= 0 {
-				f = fate{homes[at], retries}
+				*f = fate{homes[at], retries}
+			}
+			if admits != nil && !admits(e.position, f.home) {
+				f.stage = 0
+			}
+			if f.stage != newEvents {
+				continue
 			}
 		}
-		if admits != nil && !admits(e.position, f.home) {
-			f.stage = 0
-		}
-		if r.fates[e.position] = f; f.stage == newEvents {
-			homes = append(homes, f.home)
+		if homes = append(homes, e.landed); len(homes) > 1 {
 			slices.Sort(homes)
-			if r.runs[f.home] == nil {
-				r.runs[f.home] = new(run)
-			}
-			r.runs[f.home].add(e.Key)
 		}
+		r.run(e.landed).add(e.Key)
 	}
+}
+
+// run returns the run of a partition's new keys.
+func (r *routing) run(p schema.Hour) *run {
+	at, found := slices.BinarySearch(r.homes, p)
+	if !found {
+		r.homes, r.runs = slices.Insert(r.homes, at, p), slices.Insert(r.runs, at, new(run))
+	}
+	return r.runs[at]
 }

@@ -48,11 +48,11 @@ func (r *routing) commit() error {
 		for _, p := range pieces {
 			t.addSegment(p.routed)
 		}
-		for home, p := range homes {
-			if run := r.runs[home]; run != nil {
-				t.addRun(home, run)
-				p.Indexed = true
-			}
+		for i, home := range r.homes {
+			t.addRun(home, r.runs[i])
+			homes[home].Indexed = true
+		}
+		for _, p := range homes {
 			t.putPartition(p)
 		}
 		t.expire(r.def, r.inWindow, schema.HourOf(r.Now().In(r.def.Layout().Zone)))

@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"slices"
 
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/storage"
@@ -13,14 +14,16 @@ import (
 
 // A spoolReader reads segments, and keeps a few files open.
 type spoolReader struct {
-	fs   storage.FS
-	open map[string]storage.Reader
+	fs      storage.FS
+	open    map[string]storage.Reader
+	scratch []byte
 }
 
 func (b *Buffer) newSpoolReader() *spoolReader {
 	return &spoolReader{fs: b.FS, open: map[string]storage.Reader{}}
 }
 
+// read returns bytes that are valid until the next read.
 func (r *spoolReader) read(name string, at extent) (data []byte, err error) {
 	file := r.open[name]
 	if file == nil {
@@ -32,7 +35,8 @@ func (r *spoolReader) read(name string, at extent) (data []byte, err error) {
 		}
 	}
 	if err == nil {
-		data = make([]byte, at.Length)
+		r.scratch = slices.Grow(r.scratch[:0], at.Length)
+		data = r.scratch[:at.Length]
 		_, err = file.ReadAt(data, at.Offset)
 	}
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, io.EOF) || err == nil && checksum(data) != at.CRC {
@@ -40,6 +44,9 @@ func (r *spoolReader) read(name string, at extent) (data []byte, err error) {
 	}
 	return data, err
 }
+
+// keep leaves what was last read to the caller.
+func (r *spoolReader) keep() { r.scratch = nil }
 
 func (r *spoolReader) rows(s *segment) (*schema.Batch, error) {
 	data, err := r.read(s.Spool, s.Data)

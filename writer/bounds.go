@@ -2,6 +2,8 @@ package writer
 
 import (
 	"bytes"
+	"encoding/binary"
+	"math"
 
 	"github.com/parquet-go/parquet-go/format"
 
@@ -18,17 +20,62 @@ type bounds struct {
 	any      bool
 }
 
-// add keeps value, which must outlive the chunk's encoding.
-func (b *bounds) add(value []byte) {
-	switch {
-	case physical(b.typ) == format.Int96: // readers disagree on its order
-	case !b.any:
-		b.min, b.max, b.any = value, value, true
-	case b.typ.Compare(value, b.min) < 0:
-		b.min = value
-	case b.typ.Compare(value, b.max) > 0:
-		b.max = value
+// add takes values in PLAIN encoding, booleans a byte each.
+func (b *bounds) add(plain []byte) {
+	switch kind, width := b.typ.Kind, b.typ.Width(); {
+	case physical(b.typ) == format.Int96 || len(plain) == 0: // readers disagree on the order of INT96
+	case kind == schema.String:
+		b.addStrings(plain)
+	case physical(b.typ) == format.Int64:
+		b.addInt64s(plain)
+	default:
+		for ; len(plain) > 0; plain = plain[width:] {
+			b.addOne(plain[:width])
+		}
 	}
+}
+
+func (b *bounds) addOne(value []byte) {
+	if !b.any || b.typ.Compare(value, b.min) < 0 {
+		b.min = append(b.min[:0], value...)
+	}
+	if !b.any || b.typ.Compare(value, b.max) > 0 {
+		b.max = append(b.max[:0], value...)
+	}
+	b.any = true
+}
+
+// addStrings compares in full only those whose first eight bytes do not put them inside the bounds.
+func (b *bounds) addStrings(plain []byte) {
+	var low, high uint64
+	for len(plain) > 0 {
+		end := 4 + le.Uint32(plain)
+		value := plain[4:end]
+		plain = plain[end:]
+		if head := first8(value); head <= low || head >= high {
+			b.addOne(value)
+			low, high = first8(b.min), first8(b.max)
+		}
+	}
+}
+
+func first8(value []byte) uint64 {
+	if len(value) < 8 {
+		var padded [8]byte
+		copy(padded[:], value)
+		value = padded[:]
+	}
+	return binary.BigEndian.Uint64(value)
+}
+
+func (b *bounds) addInt64s(plain []byte) {
+	low, high := int64(math.MaxInt64), int64(math.MinInt64)
+	for ; len(plain) >= 8; plain = plain[8:] {
+		n := int64(le.Uint64(plain))
+		low, high = min(low, n), max(high, n)
+	}
+	b.addOne(le.AppendUint64(nil, uint64(low)))
+	b.addOne(le.AppendUint64(nil, uint64(high)))
 }
 
 // store leaves out bounds that a reader could misuse.

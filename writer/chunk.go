@@ -1,6 +1,7 @@
 package writer
 
 import (
+	"bytes"
 	"hash/crc32"
 
 	"github.com/parquet-go/parquet-go/compress"
@@ -14,6 +15,8 @@ import (
 const (
 	pageBytes = 512 << 10
 	pageRows  = 64 << 10
+	// A page is filled stepRows at a time.
+	stepRows = 512
 )
 
 // A chunkEncoder lays a column out as version 1 data pages, PLAIN or by dictionary: what every
@@ -32,7 +35,7 @@ type chunkEncoder struct {
 }
 
 func (e *chunkEncoder) encode(out *chunk, options Options, c schema.Column, column int, rows []schema.Slice) error {
-	e.out, e.codec, e.typ = out, codecs[options.Compression], c.Type
+	e.out, e.codec, e.typ = out, codecFor(options.Compression, physical(c.Type)), c.Type
 	e.levels, e.values = e.levels[:0], e.values[:0]
 	e.bounds = bounds{typ: c.Type}
 	*out = chunk{pages: out.pages[:0], meta: format.ColumnMetaData{
@@ -50,46 +53,47 @@ func (e *chunkEncoder) encode(out *chunk, options Options, c schema.Column, colu
 }
 
 func (e *chunkEncoder) writePlain(column int, rows []schema.Slice) error {
-	present := 0
 	for _, s := range rows {
 		v := s.Column(column)
-		for row := s.From; row < s.To; row++ {
+		for from := s.From; from < s.To; from += stepRows {
 			if len(e.values) >= pageBytes || len(e.levels) >= pageRows {
-				if err := e.writeDataPage(format.Plain, present); err != nil {
+				if err := e.writePlainPage(); err != nil {
 					return err
 				}
-				present = 0
 			}
-			if v.Null(row) {
-				e.levels = append(e.levels, 0)
-				continue
-			}
-			e.levels = append(e.levels, 1)
-			e.appendPlain(v.Value(row), present)
-			present++
+			to := min(from+stepRows, s.To)
+			e.levels = v.AppendPresence(e.levels, from, to)
+			e.values = v.AppendPlain(e.values, from, to)
 		}
 	}
-	return e.writeDataPage(format.Plain, present)
+	return e.writePlainPage()
 }
 
-// appendPlain adds a page's nth value.
-func (e *chunkEncoder) appendPlain(value []byte, n int) {
-	e.bounds.add(value)
-	switch {
-	case e.typ.Kind == schema.String:
-		e.values = append(le.AppendUint32(e.values, uint32(len(value))), value...)
-	case e.typ.Kind == schema.Boolean && n%8 > 0:
-		e.values[n/8] |= value[0] << (n % 8)
-	default:
-		e.values = append(e.values, value...)
+func (e *chunkEncoder) writePlainPage() error {
+	e.bounds.add(e.values)
+	if e.typ.Kind == schema.Boolean {
+		e.values = packBits(e.values)
 	}
+	return e.writeDataPage(format.Plain)
 }
+
+// packBits turns bytes of 0 and 1 into bits, in place.
+func packBits(values []byte) []byte {
+	for i, value := range values {
+		if i%8 == 0 {
+			values[i/8] = 0
+		}
+		values[i/8] |= value << (i % 8)
+	}
+	return values[:(len(values)+7)/8]
+}
+
+func present(levels []byte) int { return bytes.Count(levels, []byte{1}) }
 
 func (e *chunkEncoder) writeCoded(int, []schema.Slice) error {
 	d := &e.dictionary
-	for code := range d.Len() {
-		e.appendPlain(d.Entry(code), code)
-	}
+	e.values = d.AppendPlain(e.values)
+	e.bounds.add(e.values)
 	header := format.DictionaryPageHeader{NumValues: int32(d.Len()), Encoding: format.Plain}
 	err := e.writePage(format.PageHeader{Type: format.DictionaryPage, DictionaryPageHeader: thrift.New(header)}, e.values)
 	e.out.meta.DataPageOffset = int64(len(e.out.pages))
@@ -98,19 +102,16 @@ func (e *chunkEncoder) writeCoded(int, []schema.Slice) error {
 	for levels, codes := d.levels, d.codes; len(levels) > 0 && err == nil; {
 		e.levels = append(e.levels, levels[:min(len(levels), pageRows)]...)
 		levels = levels[len(e.levels):]
-		present := 0
-		for _, level := range e.levels {
-			present += int(level)
+		n := present(e.levels)
+		if e.values, err = new(rle.DictionaryEncoding).EncodeInt32(e.values, codes[:n]); err == nil {
+			err = e.writeDataPage(format.RLEDictionary)
 		}
-		if e.values, err = new(rle.DictionaryEncoding).EncodeInt32(e.values, codes[:present]); err == nil {
-			err = e.writeDataPage(format.RLEDictionary, present)
-		}
-		codes = codes[present:]
+		codes = codes[n:]
 	}
 	return err
 }
 
-func (e *chunkEncoder) writeDataPage(encoding format.Encoding, present int) (err error) {
+func (e *chunkEncoder) writeDataPage(encoding format.Encoding) (err error) {
 	if e.runs, err = (&rle.Encoding{BitWidth: 1}).EncodeLevels(e.runs, e.levels); err != nil {
 		return err
 	}
@@ -118,7 +119,7 @@ func (e *chunkEncoder) writeDataPage(encoding format.Encoding, present int) (err
 	header := format.DataPageHeader{
 		NumValues: int32(len(e.levels)), Encoding: encoding,
 		DefinitionLevelEncoding: format.RLE, RepetitionLevelEncoding: format.RLE,
-		Statistics: format.Statistics{NullCount: int64(len(e.levels) - present)},
+		Statistics: format.Statistics{NullCount: int64(len(e.levels) - present(e.levels))},
 	}
 	e.out.meta.Statistics.NullCount += header.Statistics.NullCount
 	e.levels, e.values = e.levels[:0], e.values[:0]
@@ -126,7 +127,7 @@ func (e *chunkEncoder) writeDataPage(encoding format.Encoding, present int) (err
 }
 
 func (e *chunkEncoder) writePage(header format.PageHeader, body []byte) (err error) {
-	if e.compressed, err = e.codec.Encode(e.compressed, body); err != nil {
+	if e.compressed, err = e.codec.Encode(e.compressed[:0], body); err != nil {
 		return err
 	}
 	header.UncompressedPageSize, header.CompressedPageSize = int32(len(body)), int32(len(e.compressed))

@@ -7,7 +7,7 @@ import (
 )
 
 // Rows yields a partition's new events, without the first skip of them. Each call gives the same
-// rows in the same order.
+// rows in the same order. It is ranged over by another goroutine than the one that calls the Journal.
 type Rows func(skip int) iter.Seq2[schema.Slice, error]
 
 // groupMemory caps a row group before encoding, and so the memory of whoever writes or reads it.
@@ -18,19 +18,63 @@ type cursor struct {
 	rows  Rows
 	at    int
 	ahead []schema.Slice
-	next  func() (schema.Slice, error, bool)
-	stop  func()
+	err   error
+	// A goroutine reads on while the rows before are encoded.
+	fetched chan fetched
+	stop    chan struct{}
+}
+
+// fetchAhead batches are about half a row group.
+const fetchAhead = 12
+
+// fetched are slices that take about a batch's memory, or the error that ended them.
+type fetched struct {
+	rows []schema.Slice
+	err  error
 }
 
 func (c *cursor) seek(at int) {
 	c.close()
-	c.at, c.ahead = at, nil
-	c.next, c.stop = iter.Pull2(c.rows(at))
+	c.at, c.ahead, c.err = at, nil, nil
+	c.fetched, c.stop = make(chan fetched, fetchAhead), make(chan struct{})
+	go fetch(c.rows(at), c.fetched, c.stop)
 }
 
+func fetch(rows iter.Seq2[schema.Slice, error], out chan<- fetched, stop <-chan struct{}) {
+	defer close(out)
+	var next fetched
+	send := func() bool {
+		select {
+		case out <- next:
+			next = fetched{}
+			return true
+		case <-stop:
+			return false
+		}
+	}
+	memory := 0
+	for s, err := range rows {
+		if next.err = err; err != nil {
+			break
+		}
+		next.rows = append(next.rows, s)
+		if memory += weight(s); memory >= 2<<20 {
+			if memory = 0; !send() {
+				return
+			}
+		}
+	}
+	send()
+}
+
+func weight(s schema.Slice) int { return s.Size() * s.Len() / s.Rows }
+
+// close returns once the goroutine has ended.
 func (c *cursor) close() {
 	if c.stop != nil {
-		c.stop()
+		close(c.stop)
+		for range c.fetched {
+		}
 	}
 }
 
@@ -39,18 +83,18 @@ func (c *cursor) close() {
 func (c *cursor) peek(n int) ([]schema.Slice, error) {
 	var rows []schema.Slice
 	for i, memory := 0, 0; n > 0 && memory < groupMemory; i++ {
-		if i == len(c.ahead) {
-			s, err, ok := c.next()
-			if err != nil || !ok {
-				return rows, err
+		for i == len(c.ahead) {
+			next, more := <-c.fetched
+			if !more {
+				return rows, c.err
 			}
-			c.ahead = append(c.ahead, s)
+			c.ahead, c.err = append(c.ahead, next.rows...), next.err
 		}
 		s := c.ahead[i]
 		s.To = min(s.To, s.From+n)
 		rows = append(rows, s)
 		n -= s.Len()
-		memory += s.Size() * s.Len() / s.Rows
+		memory += weight(s)
 	}
 	return rows, nil
 }

@@ -48,9 +48,24 @@ func (d *draft) size() int64 {
 	return d.offset + int64(len(footer(d.table.def, d.name, d.groups)))
 }
 
+// add writes the encoder's last group in the background. Any error is met when the file is next written.
 func (d *draft) add(g *group) error {
+	if err := d.wait(); err != nil {
+		return err
+	}
+	e, chunks := &d.table.encoder, g.chunks
 	d.beginGroup(g.rows)
-	return d.addChunks(g.chunks)
+	d.noteChunks(chunks)
+	e.last, e.spare = e.spare, e.last
+	e.writing.Go(func() { d.write(chunks) })
+	return nil
+}
+
+// wait waits for the write in the background, and returns the file's first error.
+func (d *draft) wait() error {
+	d.table.encoder.writing.Wait()
+	_, err := d.out.Write(nil)
+	return err
 }
 
 // absorb adds all rows of a draft that follows this one.
@@ -76,6 +91,9 @@ func (d *draft) copyGroups(from *File, n int) error {
 
 // copyGroup adds another file's row group byte for byte, with NULLs for any column added since.
 func (d *draft) copyGroup(from *File, i int) error {
+	if err := d.wait(); err != nil {
+		return err
+	}
 	source := from.parquet.Metadata().RowGroups[i]
 	d.beginGroup(int(source.NumRows))
 	for _, c := range source.Columns {
@@ -96,7 +114,10 @@ func (d *draft) copyGroup(from *File, i int) error {
 	if err != nil {
 		return err
 	}
-	return d.addChunks(nulls.chunks[len(source.Columns):])
+	added := nulls.chunks[len(source.Columns):]
+	d.noteChunks(added)
+	d.write(added)
+	return nil
 }
 
 func (d *draft) beginGroup(rows int) {
@@ -104,17 +125,19 @@ func (d *draft) beginGroup(rows int) {
 	d.rows += rows
 }
 
-func (d *draft) addChunks(chunks []chunk) error {
+func (d *draft) write(chunks []chunk) {
 	for _, c := range chunks {
-		if _, err := d.out.Write(c.pages); err != nil {
-			return err
-		}
-		d.noteChunk(c.meta)
+		_, _ = d.out.Write(c.pages)
 	}
-	return nil
 }
 
-// noteChunk enters the chunk just written in the footer.
+func (d *draft) noteChunks(chunks []chunk) {
+	for _, c := range chunks {
+		d.noteChunk(c.meta)
+	}
+}
+
+// noteChunk enters the next chunk in the footer.
 func (d *draft) noteChunk(meta format.ColumnMetaData) {
 	if meta.DataPageOffset > 0 {
 		meta.DictionaryPageOffset = d.offset
@@ -129,6 +152,9 @@ func (d *draft) noteChunk(meta format.ColumnMetaData) {
 
 // finish makes the file durable, and opens it to check that its footer reads back.
 func (d *draft) finish() (*File, error) {
+	if err := d.wait(); err != nil {
+		return nil, err
+	}
 	_, _ = d.out.Write(footer(d.table.def, d.name, d.groups))
 	if err := d.out.Flush(); err != nil {
 		return nil, err
@@ -147,6 +173,7 @@ func (d *draft) finish() (*File, error) {
 // discard removes the draft unless it was published. What it fails to remove goes with the lock.
 func (d *draft) discard() {
 	if d != nil && d.staged != "" {
+		_ = d.wait()
 		d.file.Abort()
 		_ = d.table.fs.RemoveAll(d.staged)
 		d.staged = ""

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"runtime"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/parquet-go/parquet-go/format"
@@ -35,10 +36,12 @@ func (g *group) size() (size int64) {
 // An encoder keeps the memory that one row group after another is encoded in.
 type encoder struct {
 	workers []chunkEncoder
-	last    group
+	// Groups take turns, so that one can be written while the next is encoded.
+	last, spare group
+	writing     sync.WaitGroup
 }
 
-// encode encodes rows, a column to a core. The group is valid until the next call.
+// encode encodes rows, a column to a core. The group is valid until the next call, or add.
 func (t *Table) encode(rows []schema.Slice) (*group, error) {
 	e, columns := &t.encoder, t.def.Columns
 	if e.workers == nil {

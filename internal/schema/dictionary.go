@@ -2,9 +2,10 @@ package schema
 
 import (
 	"bytes"
-
-	"github.com/zeebo/xxh3"
+	"hash/maphash"
 )
+
+var seed = maphash.MakeSeed()
 
 // MaxCodes is the most entries that a Dictionary may be given.
 const MaxCodes = 1<<16 - 1
@@ -12,6 +13,7 @@ const MaxCodes = 1<<16 - 1
 // A Dictionary numbers distinct values in order of appearance. Reset it before use.
 type Dictionary struct {
 	entries Vector
+	values  [][]byte // the entries again, quicker to reach
 	slots   []uint16 // an open hash table of codes, each plus one
 }
 
@@ -19,7 +21,8 @@ type Dictionary struct {
 func (d *Dictionary) Reset(width int) {
 	d.entries.width = width
 	d.entries.truncate(0)
-	d.slots = append(d.slots[:0], make([]uint16, 1024)...)
+	d.values = d.values[:0]
+	d.slots = append(d.slots[:0], make([]uint16, 4096)...)
 }
 
 // Len counts the entries.
@@ -28,8 +31,8 @@ func (d *Dictionary) Len() int { return len(d.entries.valid) }
 // Size is the length of all entries together.
 func (d *Dictionary) Size() int { return len(d.entries.data) }
 
-// Entry returns the value that has a code.
-func (d *Dictionary) Entry(code int) []byte { return d.entries.Entry(code) }
+// AppendPlain appends the entries as Vector.AppendPlain does.
+func (d *Dictionary) AppendPlain(dst []byte) []byte { return d.entries.AppendPlain(dst, 0, d.Len()) }
 
 // Code returns a value's code, adding the value if it is new.
 func (d *Dictionary) Code(value []byte) int {
@@ -38,20 +41,21 @@ func (d *Dictionary) Code(value []byte) int {
 		return int(*slot - 1)
 	}
 	d.entries.Append(value)
+	d.values = append(d.values, d.entries.Entry(len(d.values)))
 	*slot = uint16(d.Len())
 	if 4*d.Len() > len(d.slots) {
 		d.slots = append(d.slots[:0], make([]uint16, 4*len(d.slots))...)
 		for code := range d.Len() {
-			*d.find(d.Entry(code)) = uint16(code + 1)
+			*d.find(d.values[code]) = uint16(code + 1)
 		}
 	}
 	return d.Len() - 1
 }
 
 func (d *Dictionary) find(value []byte) *uint16 {
-	for i := xxh3.Hash(value); ; i++ {
+	for i := maphash.Bytes(seed, value); ; i++ {
 		slot := &d.slots[i&uint64(len(d.slots)-1)]
-		if *slot == 0 || bytes.Equal(d.Entry(int(*slot-1)), value) {
+		if *slot == 0 || bytes.Equal(d.values[*slot-1], value) {
 			return slot
 		}
 	}

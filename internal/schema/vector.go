@@ -67,11 +67,15 @@ func (v *Vector) Entry(i int) []byte {
 	if v.width > 0 {
 		return v.data[i*v.width : (i+1)*v.width]
 	}
-	start := uint32(0)
-	if i > 0 {
-		start = le.Uint32(v.ends[4*i-4:])
+	return v.data[v.start(i):le.Uint32(v.ends[4*i:])]
+}
+
+// start is where string entry i starts in data.
+func (v *Vector) start(i int) uint32 {
+	if i == 0 {
+		return 0
 	}
-	return v.data[start:le.Uint32(v.ends[4*i:])]
+	return le.Uint32(v.ends[4*i-4:])
 }
 
 // truncate keeps the first rows of a vector that is not packed.
@@ -79,10 +83,7 @@ func (v *Vector) truncate(rows int) {
 	v.valid = v.valid[:rows]
 	size := rows * v.width
 	if v.width == 0 {
-		v.ends = v.ends[:4*rows]
-		if rows > 0 {
-			size = int(le.Uint32(v.ends[4*rows-4:]))
-		}
+		v.ends, size = v.ends[:4*rows], int(v.start(rows))
 	}
 	v.data = v.data[:size]
 }

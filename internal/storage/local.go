@@ -76,7 +76,7 @@ func (l Local) Create(name string) (Writer, error) {
 	if err := l.share(f.Name(), l.mode); err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
-	return localWriter{f}, nil
+	return &localWriter{file: f}, nil
 }
 
 func (l Local) MkdirAll(dir string) error { return l.mkdirAll(l.path(dir)) }
@@ -106,8 +106,23 @@ type localReader struct {
 
 func (r localReader) Size() int64 { return r.size }
 
-type localWriter struct{ *os.File }
+// writeBackEvery keeps the disk busy while a large file is written, so that Commit has little to wait for.
+const writeBackEvery = 4 << 20
 
-func (w localWriter) Commit() error { return errors.Join(w.Sync(), w.Close()) }
+type localWriter struct {
+	file             *os.File
+	written, started int64
+}
 
-func (w localWriter) Abort() { _ = w.Close() }
+func (w *localWriter) Write(p []byte) (int, error) {
+	n, err := w.file.Write(p)
+	if w.written += int64(n); w.written-w.started >= writeBackEvery {
+		startWriteBack(w.file, w.started, w.written-w.started)
+		w.started = w.written
+	}
+	return n, err
+}
+
+func (w *localWriter) Commit() error { return errors.Join(w.file.Sync(), w.file.Close()) }
+
+func (w *localWriter) Abort() { _ = w.file.Close() }

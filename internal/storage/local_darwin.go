@@ -2,7 +2,10 @@ package storage
 
 import (
 	"io/fs"
+	"os"
 	"syscall"
 )
 
 func changeTime(info fs.FileInfo) int64 { return info.Sys().(*syscall.Stat_t).Ctimespec.Nano() }
+
+func startWriteBack(*os.File, int64, int64) {}
