@@ -21,6 +21,7 @@ const (
 // and removed when no segment is left in it.
 type Spool struct {
 	buffer  *Buffer
+	key     []int
 	name    string
 	file    storage.Writer
 	out     *bufio.Writer
@@ -43,13 +44,17 @@ type spoolRecord struct {
 }
 
 // NewSpool returns an empty spool. After Commit it starts a new file, with the same memory.
-func (b *Buffer) NewSpool() *Spool { return &Spool{buffer: b, out: bufio.NewWriterSize(nil, 64<<10)} }
+func (b *Buffer) NewSpool() *Spool {
+	return &Spool{buffer: b, key: b.def.KeyColumns(), out: bufio.NewWriterSize(nil, 64<<10)}
+}
 
-// Discard gives up what has not been committed. The file is removed when the buffer is next opened.
+// Discard gives up what has not been committed. A file that it cannot remove goes when the buffer
+// is next opened.
 func (s *Spool) Discard() {
 	if s.file != nil {
 		s.file.Abort()
 		s.file = nil
+		_ = s.buffer.removeSpools([]string{s.name})
 	}
 }
 
@@ -73,7 +78,7 @@ func (s *Spool) write(data []byte) (extent, error) {
 // writeRows stores a batch, and apart from it each row's key and landing partition.
 func (s *Spool) writeRows(rows *schema.Batch, landed []schema.Hour) (seg *segment, err error) {
 	seg = &segment{Live: spans{{0, rows.Rows}}, Rows: rows.Rows}
-	s.keys = rows.AppendKeys(s.keys[:0], s.buffer.def.KeyColumns())
+	s.keys = rows.AppendKeys(s.keys[:0], s.key)
 	s.scratch = s.scratch[:0]
 	for i, key := range s.keys {
 		s.scratch = le.AppendUint32(le.AppendUint64(le.AppendUint64(s.scratch, key.Hi), key.Lo), uint32(landed[i]))

@@ -1,13 +1,12 @@
 package feed
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
-	"runtime"
-	"sync"
-	"sync/atomic"
+	"iter"
 
 	"github.com/baler/baler/buffer"
 	"github.com/baler/baler/ingest"
@@ -16,8 +15,8 @@ import (
 
 // Drops are committed in groups, so that small ones share the cost of a sync.
 const (
-	groupBytes = 192 << 20
-	groupDrops = 4000
+	maxGroupBytes = 116 << 20
+	groupDrops    = 4000
 )
 
 // skipped is the failure of some drops or folders, which did not stop the others.
@@ -48,34 +47,64 @@ type intake struct {
 	committed func(group []ingest.Drop) error
 
 	skipped skipped
-	workers []*worker
+	// idle are workers that no group is using.
+	idle []*worker
 }
 
+// take reads each group while the one before it is committed and flushed.
 func (in *intake) take(ctx context.Context, found drops) error {
-	defer func() {
-		for _, w := range in.workers {
-			w.spool.Discard()
-		}
-	}()
-	var group []ingest.Drop
-	var size int64
-	for drop, err := range found {
-		if errors.Is(err, fs.ErrPermission) {
-			in.skip(err)
-			continue
-		}
+	var reading *group
+	defer func() { reading.abandon() }()
+	for drops, err := range in.groups(found) {
 		if err != nil {
-			return err
+			return cmp.Or(in.finish(ctx, reading), err)
 		}
-		if group, size = append(group, drop), size+drop.Size; size >= groupBytes || len(group) == groupDrops {
-			if err := in.takeGroup(ctx, group); err != nil {
+		reading.wait()
+		read := reading
+		if reading = nil; read.failed() { // nothing may go ahead of the failure, or be read with too few columns
+			if err := in.finish(ctx, read); err != nil {
 				return err
 			}
-			group, size = nil, 0
+			read = nil
+		}
+		reading = in.start(ctx, drops)
+		if err := in.finish(ctx, read); err != nil {
+			return err
 		}
 	}
-	return in.takeGroup(ctx, group)
+	return in.finish(ctx, reading)
 }
+
+func (in *intake) groups(found drops) iter.Seq2[[]ingest.Drop, error] {
+	return func(yield func([]ingest.Drop, error) bool) {
+		var drops []ingest.Drop
+		var size int64
+		for drop, err := range found {
+			switch {
+			case errors.Is(err, fs.ErrPermission):
+				in.skip(err)
+				continue
+			case err != nil:
+				if len(drops) == 0 || yield(drops, nil) {
+					yield(nil, err)
+				}
+				return
+			}
+			if drops, size = append(drops, drop), size+drop.Size; size >= in.groupBytes() || len(drops) == groupDrops {
+				if !yield(drops, nil) {
+					return
+				}
+				drops, size = nil, 0
+			}
+		}
+		if len(drops) > 0 {
+			yield(drops, nil)
+		}
+	}
+}
+
+// groupBytes keeps the two groups under way well within the buffer's budget.
+func (in *intake) groupBytes() int64 { return min(maxGroupBytes, int64(in.cfg.Flush.MaxBuffer)/4) }
 
 func (in *intake) skip(err error) {
 	if in.skipped.count++; in.skipped.first == nil {
@@ -91,86 +120,59 @@ func (in *intake) err() error {
 	return in.skipped
 }
 
-// takeGroup commits drops in their order, up to the first that fails. New columns are added
+// finish commits a group's drops in their order, up to the first that fails. New columns are added
 // between two commits, so that they too come in the order of reading.
-func (in *intake) takeGroup(ctx context.Context, group []ingest.Drop) error {
-	for len(group) > 0 {
-		var receipts []*buffer.Receipt
-		var failure error
-		readings, taken := in.readAll(ctx, group), 0
-		for ; taken < len(group) && failure == nil; taken++ {
-			switch r := readings[taken]; {
-			case r.unreadable != nil:
-				in.skip(r.unreadable)
-			case r.err != nil:
-				failure = r.err
-			case r.receipt != nil:
-				receipts = append(receipts, r.receipt)
-			}
-		}
-		if failure != nil {
-			taken--
-		}
-		drift, drifted := errors.AsType[*ingest.NewColumnsError](failure)
+func (in *intake) finish(ctx context.Context, g *group) error {
+	defer func() { g.abandon() }()
+	for g != nil {
+		g.wait()
+		taken, failure := g.taken()
 		if _, unspooled := errors.AsType[spoolError](failure); unspooled {
 			return failure
 		}
-		if err := in.commit(receipts); err != nil {
+		if err := in.commit(g, taken); err != nil {
 			return err
 		}
-		for i, r := range readings[:taken] {
-			in.report(group[i], r)
-		}
-		if drifted {
-			failure = in.addColumns(group[taken].Path, drift.Names)
+		if drift, drifted := errors.AsType[*ingest.NewColumnsError](failure); drifted {
+			failure = in.addColumns(g.drops[taken].Path, drift.Names)
 		}
 		if failure == nil && taken > 0 {
-			failure = in.committed(group[:taken])
+			failure = in.committed(g.drops[:taken])
 		}
-		if failure != nil {
+		if failure != nil || taken == len(g.drops) {
 			return failure
 		}
-		group = group[taken:]
+		g = in.start(ctx, g.drops[taken:])
 	}
 	return nil
 }
 
-// readAll reads a drop to a core. It starts none after one that fails.
-func (in *intake) readAll(ctx context.Context, group []ingest.Drop) []reading {
-	for len(in.workers) < min(runtime.GOMAXPROCS(0), len(group)) {
-		in.workers = append(in.workers, &worker{intake: in, spool: in.buffer.NewSpool()})
-	}
-	readings := make([]reading, len(group))
-	var started atomic.Int64
-	var failed atomic.Bool
-	var workers sync.WaitGroup
-	for _, w := range in.workers {
-		workers.Go(func() {
-			for !failed.Load() {
-				i := int(started.Add(1)) - 1
-				if i >= len(group) {
-					return
-				}
-				if readings[i] = w.read(ctx, group[i]); readings[i].err != nil {
-					failed.Store(true)
-				}
-			}
-		})
-	}
-	workers.Wait()
-	return readings
-}
-
-func (in *intake) commit(receipts []*buffer.Receipt) error {
+func (in *intake) commit(g *group, taken int) error {
+	var receipts []*buffer.Receipt
 	var spools []*buffer.Spool
-	for _, w := range in.workers {
+	for _, r := range g.readings[:taken] {
+		if r.receipt != nil {
+			receipts = append(receipts, r.receipt)
+		}
+	}
+	for _, w := range g.workers {
 		spools = append(spools, w.spool)
 	}
-	return in.buffer.Commit(spools, receipts)
+	if err := in.buffer.Commit(spools, receipts); err != nil {
+		return err
+	}
+	in.idle, g.workers = append(in.idle, g.workers...), nil
+	for i, r := range g.readings[:taken] {
+		in.report(g.drops[i], r)
+	}
+	return nil
 }
 
 // report speaks of a drop once, however many of its rows are wrong.
 func (in *intake) report(drop ingest.Drop, r reading) {
+	if r.unreadable != nil {
+		in.skip(r.unreadable)
+	}
 	if r.rejects > 0 {
 		in.log.Warn("rejects kept; see `baler rejects list`", "drop", drop.Path, "rejects", r.rejects,
 			"line", r.firstReject.Line, "reason", r.firstReject.Reason)

@@ -20,9 +20,9 @@ import (
 // A worker reads one drop after another into its own spool.
 type worker struct {
 	*intake
-	spool     *buffer.Spool
-	reader    *ingest.Reader
-	readerDef *schema.Table
+	spool  *buffer.Spool
+	reader *ingest.Reader
+	table  *schema.Table
 }
 
 // A reading is the outcome of one drop. With no receipt and no error, the drop is gone or not complete.

@@ -22,9 +22,6 @@ type sink struct {
 }
 
 func (s *sink) readFrom(drop ingest.Drop, file storage.Reader, from ingest.Mark) error {
-	if s.readerDef != s.def() {
-		s.reader, s.readerDef = ingest.NewReader(s.def(), s.cfg.Input), s.def()
-	}
 	var content contentHash
 	stream := io.TeeReader(storage.Stream(file), &content)
 	before, withdrawals := *s.receipt, slices.Clone(s.lines)

@@ -1,0 +1,85 @@
+package feed
+
+import (
+	"context"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/baler/baler/ingest"
+)
+
+// A group is some drops that are read in the background, and committed together. A nil group is empty.
+type group struct {
+	drops    []ingest.Drop
+	readings []reading
+	workers  []*worker
+	cancel   context.CancelFunc
+	done     sync.WaitGroup
+}
+
+// start reads a drop to a core. It starts none after one that fails.
+func (in *intake) start(ctx context.Context, drops []ingest.Drop) *group {
+	g := &group{drops: drops, readings: make([]reading, len(drops))}
+	ctx, g.cancel = context.WithCancel(ctx)
+	var started atomic.Int64
+	var failed atomic.Bool
+	for range min(runtime.GOMAXPROCS(0), len(drops)) {
+		w := in.worker()
+		g.workers = append(g.workers, w)
+		g.done.Go(func() {
+			for !failed.Load() {
+				i := int(started.Add(1)) - 1
+				if i >= len(drops) {
+					return
+				}
+				if g.readings[i] = w.read(ctx, drops[i]); g.readings[i].err != nil {
+					failed.Store(true)
+				}
+			}
+		})
+	}
+	return g
+}
+
+// worker returns a worker for the table as it is now defined.
+func (in *intake) worker() *worker {
+	for len(in.idle) > 0 {
+		w := in.idle[0]
+		if in.idle = in.idle[1:]; w.table == in.def() {
+			return w
+		}
+	}
+	return &worker{intake: in, table: in.def(), spool: in.buffer.NewSpool(), reader: ingest.NewReader(in.def(), in.cfg.Input)}
+}
+
+func (g *group) wait() {
+	if g != nil {
+		g.done.Wait()
+	}
+}
+
+// taken counts the drops before the first failure, and returns that.
+func (g *group) taken() (int, error) {
+	if at := slices.IndexFunc(g.readings, func(r reading) bool { return r.err != nil }); at >= 0 {
+		return at, g.readings[at].err
+	}
+	return len(g.drops), nil
+}
+
+func (g *group) failed() bool {
+	return g != nil && slices.ContainsFunc(g.readings, func(r reading) bool { return r.err != nil })
+}
+
+// abandon stops the reading, and gives up what was not committed.
+func (g *group) abandon() {
+	if g == nil {
+		return
+	}
+	g.cancel()
+	g.done.Wait()
+	for _, w := range g.workers {
+		w.spool.Discard()
+	}
+}
