@@ -31,12 +31,15 @@ func marshal(structure any) []byte {
 
 // footer returns all that follows the row groups. Impala before 4.3 needs version 1.
 func footer(def *schema.Table, name string, groups []format.RowGroup) []byte {
-	meta := format.FileMetaData{
-		Version:          1,
-		Schema:           []format.SchemaElement{{Name: "hive_schema", NumChildren: thrift.New(int32(len(def.Columns)))}},
-		RowGroups:        groups,
-		KeyValueMetadata: []format.KeyValue{{Key: tableKey, Value: string(encodeDefinition(def))}, {Key: fileKey, Value: name}},
-		CreatedBy:        createdBy,
+	meta := storedFile{
+		Version: 1,
+		Schema:  []format.SchemaElement{{Name: "hive_schema", NumChildren: thrift.New(int32(len(def.Columns)))}},
+		KeyValueMetadata: []format.KeyValue{
+			{Key: tableKey, Value: string(encodeDefinition(def))}, {Key: fileKey, Value: name},
+			// Without this, Hive 4 takes days before 1582 for Julian ones.
+			{Key: "writer.date.proleptic", Value: "true"},
+		},
+		CreatedBy: createdBy,
 	}
 	for _, c := range def.Columns {
 		meta.Schema = append(meta.Schema, element(c))
@@ -44,6 +47,7 @@ func footer(def *schema.Table, name string, groups []format.RowGroup) []byte {
 	}
 	for _, g := range groups {
 		meta.NumRows += g.NumRows
+		meta.RowGroups = append(meta.RowGroups, storeGroup(g))
 	}
 	encoded := marshal(&meta)
 	return append(le.AppendUint32(encoded, uint32(len(encoded))), magic...)
