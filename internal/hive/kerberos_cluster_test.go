@@ -16,10 +16,13 @@ func TestKerberosAtEachProtection(t *testing.T) {
 	for _, protection := range []string{"privacy", "integrity", "authentication"} {
 		t.Run(protection, func(t *testing.T) {
 			realm, m, def := testcluster.Kerberos(t), testcluster.Hive(t, testcluster.HiveKerberos), define(t, "id string")
+			// A metastore protects its own calls to HDFS alike, and this HDFS wants privacy.
+			location := realm.TempDir()
 			if protection != "privacy" {
 				m.Protect(protection)
+				location = t.TempDir()
 			}
-			feed := newFeed(m.URI, testcluster.TableName(), t.TempDir())
+			feed := newFeed(m.URI, testcluster.TableName(), location)
 			feed.Hive.ServicePrincipal, feed.Storage.Keytab = testcluster.HivePrincipal, realm.Keytab(testcluster.User)
 			table := open(t, feed)
 			require.NoError(t, table.Create(t.Context(), def))

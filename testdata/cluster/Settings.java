@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.concurrent.ThreadLocalRandom;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.hdfs.HdfsConfiguration;
+import org.apache.hadoop.security.authorize.ProxyUsers;
 
 /** The Hadoop settings of one variant. Every address is on loopback. */
 final class Settings {
@@ -50,6 +51,8 @@ final class Settings {
       dfs.datanode.scan.period.hours -1
       dfs.datanode.kerberos.principal hdfs/localhost@BALER.TEST
       dfs.web.authentication.kerberos.principal hdfs/localhost@BALER.TEST
+      hadoop.proxyuser.hive.hosts 127.0.0.1
+      hadoop.proxyuser.hive.users baler
       ignore.secure.ports.for.testing true
       fs.getspaceused.classname org.apache.hadoop.fs.DFCachingGetSpaceUsed
       """;
@@ -72,6 +75,8 @@ final class Settings {
     nameNodes = ha ? List.of("nn0", "nn1") : List.of("nn0");
     set(client, kerberos ? CLIENT + KERBEROS : CLIENT);
     set(server, SERVER);
+    // With Kerberos, the metastore makes folders as its caller.
+    ProxyUsers.refreshSuperUserGroupsConfiguration(server);
     client.setInt("dfs.replication", Math.min(dataNodes, 2));
     for (String id : nameNodes) {
       String suffix = ha ? ".baler." + id : "";
