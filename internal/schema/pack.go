@@ -1,9 +1,12 @@
 package schema
 
 import (
+	"bytes"
 	"errors"
 	"slices"
 )
+
+var noNulls = bytes.Repeat([]byte{1}, MaxCodes)
 
 // A Packer turns batches into bytes. Repetitive columns are stored as a dictionary and codes, which
 // halves the buffer and spares the Parquet encoder a lookup for each row.
@@ -14,13 +17,16 @@ type Packer struct {
 
 // Append appends a batch, which must not be packed. All numbers are little-endian uint32s: the
 // rows, the columns, and for each column its width, its unpacked size and its four arrays, each
-// after its length.
+// after its length. The array that marks NULLs is left empty if there are none.
 func (p *Packer) Append(dst []byte, b *Batch) []byte {
 	dst = le.AppendUint32(le.AppendUint32(dst, uint32(b.Rows)), uint32(len(b.Vectors)))
 	for _, v := range b.Vectors {
 		dst = le.AppendUint32(le.AppendUint32(dst, uint32(v.width)), uint32(v.size()))
 		if p.encode(&v) {
 			v.data, v.ends, v.codes = p.dictionary.entries.data, p.dictionary.entries.ends, p.codes
+		}
+		if len(v.valid) <= len(noNulls) && bytes.IndexByte(v.valid, 0) < 0 {
+			v.valid = nil
 		}
 		for _, array := range v.arrays() {
 			dst = append(le.AppendUint32(dst, uint32(len(*array))), *array...)
@@ -70,6 +76,9 @@ func Unpack(data []byte) (*Batch, error) {
 		v.width, v.unpacked = number(), number()
 		for _, array := range v.arrays() {
 			*array = take(number())
+		}
+		if len(v.valid) == 0 {
+			v.valid = noNulls[:min(b.Rows, len(noNulls))]
 		}
 	}
 	if short {
