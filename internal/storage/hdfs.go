@@ -158,6 +158,8 @@ func renameRefusal(err error) error {
 	return permanent{err}
 }
 
+func (*hdfsTree) Exchange(string, string) error { return errors.ErrUnsupported }
+
 // RemoveAll goes by id too: after a lost reply, it spares whatever has taken the name since.
 func (h *hdfsTree) RemoveAll(name string) error {
 	var id int64

@@ -2,6 +2,7 @@ package storage
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -27,7 +28,9 @@ func Throttle(fsys FS, perSecond float64) FS {
 func observe(fsys FS, tell func(op string, err error)) FS {
 	return intercepted{fsys, func(op string, call func() error) error {
 		err := call()
-		tell(op, err)
+		if !errors.Is(err, errors.ErrUnsupported) { // which is no call, and no fault
+			tell(op, err)
+		}
 		return err
 	}}
 }
@@ -68,6 +71,10 @@ func (i intercepted) MkdirAll(dir string) error {
 
 func (i intercepted) Rename(from, to string) error {
 	return i.around("rename", func() error { return i.FS.Rename(from, to) })
+}
+
+func (i intercepted) Exchange(a, b string) error {
+	return i.around("rename", func() error { return i.FS.Exchange(a, b) })
 }
 
 func (i intercepted) RemoveAll(name string) error {

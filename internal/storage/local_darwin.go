@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"syscall"
@@ -9,3 +10,5 @@ import (
 func changeTime(info fs.FileInfo) int64 { return info.Sys().(*syscall.Stat_t).Ctimespec.Nano() }
 
 func startWriteBack(*os.File, int64, int64) {}
+
+func (Local) Exchange(string, string) error { return errors.ErrUnsupported }

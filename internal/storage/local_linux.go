@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"syscall"
@@ -13,4 +14,15 @@ func changeTime(info fs.FileInfo) int64 { return info.Sys().(*syscall.Stat_t).Ct
 // startWriteBack does not wait, and leaves any error for Sync to report.
 func startWriteBack(f *os.File, offset, length int64) {
 	_ = unix.SyncFileRange(int(f.Fd()), offset, length, unix.SYNC_FILE_RANGE_WRITE)
+}
+
+func (l Local) Exchange(a, b string) error {
+	err := unix.Renameat2(unix.AT_FDCWD, l.path(a), unix.AT_FDCWD, l.path(b), unix.RENAME_EXCHANGE)
+	if errors.Is(err, unix.EINVAL) { // the answer of a file system that cannot, such as NFS
+		err = errors.ErrUnsupported
+	}
+	if err != nil {
+		return &os.LinkError{Op: "exchange", Old: l.path(a), New: l.path(b), Err: err}
+	}
+	return nil
 }

@@ -25,6 +25,9 @@ type FS interface {
 	MkdirAll(dir string) error
 	// Rename is atomic and replaces a file of the new name. It never makes the folder.
 	Rename(from, to string) error
+	// Exchange gives two folders each other's name in one atomic step. Where the platform cannot, it
+	// changes nothing and its error matches errors.ErrUnsupported.
+	Exchange(a, b string) error
 	// RemoveAll removes a file or a tree. A missing name is not an error.
 	RemoveAll(name string) error
 	// SyncDir makes a folder's entries survive power loss, as they now stand.

@@ -1,0 +1,125 @@
+"""The benchmark's job in other engines, and the check of any engine's table.
+
+    peers.py duckdb|polars|spark LANDING TABLE
+    peers.py check LANDING TABLE first|winner
+
+The peers have it easier than baler: an event stays where its winning copy landed, and nothing is
+synced or kept for another run.
+"""
+
+import sys
+from pathlib import Path
+
+TYPES = {
+    "user_id": "bigint",
+    "event_ts": "timestamp",
+    "ingestion_ts": "timestamp",
+    "revenue": "decimal(18,2)",
+}
+NEWEST_FIRST = "partition by event_id order by ingestion_ts desc"
+
+
+def columns(landing: Path) -> dict[str, str]:
+    with next(landing.rglob("*.csv")).open() as drop:
+        return {name: TYPES.get(name, "string") for name in drop.readline().strip().split(",")}
+
+
+def drops(landing: Path) -> str:
+    """A DuckDB table function whose only parameter is the pattern of the drops."""
+    return f"""read_csv(?, columns = {columns(landing)}, auto_detect = false, header = true,
+        quote = '"', escape = '"', hive_partitioning = true, hive_types_autocast = false)"""
+
+
+def with_duckdb(landing: Path, table: Path) -> None:
+    import duckdb
+
+    db = duckdb.connect(config={"preserve_insertion_order": False})
+    db.execute("set enable_progress_bar = false")
+    target = str(table).replace("'", "''")
+    db.execute(
+        f"""copy (from {drops(landing)} qualify row_number() over ({NEWEST_FIRST}) = 1)
+        to '{target}' (format parquet, compression snappy, partition_by (dt, hour))""",
+        [f"{landing}/*/*/*.csv"],
+    )
+
+
+def with_polars(landing: Path, table: Path) -> None:
+    """Ranks only the keys that repeat, which is several times quicker than sorting all rows."""
+    import polars as pl
+
+    types: dict[str, pl.DataType] = {
+        "string": pl.String(),
+        "bigint": pl.Int64(),
+        "timestamp": pl.Datetime("us"),
+        "decimal(18,2)": pl.Decimal(18, 2),
+    }
+    schema = {name: types[kind] for name, kind in columns(landing).items()}
+    folders = sorted(landing.glob("*/*"))
+    hours = [pl.read_csv(folder / "*.csv", schema=schema) for folder in folders]
+    keys = pl.concat(rows.select("event_id", "ingestion_ts") for rows in hours)
+    repeated = keys.filter(pl.col("event_id").is_duplicated())
+    beaten = repeated.filter(pl.col("ingestion_ts") < pl.col("ingestion_ts").max().over("event_id"))
+    for folder, rows in zip(folders, hours, strict=True):
+        target = table / folder.relative_to(landing)
+        target.mkdir(parents=True)
+        winners = rows.join(beaten, on=["event_id", "ingestion_ts"], how="anti")
+        winners.write_parquet(target / "events.parquet", compression="snappy")
+
+
+def with_spark(landing: Path, table: Path) -> None:
+    from pyspark.sql import SparkSession
+
+    settings = {
+        "spark.driver.memory": "8g",
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.ui.enabled": "false",
+        "spark.sql.session.timeZone": "UTC",
+        "spark.sql.shuffle.partitions": "16",
+        "spark.sql.sources.partitionColumnTypeInference.enabled": "false",
+    }
+    builder = SparkSession.Builder().master("local[*]")
+    for key, value in settings.items():
+        builder = builder.config(key, value)
+    spark = builder.getOrCreate()
+    schema = ", ".join(f"{name} {kind}" for name, kind in columns(landing).items())
+    rows = spark.read.csv(str(landing), schema, header=True, escape='"', timestampFormat="yyyy-MM-dd HH:mm:ss.SSS")
+    winners = rows.selectExpr("*", f"row_number() over ({NEWEST_FIRST}) as place").where("place = 1").drop("place")
+    winners.repartition("dt", "hour").write.partitionBy("dt", "hour").parquet(str(table), compression="snappy")
+
+
+def check(landing: Path, table: Path, home: str) -> None:
+    """Compares the count and the sum of a hash of every value and partition, and prints the count."""
+    import duckdb
+
+    values = ", ".join(
+        f"epoch_us({name})" if kind == "timestamp" else f"{name}::{kind}" for name, kind in columns(landing).items()
+    )
+    partition = "min(folder)" if home == "first" else "arg_max(folder, ingestion_ts)"
+    folder = "dt::date + to_hours(hour::int)"
+    rows = f"select hash({values}) as digest, md5_number(event_id) as id, ingestion_ts, {folder} as folder from"
+    total = "select count(*), sum(hash(digest, folder)) from"
+    db = duckdb.connect(config={"temp_directory": f"{table}.spill"})
+    db.execute("set enable_progress_bar = false")
+    expected = db.execute(
+        f"""{total} (select arg_max(digest, ingestion_ts) as digest, {partition} as folder
+        from ({rows} {drops(landing)}) group by id)""",
+        [f"{landing}/*/*/*.csv"],
+    ).fetchall()
+    found = db.execute(
+        f"{total} ({rows} read_parquet(?, hive_partitioning = true, hive_types_autocast = false))",
+        [f"{table}/dt=*/*/*.parquet"],
+    ).fetchall()
+    if found != expected:
+        sys.exit(f"{table} has (events, checksum) {found}, not {expected}")
+    print(found[0][0])
+
+
+if __name__ == "__main__":
+    match sys.argv[1:]:
+        case ["check", source, target, rule]:
+            check(Path(source), Path(target), rule)
+        case [engine, source, target]:
+            {"duckdb": with_duckdb, "polars": with_polars, "spark": with_spark}[engine](Path(source), Path(target))
+        case _:
+            sys.exit(__doc__)

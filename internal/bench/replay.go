@@ -1,0 +1,121 @@
+package main
+
+import (
+	_ "embed"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+)
+
+//go:embed peers.py
+var peersScript string
+
+func peersCommand(args ...string) []string {
+	return append([]string{*python, "-c", peersScript}, args...)
+}
+
+// verify has DuckDB compare the table with the drops, and returns the number of events. home says
+// which copy's partition an event must be in.
+func (s site) verify(home string) (events int) {
+	p := start(peersCommand("check", s.landing, s.table, home)...)
+	p.wait()
+	must(fmt.Sscan(p.output.String(), &events))
+	return events
+}
+
+func (s site) replay(prefix ...string) usage {
+	s.clear()
+	return measure(s.landing, append(prefix, s.command("replay")...)...)
+}
+
+func wall(u usage) float64 { return u.seconds }
+
+func standardFeed(dir string, hours int) (site, *shop) {
+	s, application := newSite(dir), newShop(1)
+	application.fill(s.landing, firstHour, hours, dropsPerHour, dropRows)
+	return s, application
+}
+
+func againstPeers(dir string) {
+	s, application := standardFeed(dir, 4)
+	figure("feed", "%.0f MB, %d rows", sizeOf(s.landing, ".csv"), application.rows)
+	engines := append([]string{"baler"}, strings.Split(*peers, ",")...)
+	runs, sizes := map[string][]usage{}, map[string]float64{}
+	for range *rounds {
+		for _, engine := range engines {
+			if engine == "baler" {
+				runs[engine] = append(runs[engine], s.replay())
+				s.verify("first")
+			} else {
+				s.clear()
+				runs[engine] = append(runs[engine], measure(s.landing, peersCommand(engine, s.landing, s.table)...))
+				s.verify("winner")
+			}
+			sizes[engine] = sizeOf(s.table, ".parquet")
+		}
+	}
+	for _, engine := range engines {
+		r, fastest, slowest := runs[engine], math.Inf(1), 0.0
+		for _, u := range r {
+			fastest, slowest = min(fastest, u.seconds), max(slowest, u.seconds)
+		}
+		figure(engine, "%5.1f s (%.1f to %.1f), %.2f x baler; %4.0f MB RSS; files %.0f MB, %.3f x baler's",
+			median(r, wall), fastest, slowest, median(r, wall)/median(runs["baler"], wall),
+			median(r, func(u usage) float64 { return u.rss }), sizes[engine], sizes[engine]/sizes["baler"])
+	}
+}
+
+func twoCoresAgainstOne(dir string) {
+	s, _ := standardFeed(dir, 4)
+	var one, two []usage
+	for range *rounds {
+		one = append(one, s.replay("taskset", "-c", "0"))
+		s.verify("first")
+		two = append(two, s.replay("taskset", "-c", "0,1"))
+		s.verify("first")
+	}
+	figure("one core, two cores", "%.1f s, %.1f s: %.2f times", median(one, wall), median(two, wall), median(one, wall)/median(two, wall))
+}
+
+func smallDrops(dir string) {
+	s := newSite(dir)
+	newShop(1).fill(s.landing, firstHour, 4, 25000, 17)
+	var runs []usage
+	for range *rounds {
+		runs = append(runs, s.replay())
+	}
+	s.verify("first")
+	figure("100,000 drops", "%.0f MB in %.1f s, %.0f MB RSS", sizeOf(s.landing, ".csv"), median(runs, wall), runs[0].rss)
+}
+
+// correction times a whole replay whose only new drop corrects 200 rows in the middle of a file.
+func correction(dir string) {
+	s, application := newSite(dir), newShop(1)
+	application.fill(s.landing, firstHour, 1, dropsPerHour, dropRows*115/100)
+	middle := batch{seed: 7, rows: 200, made: firstHour.Add(30 * time.Minute)}
+	land(s.landing, middle.made, dropsPerHour/2, application.send(application.drop(nil, middle.made, dropRows), middle, middle.made))
+	s.replay()
+	var runs []usage
+	for round := range *rounds {
+		at := firstHour.Add(time.Duration(round+1) * time.Hour)
+		land(s.landing, at, 0, application.send([]byte(header), middle, at))
+		runs = append(runs, measure(s.table, s.command("replay")...))
+	}
+	s.verify("first")
+	figure("200 rows", "%.2f s in a file of %.0f MB", median(runs, wall), sizeOf(s.table, ".parquet"))
+}
+
+func tenTimesTheData(dir string) {
+	var perRow, anon [2]float64
+	for i, hours := range []int{4, 40} {
+		s, application := standardFeed(dir, hours)
+		u := s.replay()
+		events := s.verify("first")
+		perRow[i], anon[i] = u.seconds/float64(application.rows), u.anon
+		figure(fmt.Sprintf("%d hours, %.1f GB", hours, sizeOf(s.landing, ".csv")/1e3),
+			"%.1f s, %.2f µs a row (%.2f of CPU), %.0f MB not file-backed, state %.1f bytes an event",
+			u.seconds, perRow[i]*1e6, u.cpu/float64(application.rows)*1e6, u.anon, sizeOf(s.state, "")*1e6/float64(events))
+	}
+	figure("ratios", "time a row %.2f, memory %.2f", perRow[1]/perRow[0], anon[1]/anon[0])
+}
