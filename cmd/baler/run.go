@@ -13,7 +13,7 @@ import (
 )
 
 func (a *app) runCommand() *cobra.Command {
-	return a.onFeeds(&cobra.Command{
+	command := a.onFeeds(&cobra.Command{
 		Use:   "run",
 		Short: "Watch every feed until stopped",
 		Long: `Run is the sidecar. It takes drops as they settle and publishes files as they fall due.
@@ -22,6 +22,11 @@ configuration, unless the new one is wrong.`,
 		Example: "  baler run -c /etc/baler/baler.yaml\n  baler run /data/events /warehouse/events_clean --flush-size 128MB",
 		RunE:    func(command *cobra.Command, _ []string) error { return a.run(command.Context()) },
 	})
+	command.Flags().Func("listen", "the `address` of metrics, probes and the status page, or \"\" for none (default 127.0.0.1:9464)", func(address string) error {
+		a.overrides.Listen = &address
+		return nil
+	})
+	return command
 }
 
 func (a *app) run(ctx context.Context) error {

@@ -21,6 +21,8 @@ type Config struct {
 	State  string           `yaml:"state"`
 	Listen string           `yaml:"listen"`
 	Feeds  map[string]*Feed `yaml:"feeds"`
+	// ListenGiven means that Listen was asked for, and is not just the default.
+	ListenGiven bool
 }
 
 // Overrides are what the command line says.
@@ -28,6 +30,7 @@ type Overrides struct {
 	Feed           string
 	Landing, Table string
 	State          string
+	Listen         *string
 	Settings       []Setting
 }
 
@@ -49,7 +52,7 @@ func Load(file string, over Overrides) (*Config, error) {
 	if c.State == "" || remote(c.State) {
 		return nil, d.origins.wrong(file, "state", "must be a folder on local disk")
 	}
-	if err := c.selectFeeds(file, over); err != nil {
+	if err := cmp.Or(c.chooseListen(d, over.Listen), c.selectFeeds(file, over)); err != nil {
 		return nil, err
 	}
 	for name, f := range c.Feeds {

@@ -27,6 +27,7 @@ type Feed struct {
 	Storage       Storage        `yaml:"storage"`
 	Hive          Hive           `yaml:"hive"`
 	OnPublish     []string       `yaml:"on_publish"`
+	Alerts        Alerts         `yaml:"alerts"`
 
 	file    string
 	origins origins
@@ -83,6 +84,7 @@ func (f *Feed) setDefaults() {
 		Parquet: Parquet{Compression: "snappy", Timestamps: "int96", Dictionary: true},
 		Storage: defaultStorage(),
 		Hive:    defaultHive(),
+		Alerts:  defaultAlerts(),
 	}
 }
 
@@ -135,6 +137,7 @@ func (f *Feed) check(base string) error {
 		f.checkInput(base),
 		f.checkStorage(base),
 		f.checkHive(),
+		f.checkAlerts(),
 	)
 }
 
