@@ -1,51 +1,18 @@
 package main
 
 import (
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/baler/baler/internal/control"
 )
 
-// A hiveFeed is a folder with a configuration of one feed, and its landing area.
-type hiveFeed struct {
-	t   *testing.T
-	dir string
-}
+type hiveFeed = project
 
-// newHiveFeed takes the feed's further keys, as YAML's flow style has them.
-func newHiveFeed(t *testing.T, keys string) hiveFeed {
-	f := hiveFeed{t, t.TempDir()}
-	f.configure(keys)
-	return f
-}
-
-func (f hiveFeed) configure(keys string) {
-	f.write("baler.yaml", "feeds: {events: {landing: landing, table: table, "+keys+"}}")
-}
-
-func (f hiveFeed) write(name, content string) {
-	name = filepath.Join(f.dir, name)
-	require.NoError(f.t, os.MkdirAll(filepath.Dir(name), 0o755))
-	require.NoError(f.t, os.WriteFile(name, []byte(content), 0o644))
-}
-
-// run returns the standard output of a command that succeeds, and otherwise its error.
-func (f hiveFeed) run(code int, args ...string) string {
-	f.t.Helper()
-	var stdout, stderr strings.Builder
-	args = append(args, "-c", filepath.Join(f.dir, "baler.yaml"))
-	require.Equal(f.t, code, execute(f.t.Context(), args, &stdout, &stderr), "%s%s", &stdout, &stderr)
-	if code != 0 {
-		return stderr.String()
-	}
-	return stdout.String()
-}
+var newHiveFeed = newProject
 
 func TestHiveDDLNeedsNoMetastore(t *testing.T) {
 	f := newHiveFeed(t, "columns: [event_id string], partition_by: [dt], hive: {table: analytics.clean}")
