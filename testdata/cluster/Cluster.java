@@ -11,6 +11,7 @@ import org.apache.hadoop.hdfs.server.namenode.NameNode;
 import org.apache.hadoop.hdfs.server.namenode.NameNodeRpcServer;
 import org.apache.hadoop.metrics2.lib.DefaultMetricsSystem;
 import org.apache.hadoop.security.UserGroupInformation;
+import org.apache.hadoop.security.authorize.ProxyUsers;
 import org.apache.hadoop.util.ExitUtil;
 
 /** NameNodes and DataNodes in one JVM. Starting what runs, or stopping what does not, does nothing. */
@@ -29,6 +30,9 @@ final class Cluster {
     DefaultMetricsSystem.setMiniClusterMode(true);
     ExitUtil.disableSystemExit();
     UserGroupInformation.setConfiguration(settings.forClient());
+    // With Kerberos, the metastore makes folders as its caller. Any earlier, this would fix the
+    // JVM's group mapping before the test users are in it.
+    ProxyUsers.refreshSuperUserGroupsConfiguration(settings.forNameNode(0));
     nameNodes = new NameNode[settings.nameNodes.size()];
     dataNodes = new DataNode[settings.dataNodes];
     dataNodeSettings = new Configuration[settings.dataNodes];

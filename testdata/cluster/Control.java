@@ -32,7 +32,10 @@ public final class Control {
     try (var listener = ServerSocketChannel.open(StandardProtocolFamily.UNIX)) {
       var settings = new Settings(args[0], Path.of(args[1]));
       var control = new Control(settings);
-      System.err.print(control.shell("hdfs", "-chmod", "1777", "/"));
+      String opened = control.shell("hdfs", "-chmod", "1777", "/");
+      if (!opened.startsWith("0")) {
+        throw new IllegalStateException(opened);
+      }
       listener.bind(UnixDomainSocketAddress.of(settings.dir.resolve("control")));
       settings.publish();
       while (true) {

@@ -7,7 +7,6 @@ import java.util.List;
 import java.util.concurrent.ThreadLocalRandom;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.hdfs.HdfsConfiguration;
-import org.apache.hadoop.security.authorize.ProxyUsers;
 
 /** The Hadoop settings of one variant. Every address is on loopback. */
 final class Settings {
@@ -75,8 +74,6 @@ final class Settings {
     nameNodes = ha ? List.of("nn0", "nn1") : List.of("nn0");
     set(client, kerberos ? CLIENT + KERBEROS : CLIENT);
     set(server, SERVER);
-    // With Kerberos, the metastore makes folders as its caller.
-    ProxyUsers.refreshSuperUserGroupsConfiguration(server);
     client.setInt("dfs.replication", Math.min(dataNodes, 2));
     for (String id : nameNodes) {
       String suffix = ha ? ".baler." + id : "";
