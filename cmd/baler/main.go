@@ -77,6 +77,8 @@ something; 4 another baler holds the lock.`,
 		a.statusCommand(),
 		a.validateCommand(),
 		a.hiveCommand(),
+		a.inspectCommand(),
+		a.lzoIndexCommand(),
 	)
 	return root
 }

@@ -10,6 +10,9 @@ import (
 
 func remote(location string) bool { return strings.Contains(location, "://") }
 
+// Locate is locate for a location on the command line.
+func Locate(location string) string { return locate(".", location) }
+
 // locate gives a location its one spelling: a URL with no final slash, or an absolute path.
 func locate(base, location string) string {
 	location = strings.TrimPrefix(location, "file://")
