@@ -14,14 +14,14 @@ import (
 )
 
 func TestInspectAndIndexAHiveTableOnHDFS(t *testing.T) {
-	cluster, metastore := testcluster.Plain(t), testcluster.Hive(t, "2.3")
+	cluster, metastore := testcluster.Plain(t), testcluster.Hive(t, testcluster.Hive2)
 	root, table := cluster.TempDir(), testcluster.TableName()
 	cluster.Shell("-mkdir", "-p", root+"/dt=1", root+"/dt=2")
 	cluster.Shell("-put", testenv.Project("internal/codec/testdata/long.lzo"), root+"/dt=1")
 	cluster.Shell("-put", testenv.Project("internal/codec/testdata/rows.csv"), root+"/dt=2")
 	testcluster.HiveQL(t, `CREATE EXTERNAL TABLE %[1]s (line string) PARTITIONED BY (dt string)
 		ROW FORMAT SERDE 'org.apache.hadoop.hive.serde2.OpenCSVSerde' LOCATION '%[2]s'; ALTER TABLE %[1]s ADD PARTITION (dt='1');`, table, root)
-	named := []string{"--hive-table", table, "--metastore", metastore.URL}
+	named := []string{"--hive-table", table, "--metastore", metastore.URI}
 
 	report := anywhere(t, 0, append([]string{"inspect"}, named...)...)
 	assert.Contains(t, report, "dt=1/long.lzo\n  it is LZO, but the table declares text")

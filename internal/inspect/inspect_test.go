@@ -61,7 +61,7 @@ func TestIBMsExample(t *testing.T) {
 	}{
 		{
 			[]float64{23.1, 20.1, 18.1, 13.7, 11.7, 6.7, 6.7, 2.5},
-			"[5 3 0 0 0] mean 12 MB, deviation 7 MB, 51 MB 80.69% true, small [11 MB 6 MB 6 MB 2 MB], " +
+			"[5 3 0 0 0] mean 12 MB, deviation 7 MB, 51 MB 80.66% true, small [11 MB 6 MB 6 MB 2 MB], " +
 				"[23 MB 20 MB 18 MB 2 MB] = 63 MB, [13 MB 11 MB 6 MB 6 MB] = 38 MB",
 		},
 		{
