@@ -1,4 +1,4 @@
-.PHONY: baler test bench cluster cluster-stop
+.PHONY: baler test bench bench-query dist cluster cluster-stop
 
 baler:
 	CGO_ENABLED=0 go build -trimpath ./cmd/baler
@@ -11,6 +11,15 @@ bench: baler
 	python3 -m venv .cache/bench
 	.cache/bench/bin/pip install -q -r internal/bench/requirements.txt
 	go run ./internal/bench -python .cache/bench/bin/python $(BENCH)
+
+# One query in Spark, over the drops and over the table: see docs/hdfs-and-hive.md. It needs `make cluster`.
+bench-query: baler
+	go test -tags cluster -run '^$$' -bench GroupBy -benchtime 3x -timeout 1h ./internal/bench -baler $(CURDIR)/baler $(BENCH)
+
+# Archives, and for Linux a .deb, in dist/. See deploy/README.md.
+PLATFORMS = linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+dist:
+	deploy/package $(PLATFORMS)
 
 # Real HDFS and Hive servers on loopback, for `go test -tags cluster -p 1 ./...`.
 cluster:

@@ -72,6 +72,7 @@ func (a *app) onFeeds(command *cobra.Command) *cobra.Command {
 			return nil
 		})
 	}
+	a.completeFeedFlags(command)
 	return command
 }
 

@@ -17,10 +17,11 @@ import (
 
 func (a *app) hiveCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:   "hive",
-		Short: "Create the Hive table, register partitions, and switch dashboards over",
-		Args:  cobra.NoArgs,
-		RunE:  func(command *cobra.Command, _ []string) error { return command.Help() },
+		Use:     "hive",
+		Short:   "Create the Hive table, register partitions, and switch dashboards over",
+		Example: "  baler hive ddl --apply\n  baler hive cutover analytics.events",
+		Args:    cobra.NoArgs,
+		RunE:    func(command *cobra.Command, _ []string) error { return command.Help() },
 	}
 	command.AddCommand(a.hiveDDLCommand(), a.hiveSyncCommand(), a.hiveCutoverCommand(), a.hiveRollbackCommand())
 	return command

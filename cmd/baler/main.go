@@ -65,6 +65,7 @@ of right-sized Parquet files, on local disk or HDFS.
 Exit codes: 0 done; 1 failed; 2 wrong usage or configuration; 3 finished, but found
 something; 4 another baler holds the lock.`,
 		Example:           "  baler replay landing table    # load what has landed\n  baler run landing table       # keep watching",
+		Version:           version(),
 		SilenceErrors:     true,
 		SilenceUsage:      true,
 		PersistentPreRunE: a.start,
@@ -79,6 +80,7 @@ something; 4 another baler holds the lock.`,
 		a.hiveCommand(),
 		a.inspectCommand(),
 		a.lzoIndexCommand(),
+		a.versionCommand(),
 	)
 	return root
 }
