@@ -9,8 +9,6 @@ import (
 	"io"
 	"io/fs"
 	"path"
-	"time"
-	"unicode/utf8"
 
 	"github.com/klauspost/compress/gzip"
 
@@ -20,83 +18,52 @@ import (
 
 const (
 	// Dir is the log's folder in the table.
-	Dir           = writer.Private + "/rejects"
+	Dir = writer.Private + "/rejects"
+	// A file's name has its number and its version, so that a listing is enough to refuse a newer log.
+	nameFormat    = "%06d.v%d.jsonl.gz"
 	formatVersion = 1
 	// The last file is topped up until it has fileBytes.
 	fileBytes = 16 << 20
 )
 
-// An Entry is one line of the log. After a crash or a rebuilt state, one can stand there twice.
-type Entry struct {
-	Version int       `json:"version"`
-	At      time.Time `json:"at"`
-	Drop    string    `json:"drop"`
-	// Line is 0 if the whole drop is the reject.
-	Line   int    `json:"line"`
-	Cause  string `json:"cause,omitempty"`
-	Reason string `json:"reason,omitempty"`
-	Header Text   `json:"header,omitempty"`
-	Raw    Text   `json:"raw,omitempty"`
-	// Withdraws marks an entry that is no reject. It takes back the drop's earlier ones from Line
-	// on, because the drop has grown and those lines were read again.
-	Withdraws bool `json:"withdraws,omitempty"`
-}
-
-// Text is a JSON string if it is UTF-8, and otherwise {"base64": ...}, so that no byte is lost.
-type Text []byte
-
-type binaryText struct {
-	Bytes []byte `json:"base64"`
-}
-
-// MarshalJSON returns the text in whichever form keeps it whole.
-func (t Text) MarshalJSON() ([]byte, error) {
-	if utf8.Valid(t) {
-		return json.Marshal(string(t))
+// files lists the log of a table, and returns the number of its last file.
+func files(table storage.FS) (found []storage.Entry, last int, err error) {
+	found, err = table.List(Dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, 0, nil
 	}
-	return json.Marshal(binaryText{t})
+	for _, file := range found {
+		var version int
+		if _, err := fmt.Sscanf(file.Name, nameFormat, &last, &version); err != nil {
+			return nil, 0, fmt.Errorf("%s/%s/%s is no part of the log of rejects: move it away", table, Dir, file.Name)
+		}
+		if version > formatVersion {
+			return nil, 0, fmt.Errorf("%s/%s/%s: format version %d is newer than %d: %w", table, Dir, file.Name, version, formatVersion, writer.ErrNewer)
+		}
+	}
+	return found, last, err
 }
 
-// UnmarshalJSON reads either form.
-func (t *Text) UnmarshalJSON(data []byte) error {
-	var text string
-	if json.Unmarshal(data, &text) == nil {
-		*t = Text(text)
-		return nil
-	}
-	var binary binaryText
-	err := json.Unmarshal(data, &binary)
-	*t = binary.Bytes
+// Check returns writer.ErrNewer if a later release has written to the log of a table.
+func Check(table storage.FS) error {
+	_, _, err := files(table)
 	return err
-}
-
-// AppendTo appends the entry's line.
-func (e Entry) AppendTo(lines []byte) []byte {
-	e.Version = formatVersion
-	line, _ := json.Marshal(e) // nothing in it can fail
-	return append(append(lines, line...), '\n')
 }
 
 // Append adds lines to the log of a table, whose files fsys holds.
 func Append(fsys storage.FS, table *writer.Table, lines []byte) error {
-	files, err := fsys.List(Dir)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	found, number, err := files(fsys)
+	if err != nil {
 		return err
 	}
-	number, topUp := 1, false
-	if len(files) > 0 {
-		last := files[len(files)-1]
-		if _, err := fmt.Sscanf(last.Name, nameFormat, &number); err != nil {
-			return fmt.Errorf("%s/%s/%s is no part of the log of rejects: move it away", fsys, Dir, last.Name)
-		}
-		if topUp = last.Size < fileBytes; !topUp {
-			number++
-		}
+	topUp := len(found) > 0 && found[len(found)-1].Size < fileBytes
+	if !topUp {
+		number++
 	}
-	name := path.Join(Dir, fmt.Sprintf(nameFormat, number))
+	name := path.Join(Dir, fmt.Sprintf(nameFormat, number, formatVersion))
 	return table.Put(name, func(w io.Writer) error {
 		if topUp {
-			if err := copyFile(w, fsys, name); err != nil {
+			if err := withFile(fsys, name, func(r io.Reader) error { _, err := io.Copy(w, r); return err }); err != nil {
 				return err
 			}
 		}
@@ -106,14 +73,36 @@ func Append(fsys storage.FS, table *writer.Table, lines []byte) error {
 	})
 }
 
-const nameFormat = "%06d.jsonl.gz"
-
-func copyFile(w io.Writer, fsys storage.FS, name string) error {
+func withFile(fsys storage.FS, name string, use func(io.Reader) error) error {
 	r, err := fsys.Open(name)
 	if err != nil {
 		return err
 	}
 	defer r.Close()
-	_, err = io.Copy(w, storage.Stream(r))
+	return use(storage.Stream(r))
+}
+
+// each visits the log's entries in order, with their positions. Later entries never move those.
+func each(table storage.FS, visit func(position int, e *Entry) error) error {
+	found, _, err := files(table)
+	position := 0
+	for i := 0; err == nil && i < len(found); i++ {
+		name := path.Join(Dir, found[i].Name)
+		err = withFile(table, name, func(r io.Reader) error {
+			text, err := gzip.NewReader(r)
+			for lines := json.NewDecoder(text); err == nil; position++ {
+				var e Entry
+				if err = lines.Decode(&e); errors.Is(err, io.EOF) {
+					return nil
+				} else if err != nil {
+					break
+				}
+				if err := visit(position, &e); err != nil {
+					return err
+				}
+			}
+			return fmt.Errorf("read %s/%s: %w", table, name, err)
+		})
+	}
 	return err
 }

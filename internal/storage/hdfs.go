@@ -175,6 +175,10 @@ func (h *hdfsTree) RemoveAll(name string) error {
 	})
 }
 
+func (h *hdfsTree) RemoveEmpty(dir string) error {
+	return h.call("remove", dir, func(c *connection) error { return c.Remove(h.path(dir)) })
+}
+
 // SyncDir has nothing to do: the NameNode journals a change before it replies.
 func (*hdfsTree) SyncDir(string) error { return nil }
 

@@ -81,6 +81,10 @@ func (i intercepted) RemoveAll(name string) error {
 	return i.around("remove", func() error { return i.FS.RemoveAll(name) })
 }
 
+func (i intercepted) RemoveEmpty(dir string) error {
+	return i.around("remove", func() error { return i.FS.RemoveEmpty(dir) })
+}
+
 func (i intercepted) SyncDir(dir string) error {
 	return i.around("sync", func() error { return i.FS.SyncDir(dir) })
 }

@@ -85,6 +85,13 @@ func (l Local) Rename(from, to string) error { return os.Rename(l.path(from), l.
 
 func (l Local) RemoveAll(name string) error { return os.RemoveAll(l.path(name)) }
 
+func (l Local) RemoveEmpty(dir string) error {
+	if err := syscall.Rmdir(l.path(dir)); err != nil {
+		return &fs.PathError{Op: "remove", Path: l.path(dir), Err: err}
+	}
+	return nil
+}
+
 func (l Local) SyncDir(dir string) error {
 	f, err := os.Open(l.path(dir))
 	if err != nil {

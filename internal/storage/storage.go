@@ -30,6 +30,8 @@ type FS interface {
 	Exchange(a, b string) error
 	// RemoveAll removes a file or a tree. A missing name is not an error.
 	RemoveAll(name string) error
+	// RemoveEmpty removes a folder in one atomic step. If that holds anything, the error matches fs.ErrExist.
+	RemoveEmpty(dir string) error
 	// SyncDir makes a folder's entries survive power loss, as they now stand.
 	SyncDir(dir string) error
 	// Touch sets a file's modification time.

@@ -1,0 +1,67 @@
+package rejects
+
+import (
+	"encoding/json"
+	"time"
+	"unicode/utf8"
+)
+
+// An Entry is one line of the log: a reject, or the end of some. After a crash or a rebuilt state
+// one can stand there twice, and counts once.
+type Entry struct {
+	// At is when the drop was read. It is the same for all entries of one reading.
+	At   time.Time `json:"at"`
+	Drop string    `json:"drop"`
+	// Line is 0 if the whole drop is the reject. The log then has the hash of its Content, and no text.
+	Line    int    `json:"line"`
+	Content string `json:"content,omitempty"`
+	// Cause is short and free of values. Reason has the value, and the setting that would resolve it.
+	Cause  string `json:"cause,omitempty"`
+	Reason string `json:"reason,omitempty"`
+	Header Text   `json:"header,omitempty"`
+	Raw    Text   `json:"raw,omitempty"`
+	// Withdraws takes back the rejects of the drop's last reading from Line on, since those lines
+	// are read again.
+	Withdraws bool `json:"withdraws,omitempty"`
+	// Resolves ends the reject with the same Drop, Line and Raw, since a retry has read it.
+	Resolves bool `json:"resolves,omitempty"`
+}
+
+// Resolution returns the entry that ends a reject.
+func (e Entry) Resolution(at time.Time) Entry {
+	return Entry{At: at, Drop: e.Drop, Line: e.Line, Raw: e.Raw, Resolves: true}
+}
+
+// AppendTo appends the entry's line.
+func (e Entry) AppendTo(lines []byte) []byte {
+	line, _ := json.Marshal(e) // nothing in it can fail
+	return append(append(lines, line...), '\n')
+}
+
+// Text is a JSON string if it is UTF-8, and otherwise {"base64": ...}, so that no byte is lost.
+type Text []byte
+
+type binaryText struct {
+	Bytes []byte `json:"base64"`
+}
+
+// MarshalJSON returns the text in whichever form keeps it whole.
+func (t Text) MarshalJSON() ([]byte, error) {
+	if utf8.Valid(t) {
+		return json.Marshal(string(t))
+	}
+	return json.Marshal(binaryText{t})
+}
+
+// UnmarshalJSON reads either form.
+func (t *Text) UnmarshalJSON(data []byte) error {
+	var text string
+	if json.Unmarshal(data, &text) == nil {
+		*t = Text(text)
+		return nil
+	}
+	var binary binaryText
+	err := json.Unmarshal(data, &binary)
+	*t = binary.Bytes
+	return err
+}

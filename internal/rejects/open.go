@@ -1,0 +1,72 @@
+package rejects
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/baler/baler/internal/storage"
+)
+
+// An identity tells a reject from the others of its drop, even if the drop's name is used again.
+type identity struct {
+	line int
+	raw  uint64
+}
+
+type standing struct {
+	position int
+	at       int64
+}
+
+// A history is what the log has said of one drop so far.
+type history struct {
+	open        map[identity]standing
+	lastReading int64
+}
+
+func (h *history) apply(position int, e *Entry) {
+	id, at := identity{e.Line, xxh3.Hash(e.Raw)}, e.At.UnixNano()
+	switch {
+	case e.Resolves:
+		delete(h.open, id)
+		return
+	case e.Withdraws:
+		maps.DeleteFunc(h.open, func(id identity, s standing) bool { return id.line >= e.Line && s.at == h.lastReading })
+		h.lastReading = at
+	default:
+		h.open[id] = standing{position, at}
+	}
+	h.lastReading = max(h.lastReading, at)
+}
+
+// Open visits the rejects of a table that are neither withdrawn nor resolved, in the log's order.
+// It takes no lock, and holds no text in memory.
+func Open(table storage.FS, visit func(*Entry) error) error {
+	drops := map[string]*history{}
+	err := each(table, func(position int, e *Entry) error {
+		if drops[e.Drop] == nil {
+			drops[e.Drop] = &history{open: map[identity]standing{}}
+		}
+		drops[e.Drop].apply(position, e)
+		return nil
+	})
+	var open []int
+	for _, h := range drops {
+		for _, s := range h.open {
+			open = append(open, s.position)
+		}
+	}
+	if err != nil || len(open) == 0 {
+		return err
+	}
+	slices.Sort(open)
+	return each(table, func(position int, e *Entry) error {
+		if len(open) == 0 || position != open[0] {
+			return nil
+		}
+		open = open[1:]
+		return visit(e)
+	})
+}
