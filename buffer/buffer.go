@@ -51,6 +51,8 @@ type Buffer struct {
 	db  *bolt.DB
 	id  string
 	def *schema.Table
+	// confined is what Confine was given.
+	confined *schema.Range
 }
 
 // header is the record of what the state is and where it stands.
@@ -64,6 +66,8 @@ type header struct {
 	Counts Counts         `json:"counts"`
 	// Complete is the hour through which the table was last known to hold all that has landed.
 	Complete *schema.Hour `json:"complete,omitempty"`
+	// Rebuild is intended, and may or may not have reached the table.
+	Rebuild *Rebuild `json:"rebuild,omitempty"`
 }
 
 // Open opens or makes the state, and checks all of it but the index and the rows, which are
@@ -162,7 +166,10 @@ func (b *Buffer) Table() *schema.Table { return b.def }
 
 // Bind ties the state to a table, or takes note of that table's changed definition.
 func (b *Buffer) Bind(def *schema.Table) error {
-	err := b.update(func(t *txn) { t.header.Table = def })
+	err := b.update(func(t *txn) {
+		t.noteColumns(def, b.Now())
+		t.header.Table = def
+	})
 	if err == nil {
 		b.def = def
 	}

@@ -124,6 +124,9 @@ func (b *Buffer) Prune(watched func(folder string) bool) error {
 		for _, p := range t.partitions(schema.Range{From: schema.Always.From, To: earliest - 24}) {
 			if p.Removed {
 				t.delete(partitionBucket, hourKey(p.Hour))
+				for hour := range b.def.Layout().Step() {
+					t.delete(sourceBucket, hourKey(p.Hour+hour))
+				}
 			}
 		}
 	})

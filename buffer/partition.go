@@ -13,6 +13,8 @@ type Partition struct {
 	Files []schema.File `json:"files"`
 	// Indexed means that the index has the key of every event that is published or buffered here.
 	Indexed bool `json:"indexed,omitempty"`
+	// Drops counts those whose rows began to land here.
+	Drops int `json:"drops,omitempty"`
 	// Duplicates counts the later copies of the partition's events.
 	Duplicates int `json:"duplicates,omitempty"`
 	// Unclaimed counts events found in the files that this state has not read. The next copies to
@@ -21,6 +23,8 @@ type Partition struct {
 	// Lost counts the events of files that have gone, and Removed marks that the folder went too.
 	Lost    int  `json:"lost,omitempty"`
 	Removed bool `json:"removed,omitempty"`
+	// Emptied means that a rebuild left no file, which the metastore must hear of too.
+	Emptied bool `json:"emptied,omitempty"`
 	// Announced means that the metastore and on_publish have heard of the files as they now are.
 	Announced bool `json:"announced,omitempty"`
 	// Sealed means that the folder has its _SUCCESS.
@@ -150,7 +154,7 @@ func (b *Buffer) Restart(def *schema.Table, intact func(drop string, r *Record) 
 				t.header.Counts.add(Counts{Rows: int64(s.Live.count()), Buffered: int64(s.Live.count())}, 1)
 			}
 		}
-		for _, bucket := range []string{dropBucket, contentBucket, partitionBucket, indexBucket} {
+		for _, bucket := range []string{dropBucket, contentBucket, sourceBucket, partitionBucket, indexBucket} {
 			t.deleteAll(bucket, nil)
 		}
 	})

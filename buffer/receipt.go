@@ -14,11 +14,15 @@ type Receipt struct {
 	Record Record
 	// Unchanged marks a drop that was only touched.
 	Unchanged bool
+	// Grew is what a drop that has only grown was when it was last read.
+	Grew Source
 	// Restores marks a drop that is read once more, for the partitions in a range that lost files.
 	// The ledger and the accounts stay as they are.
 	Restores *schema.Range
 	// Rejects and Rounded go into the accounts. Rejects is less those that this reading withdraws.
 	Rejects, Rounded int
+	// Causes counts the rejects that this reading found.
+	Causes map[string]int
 
 	segments []*segment
 }
@@ -72,6 +76,7 @@ func (s *Spool) AddRejects(r *Receipt, text []byte) error {
 func (b *Buffer) Commit(spools []*Spool, receipts []*Receipt) error {
 	now := b.Now()
 	return b.commitWith(spools, func(t *txn) {
+		var taken []*Receipt
 		for _, r := range receipts {
 			if r.Restores != nil || r.Drop == "" {
 				t.take(r, now)
@@ -83,6 +88,7 @@ func (b *Buffer) Commit(spools []*Spool, receipts []*Receipt) error {
 			case r.Record.Rejected || !t.get(contentBucket, content, nil):
 				t.header.Counts.add(Counts{Drops: 1, Bytes: r.Record.Size}, 1)
 				t.take(r, now)
+				taken = append(taken, r)
 			case r.Rows() > 0:
 				t.header.Counts.RepeatedDrops++
 			}
@@ -92,6 +98,8 @@ func (b *Buffer) Commit(spools []*Spool, receipts []*Receipt) error {
 			r.Record.ReadAt, r.Record.Seq = now, t.header.Seq
 			t.put(dropBucket, dropKey(r.Drop), r.Record)
 		}
+		t.noteDrops(taken, now)
+		t.noteSources(taken)
 	})
 }
 

@@ -141,8 +141,12 @@ func (r *routing) lookUp(published PublishedKeys) (hits []hit, err error) {
 }
 
 // admission returns a test of whether a row may go to a home: any row may, but for one that
-// was read again only to restore what was lost. It is nil if there is no such row.
+// was read again only to restore what was lost. It is nil if there is no such row, and the
+// buffer is not confined.
 func (r *routing) admission() (func(position int32, home schema.Hour) bool, error) {
+	if r.confined != nil {
+		return func(_ int32, home schema.Hour) bool { return r.confined.Has(home) }, nil
+	}
 	if !slices.ContainsFunc(r.segments, func(s *segment) bool { return s.Restores != nil }) {
 		return nil, nil
 	}

@@ -18,6 +18,7 @@ const (
 	headerBucket    = "header"
 	dropBucket      = "drops"
 	contentBucket   = "contents"
+	sourceBucket    = "sources"
 	segmentBucket   = "segments"
 	spoolBucket     = "spools"
 	backlogBucket   = "backlog"
@@ -26,7 +27,7 @@ const (
 )
 
 var (
-	recordBuckets = []string{headerBucket, dropBucket, contentBucket, segmentBucket, spoolBucket, backlogBucket, partitionBucket}
+	recordBuckets = []string{headerBucket, dropBucket, contentBucket, sourceBucket, segmentBucket, spoolBucket, backlogBucket, partitionBucket}
 	buckets       = append([]string{indexBucket}, recordBuckets...)
 	headerKey     = []byte("header")
 

@@ -97,6 +97,7 @@ func (w *worker) readOnce(ctx context.Context, drop ingest.Drop, r *reading) err
 		case known.Rejected:
 			s.withdraw(0, 1)
 		case grown:
+			r.receipt.Grew = known.Source()
 			from = ingest.Mark{Line: known.Resume[0], Rows: known.Resume[1], Rejects: known.Resume[2]}
 			s.withdraw(from.Line, from.Rejects)
 		}

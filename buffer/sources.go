@@ -1,0 +1,58 @@
+package buffer
+
+import (
+	"slices"
+
+	"github.com/baler/baler/internal/schema"
+)
+
+// A Source stands for the content of a drop that gave rows or rejects. The ledger forgets a drop
+// that has gone; the sources of a landing hour stay, so that a rebuild can tell what it would lack.
+type Source string
+
+// sourceDigits tell apart the drops of a range, and cost a fraction of the whole hash.
+const sourceDigits = 12
+
+func sourceOf(content string) Source { return Source(content[:min(len(content), sourceDigits)]) }
+
+// Source returns what stands for the drop's content.
+func (r *Record) Source() Source { return sourceOf(r.Content) }
+
+// Sources are by the first hour of the folder in which they were first read. Undated drops have none.
+type Sources map[schema.Hour][]Source
+
+// Sources returns those of the landing hours in a range.
+func (b *Buffer) Sources(within schema.Range) (found Sources, err error) {
+	found = Sources{}
+	return found, b.view(func(t *txn) {
+		for key, value := range t.scan(sourceBucket, nil) {
+			var sources []Source
+			if within.Has(keyHour(key)) && t.decode(sourceBucket, key, value, &sources) {
+				found[keyHour(key)] = sources
+			}
+		}
+	})
+}
+
+// noteSources records drops that were read. One that has only grown takes the place of what it was.
+func (t *txn) noteSources(taken []*Receipt) {
+	changed := Sources{}
+	for _, r := range taken {
+		hour := r.Record.Landed
+		if hour == schema.Always.From || r.Record.Rejected || r.Rows() == 0 && r.Rejects == 0 && r.Grew == "" {
+			continue
+		}
+		sources, loaded := changed[hour]
+		if !loaded {
+			t.get(sourceBucket, hourKey(hour), &sources)
+		}
+		if r.Grew != "" {
+			sources = slices.DeleteFunc(sources, func(s Source) bool { return s == r.Grew })
+		}
+		changed[hour] = append(sources, r.Record.Source())
+	}
+	for hour, sources := range changed {
+		slices.Sort(sources)
+		t.put(sourceBucket, hourKey(hour), slices.Compact(sources))
+	}
+}
