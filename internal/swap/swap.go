@@ -5,6 +5,7 @@
 package swap
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,11 +18,21 @@ import (
 )
 
 const (
-	intentName = "intent.json"
+	formatVersion = 1
+	intentName    = "intent.json"
 	// markName is an empty file that travels with the staged folder. It alone tells, after a crash,
 	// which side of an exchange is which.
 	markName = ".baler-swap"
 )
+
+// ErrNewer marks a swap that a later release of baler recorded. It was not touched.
+var ErrNewer = errors.New("upgrade baler to finish it")
+
+// An intent is the record, made beforehand, of the swaps of a Do.
+type intent struct {
+	Version int    `json:"version"`
+	Swaps   []Swap `json:"swaps"`
+}
 
 // An Area is a hidden folder that serves one set of swaps. It holds the staged folders, the recorded
 // intent and, afterwards, the originals, until the caller removes it.
@@ -62,18 +73,22 @@ func (a Area) Do(swaps ...Swap) error {
 }
 
 // Pending returns the swaps that were recorded and are not known to be finished.
-func (a Area) Pending() (swaps []Swap, err error) {
+func (a Area) Pending() ([]Swap, error) {
 	text, err := storage.ReadFile(a.FS, path.Join(a.Dir, intentName))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
+	var recorded intent
 	if err == nil {
-		err = json.Unmarshal(text, &swaps)
+		err = json.Unmarshal(text, &recorded)
+	}
+	if recorded.Version > formatVersion {
+		err = fmt.Errorf("format version %d is newer than %d: %w", recorded.Version, formatVersion, ErrNewer)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("read the swap recorded in %s: %w", a.Dir, err)
 	}
-	return swaps, nil
+	return recorded.Swaps, nil
 }
 
 // Finish completes an interrupted Do, and returns its swaps. If there are none, that Do either changed
@@ -93,14 +108,18 @@ func (a Area) Finish() ([]Swap, error) {
 // record makes the staged folders durable, and only then the intent.
 func (a Area) record(swaps []Swap) error {
 	if pending, err := a.Pending(); err != nil || len(pending) > 0 {
-		return errors.Join(err, fmt.Errorf("%s holds an unfinished swap", a.Dir))
+		return cmp.Or(err, fmt.Errorf("%s holds an unfinished swap", a.Dir))
+	}
+	// First, so that if this remakes an area that was taken away, the marks find no staged folder.
+	if err := a.FS.MkdirAll(path.Join(a.Dir, "old")); err != nil {
+		return err
 	}
 	for _, s := range swaps {
 		if s.Folder == "." || !fs.ValidPath(s.Folder) {
 			return fmt.Errorf("%q is not a folder inside %s", s.Folder, a.FS)
 		}
 		if used, err := a.exists(a.Original(s.Folder)); err != nil || used {
-			return errors.Join(err, fmt.Errorf("%s may hold the originals of an earlier swap", a.Original(s.Folder)))
+			return cmp.Or(err, fmt.Errorf("%s may hold the originals of an earlier swap", a.Original(s.Folder)))
 		}
 		if err := storage.WriteFile(a.FS, path.Join(a.Staged(s.Folder), markName), func(io.Writer) error { return nil }); err != nil {
 			return err
@@ -109,11 +128,8 @@ func (a Area) record(swaps []Swap) error {
 			return err
 		}
 	}
-	if err := a.FS.MkdirAll(path.Join(a.Dir, "old")); err != nil {
-		return err
-	}
 	draft := path.Join(a.Dir, "intent.draft")
-	if err := storage.WriteFile(a.FS, draft, func(w io.Writer) error { return json.NewEncoder(w).Encode(swaps) }); err != nil {
+	if err := storage.WriteFile(a.FS, draft, func(w io.Writer) error { return json.NewEncoder(w).Encode(intent{formatVersion, swaps}) }); err != nil {
 		return err
 	}
 	if err := storage.SyncPath(a.FS, path.Join(a.Dir, "new")); err != nil {
