@@ -25,6 +25,8 @@ type Env struct {
 	Open func(location string, options storage.Options) (storage.FS, error)
 	// Intercept is as in buffer.Options.
 	Intercept func(commit func() error) error
+	// Readers is how many drops are read at once. Zero means one to a core.
+	Readers int
 }
 
 // System returns the real world.

@@ -1,6 +1,7 @@
 package feed
 
 import (
+	"cmp"
 	"context"
 	"runtime"
 	"slices"
@@ -25,7 +26,7 @@ func (in *intake) start(ctx context.Context, drops []ingest.Drop) *group {
 	ctx, g.cancel = context.WithCancel(ctx)
 	var started atomic.Int64
 	var failed atomic.Bool
-	for range min(runtime.GOMAXPROCS(0), len(drops)) {
+	for range min(cmp.Or(in.env.Readers, runtime.GOMAXPROCS(0)), len(drops)) {
 		w := in.worker()
 		g.workers = append(g.workers, w)
 		g.done.Go(func() {
