@@ -28,7 +28,9 @@ type Record struct {
 	Rejected bool `json:"rejected,omitempty"`
 	// Landed is the first hour of the drop's folder.
 	Landed schema.Hour `json:"landed"`
-	ReadAt time.Time   `json:"read_at"`
+	// Partitions are those that its rows landed in, in order. Their homes are within the window.
+	Partitions []schema.Hour `json:"partitions,omitempty"`
+	ReadAt     time.Time     `json:"read_at"`
 	// Seq is at least that of every segment that holds rows of the drop.
 	Seq uint64 `json:"seq"`
 }
@@ -86,9 +88,10 @@ func (b *Buffer) Record(drop string) (record *Record, err error) {
 	return record, err
 }
 
-// Finished returns up to limit drops, read before a time, of which nothing is left in the buffer:
-// each row is published, superseded by a published copy, or stored as a reject.
-func (b *Buffer) Finished(before time.Time, limit int) (finished map[string]*Record, err error) {
+// Finished returns the drops, read before a time, of which nothing is left in the buffer: each row
+// is published, superseded by a published copy, or stored as a reject. A drop that is a reject as a
+// whole is never finished, since it is the only copy of its rows.
+func (b *Buffer) Finished(before time.Time) (finished map[string]*Record, err error) {
 	finished = map[string]*Record{}
 	err = b.view(func(t *txn) {
 		oldestHeld := t.header.Seq + 1
@@ -96,12 +99,27 @@ func (b *Buffer) Finished(before time.Time, limit int) (finished map[string]*Rec
 			oldestHeld = min(oldestHeld, s.Seq)
 		}
 		for key, record := range records[Record](t, dropBucket, nil) {
-			if record.Seq < oldestHeld && !record.Rejected && !record.ReadAt.After(before) && len(finished) < limit {
+			if record.Seq < oldestHeld && !record.Rejected && !record.ReadAt.After(before) {
 				finished[keyDrop(key)] = record
 			}
 		}
 	})
 	return finished, err
+}
+
+// Forget takes drops that have gone out of the ledger.
+func (b *Buffer) Forget(drops []string) error {
+	return b.update(func(t *txn) {
+		for _, drop := range drops {
+			t.delete(dropBucket, dropKey(drop))
+		}
+	})
+}
+
+// Knows reports whether content of this hash has been read.
+func (b *Buffer) Knows(content string) (known bool, err error) {
+	err = b.view(func(t *txn) { known = t.get(contentBucket, []byte(content), nil) })
+	return known, err
 }
 
 // Prune forgets the drops in folders that are no longer watched, content that no drop has had for

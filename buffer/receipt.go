@@ -1,6 +1,7 @@
 package buffer
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -95,7 +96,7 @@ func (b *Buffer) Commit(spools []*Spool, receipts []*Receipt) error {
 			if !r.Record.Rejected {
 				t.put(contentBucket, content, contentRecord{})
 			}
-			r.Record.ReadAt, r.Record.Seq = now, t.header.Seq
+			r.Record.ReadAt, r.Record.Seq, r.Record.Partitions = now, t.header.Seq, t.partitionsOf(r)
 			t.put(dropBucket, dropKey(r.Drop), r.Record)
 		}
 		t.noteDrops(taken, now)
@@ -103,8 +104,21 @@ func (b *Buffer) Commit(spools []*Spool, receipts []*Receipt) error {
 	})
 }
 
+// partitionsOf returns where a drop's rows have landed, in this reading and in earlier ones.
+func (t *txn) partitionsOf(r *Receipt) []schema.Hour {
+	var earlier Record
+	t.get(dropBucket, dropKey(r.Drop), &earlier)
+	partitions := earlier.Partitions
+	for _, s := range r.segments {
+		partitions = slices.AppendSeq(partitions, maps.Keys(s.Landed))
+	}
+	slices.Sort(partitions)
+	return slices.Compact(partitions)
+}
+
 func (t *txn) take(r *Receipt, now time.Time) {
-	counts := Counts{Rejects: int64(r.Rejects), Rounded: int64(r.Rounded)}
+	// A retry can resolve rejects that only an earlier state had counted.
+	counts := Counts{Rejects: max(int64(r.Rejects), -t.header.Counts.Rejects), Rounded: int64(r.Rounded)}
 	for _, s := range r.segments {
 		t.header.Seq++
 		s.Seq, s.Arrived, s.Content = t.header.Seq, now, r.Record.Content

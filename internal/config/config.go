@@ -52,11 +52,12 @@ func Load(file string, over Overrides) (*Config, error) {
 	if c.State == "" || remote(c.State) {
 		return nil, d.origins.wrong(file, "state", "must be a folder on local disk")
 	}
-	if err := cmp.Or(c.chooseListen(d, over.Listen), c.selectFeeds(file, over)); err != nil {
+	if err := cmp.Or(c.chooseListen(d, over.Listen), c.checkSharedDrops(file, d.origins, base), c.selectFeeds(file, over)); err != nil {
 		return nil, err
 	}
 	for name, f := range c.Feeds {
 		f.Name, f.file, f.origins = name, file, d.origins
+		f.spareDrops(base, over)
 		f.Landing = cmp.Or(locate(".", over.Landing), locate(base, f.Landing))
 		f.Table = cmp.Or(locate(".", over.Table), locate(base, f.Table))
 		for _, s := range over.Settings {

@@ -20,6 +20,11 @@ type Input struct {
 	Poll    Duration `yaml:"poll"`
 	Horizon Duration `yaml:"horizon"`
 
+	// AfterPublish is what becomes of a drop whose rows the table has, Retain after it was read.
+	AfterPublish string   `yaml:"after_publish"`
+	Retain       Duration `yaml:"retain"`
+	MoveTo       string   `yaml:"move_to"`
+
 	Dialect string `yaml:"dialect"`
 	// Delimiter is empty if each drop's header is to show it.
 	Delimiter Char `yaml:"delimiter"`
@@ -40,11 +45,12 @@ type Input struct {
 func defaultInput() Input {
 	return Input{
 		Settle: Duration{10 * time.Second}, Poll: Duration{30 * time.Second},
+		AfterPublish: "keep", Retain: Duration{7 * 24 * time.Hour},
 		Dialect: "rfc4180", Quote: `"`, Header: "auto", Encoding: "utf-8", OnNewColumn: "append",
 	}
 }
 
-func (f *Feed) checkInput(_ string) error {
+func (f *Feed) checkInput(base string) error {
 	in := f.Input
 	_, encodingErr := htmlindex.Get(in.Encoding)
 	delimiter := cmp.Or(in.Delimiter, ",")
@@ -58,6 +64,7 @@ func (f *Feed) checkInput(_ string) error {
 		f.require(slices.Contains([]Char{"", ".", ","}, in.DecimalMark), "input.decimal_mark", `must be "." or ","`),
 		f.oneOf("input.on_new_column", in.OnNewColumn, "append", "reject"),
 		f.checkFormats(),
+		f.checkCleanUp(base),
 	)
 }
 

@@ -119,7 +119,10 @@ func (f *Feed) finishPass(ctx context.Context, scanned bool) error {
 			return err
 		}
 	}
-	return f.announce(ctx, complete)
+	if err := f.announce(ctx, complete); err != nil || !scanned {
+		return err
+	}
+	return f.cleanUpOnTime(ctx)
 }
 
 // passBetween is a pass in the middle of a job, which keeps the sidecar's own drops ahead of it.

@@ -79,7 +79,10 @@ func (r *replay) run(ctx context.Context) error {
 		err = r.buffer.SetComplete(complete.To)
 	}
 	complete.To = min(complete.To, r.Range.To)
-	return cmp.Or(err, r.announce(ctx, complete), in.err())
+	if err = cmp.Or(err, r.announce(ctx, complete)); err != nil {
+		return err
+	}
+	return cmp.Or(r.cleanUpAll(ctx), in.err())
 }
 
 func allDrops(_ string, drops []storage.Entry) ([]storage.Entry, error) { return drops, nil }

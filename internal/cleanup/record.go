@@ -1,0 +1,70 @@
+package cleanup
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"slices"
+
+	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/writer"
+)
+
+const (
+	recordFile    = writer.Private + "/cleaned.json"
+	formatVersion = 1
+)
+
+// A Record says where the rows of the drops that were moved or deleted had landed. It is kept with
+// the table, and written before they go, so that it outlives them and the state.
+type Record struct {
+	Version int `json:"version"`
+	// Landed is in order. Its ranges neither overlap nor touch.
+	Landed []schema.Range `json:"landed"`
+}
+
+// Read returns the record of a table, which is empty if no drop was ever cleaned up.
+func Read(table storage.FS) (Record, error) {
+	var r Record
+	text, err := storage.ReadFile(table, recordFile)
+	if err == nil {
+		if err = json.Unmarshal(text, &r); r.Version > formatVersion {
+			err = fmt.Errorf("format version %d is newer than %d: %w", r.Version, formatVersion, writer.ErrNewer)
+		}
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return Record{}, fmt.Errorf("read %s/%s: %w", table, recordFile, err)
+	}
+	return r, nil
+}
+
+// Overlaps reports whether rows that landed in a range were in a drop that is gone.
+func (r Record) Overlaps(within schema.Range) bool {
+	return slices.ContainsFunc(r.Landed, within.Overlaps)
+}
+
+// Note adds ranges to the record of a table, whose files fsys holds.
+func Note(fsys storage.FS, table *writer.Table, landed []schema.Range) error {
+	old, err := Read(fsys)
+	if err != nil {
+		return err
+	}
+	landed = slices.Concat(old.Landed, landed)
+	slices.SortFunc(landed, func(a, b schema.Range) int { return cmp.Compare(a.From, b.From) })
+	var merged []schema.Range
+	for _, next := range landed {
+		if last := len(merged) - 1; last >= 0 && next.From <= merged[last].To+1 {
+			merged[last].To = max(merged[last].To, next.To)
+		} else {
+			merged = append(merged, next)
+		}
+	}
+	if slices.Equal(merged, old.Landed) {
+		return nil
+	}
+	return table.Put(recordFile, func(w io.Writer) error { return json.NewEncoder(w).Encode(Record{formatVersion, merged}) })
+}

@@ -1,0 +1,134 @@
+package feed
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/baler/baler/buffer"
+	"github.com/baler/baler/internal/cleanup"
+	"github.com/baler/baler/internal/schema"
+)
+
+// cleanUpAtOnce bounds what a sidecar cleans up in one pass, so that a backlog does not hold up new drops.
+const cleanUpAtOnce = 5000
+
+// uncleaned is a failure to clean up. Like a drop that cannot be read, it stops nothing else.
+type uncleaned struct{ cause error }
+
+func (u uncleaned) Error() string {
+	return fmt.Sprintf("some published drops stay in the landing area, and will be tried again: %v", u.cause)
+}
+
+func (u uncleaned) Unwrap() error { return skipped{first: u.cause} }
+
+// cleanUpOnTime is the sidecar's clean-up, which is late by a tenth of input.retain or an hour at most.
+func (f *Feed) cleanUpOnTime(ctx context.Context) error {
+	in := f.cfg.Input
+	if !f.every(max(min(in.Retain.Duration/10, time.Hour), in.Poll.Duration), "clean up") {
+		return nil
+	}
+	return f.cleanUp(ctx, cleanUpAtOnce)
+}
+
+// cleanUpAll is a replay's clean-up. It also prunes the ledger, as only a sidecar otherwise does.
+func (f *Feed) cleanUpAll(ctx context.Context) error {
+	if f.cfg.Input.AfterPublish == "keep" {
+		return nil
+	}
+	err := f.cleanUp(ctx, -1)
+	return cmp.Or(f.buffer.Prune(f.landing.Remembers), err)
+}
+
+// cleanUp moves or deletes the drops that are spent, or the first limit of them. The table learns
+// of it before they go, and the ledger after.
+func (f *Feed) cleanUp(ctx context.Context, limit int) error {
+	if f.cfg.Input.AfterPublish == "keep" {
+		return nil
+	}
+	spent, err := f.spent()
+	if err != nil {
+		return err
+	}
+	cleaner := cleanup.New(f.landingFS, f.cfg)
+	var gone []string
+	var failure error
+	for _, drop := range slices.Sorted(maps.Keys(spent)) {
+		if len(gone) == limit || ctx.Err() != nil {
+			delete(f.tasks, "clean up")
+			break
+		}
+		removed, err := cleaner.Remove(drop, spent[drop].Describes)
+		if removed {
+			gone = append(gone, drop)
+		} else if failure = cmp.Or(failure, err); err != nil && f.landingIsDown() {
+			break
+		}
+	}
+	if err := cleaner.Sync(); err != nil {
+		return uncleaned{err}
+	}
+	if len(gone) > 0 {
+		if err := f.buffer.Forget(gone); err != nil {
+			return err
+		}
+		f.log.Info("cleaned up published drops", "after_publish", f.cfg.Input.AfterPublish, "drops", len(gone))
+	}
+	if failure = cmp.Or(failure, f.landing.RemoveEmptyFolders(cleaner.Emptied)); failure != nil {
+		return uncleaned{failure}
+	}
+	return ctx.Err()
+}
+
+func (f *Feed) landingIsDown() bool {
+	_, err := f.landingFS.Stat(".")
+	return err != nil
+}
+
+// spent returns the drops that may go, and notes them in the table. The state's word is not
+// enough: the files that hold their rows must be there now, or a replay needs the drops.
+func (f *Feed) spent() (map[string]*buffer.Record, error) {
+	finished, err := f.buffer.Finished(f.env.Now().Add(-f.cfg.Input.Retain.Duration))
+	if err != nil || len(finished) == 0 {
+		return nil, err
+	}
+	if err := f.table.Renew(); err != nil {
+		return nil, err
+	}
+	f.compared = map[schema.Hour]bool{}
+	whole, landed := map[schema.Hour]bool{}, map[schema.Range]bool{}
+	for drop, record := range finished {
+		for _, p := range record.Partitions {
+			if _, known := whole[p]; !known {
+				if whole[p], err = f.holdsAll(f.def().Around(p)); err != nil {
+					return nil, err
+				}
+			}
+		}
+		if slices.ContainsFunc(record.Partitions, func(p schema.Hour) bool { return !whole[p] }) {
+			delete(finished, drop)
+			continue
+		}
+		for _, p := range record.Partitions {
+			landed[schema.Range{From: p, To: p + f.def().Layout().Step() - 1}] = true
+		}
+	}
+	return finished, cleanup.Note(f.tableFS, f.table, slices.Collect(maps.Keys(landed)))
+}
+
+// holdsAll reports whether the partitions in a range have every event that was published there.
+func (f *Feed) holdsAll(within schema.Range) (bool, error) {
+	if _, err := f.compare(within); err != nil {
+		return false, err
+	}
+	partitions, err := f.buffer.Partitions(within)
+	at := slices.IndexFunc(partitions, func(p *buffer.Partition) bool { return p.Lost > 0 })
+	if at >= 0 && f.every(warnAgain, "hold drops") {
+		f.log.Warn("a partition has lost files, so the drops around it stay until `baler replay` restores it",
+			"partition", f.def().Layout().Dir(partitions[at].Hour))
+	}
+	return at < 0, err
+}
