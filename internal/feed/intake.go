@@ -47,6 +47,8 @@ type intake struct {
 	committed func(group []ingest.Drop) error
 
 	skipped skipped
+	// open are the hours of the drops that their writers had not closed.
+	open []schema.Hour
 	// idle are workers that no group is using.
 	idle []*worker
 }
@@ -172,6 +174,9 @@ func (in *intake) commit(g *group, taken int) error {
 func (in *intake) report(drop ingest.Drop, r reading) {
 	if r.unreadable != nil {
 		in.skip(r.unreadable)
+	}
+	if r.open && drop.Dated {
+		in.open = append(in.open, drop.Period.From)
 	}
 	if r.rejects > 0 {
 		in.log.Warn("rejects kept; see `baler rejects list`", "drop", drop.Path, "rejects", r.rejects,

@@ -30,6 +30,8 @@ type reading struct {
 	receipt *buffer.Receipt
 	// unreadable is a failure of this drop alone; err is one that stops the intake.
 	unreadable, err error
+	// open marks a drop that its writer has not closed.
+	open bool
 
 	rejects     int
 	firstReject rejects.Entry
@@ -56,7 +58,7 @@ func (w *worker) read(ctx context.Context, drop ingest.Drop) (r reading) {
 			return reading{}
 		case errors.Is(r.err, storage.ErrStillOpen):
 			w.log.Info("a drop is still open, and is left for later", "drop", drop.Path)
-			return reading{}
+			return reading{open: true}
 		}
 	}
 	err := fmt.Errorf("read %s: %w", drop.Path, r.err)

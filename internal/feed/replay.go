@@ -73,6 +73,9 @@ func (r *replay) run(ctx context.Context) error {
 	if complete.To, err = r.completeThrough(); err != nil {
 		return err
 	}
+	for _, hour := range in.open {
+		complete.To = min(complete.To, r.def().Layout().Partition(hour)-1)
+	}
 	if in.err() != nil {
 		complete.To = complete.From - 1
 	} else if r.Range == schema.Always {
