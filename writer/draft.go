@@ -14,7 +14,10 @@ import (
 	"github.com/baler/baler/internal/storage"
 )
 
-var ownName = regexp.MustCompile(`^part-\d{8}T\d{6}-[a-z2-7]{10}\.parquet$|\.staged$`)
+var (
+	publishedName = regexp.MustCompile(`^part-\d{8}T\d{6}-[a-z2-7]{10}\.parquet$`)
+	ownName       = regexp.MustCompile(publishedName.String() + `|\.staged$`)
+)
 
 // A draft is a file being built in the staging folder.
 type draft struct {

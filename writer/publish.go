@@ -3,6 +3,7 @@ package writer
 import (
 	"errors"
 	"io/fs"
+	"path"
 
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/storage"
@@ -69,6 +70,20 @@ func (t *Table) Recover(intent schema.Intent) (published bool, err error) {
 		return false, err
 	}
 	return true, storage.SyncPath(t.fs, t.path(intent.Partition, ""))
+}
+
+// Complete gives a replacement its fresh name if its writer stopped between the two renames, and
+// reports whether it did. No lock stops that writer's second rename: should it wake while the file is
+// being replaced again, the events would stand twice. So this comes before any use of an unknown file.
+func (t *Table) Complete(f *File) (renamed bool, err error) {
+	dir, name := path.Split(f.name)
+	if name == f.id || !publishedName.MatchString(name) || !publishedName.MatchString(f.id) {
+		return false, nil
+	}
+	if err := t.fs.Rename(f.name, dir+f.id); err != nil {
+		return false, err
+	}
+	return true, t.fs.SyncDir(path.Clean(dir))
 }
 
 // holds reports whether the file at name is the one that was built to be published as id.

@@ -54,6 +54,7 @@ func (f *Feed) attach(ctx context.Context, samples drops) error {
 		return err
 	}
 	// Another baler may have written the table before the lock was ours.
+	clear(f.compared)
 	if def, err = f.define(func() (schema.Columns, error) { return inferred, nil }); err == nil {
 		err = f.bind(def)
 	}

@@ -73,10 +73,17 @@ func (f *Feed) comparePartition(h schema.Hour, exists bool) (differed bool, err 
 			file.Rows = p.Files[at].Rows
 		}
 		if at < 0 || file != p.Files[at] {
-			err = f.withFile(h, file.Name, func(opened *writer.File) error {
+			renamed := false
+			err = f.withFile(h, file.Name, func(opened *writer.File) (err error) {
+				if renamed, err = f.table.Complete(opened); renamed || err != nil {
+					return err
+				}
 				file.Rows = opened.Rows()
 				return readThrough(opened, at >= 0)
 			})
+			if renamed && err == nil {
+				return f.comparePartition(h, exists)
+			}
 		}
 		if err == nil {
 			files = append(files, file)

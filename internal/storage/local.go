@@ -19,23 +19,32 @@ type Local struct {
 
 func (l Local) path(name string) string { return filepath.Join(l.Root, name) }
 
+// List looks again if an entry went meanwhile: it may have been renamed, and have shown under neither name.
 func (l Local) List(dir string) ([]Entry, error) {
+	entries, whole, err := l.list(dir)
+	if err == nil && !whole {
+		entries, _, err = l.list(dir)
+	}
+	return entries, err
+}
+
+func (l Local) list(dir string) (entries []Entry, whole bool, err error) {
 	found, err := os.ReadDir(l.path(dir))
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
-	entries := make([]Entry, 0, len(found))
+	entries = make([]Entry, 0, len(found))
 	for _, f := range found {
 		entry, err := l.Stat(filepath.Join(dir, f.Name()))
 		if errors.Is(err, fs.ErrNotExist) {
 			continue // gone since the folder was read
 		}
 		if err != nil {
-			return nil, err
+			return nil, false, err
 		}
 		entries = append(entries, entry)
 	}
-	return entries, nil
+	return entries, len(entries) == len(found), nil
 }
 
 func (l Local) Stat(name string) (Entry, error) {
