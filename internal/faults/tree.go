@@ -101,6 +101,23 @@ func (t tree) Touch(name string, at time.Time) error {
 	return t.do("touch", name, func() error { return t.FS.Touch(name, at) })
 }
 
+func (t tree) Link(from, to string) error {
+	if t.m.NoExchange {
+		return errors.ErrUnsupported
+	}
+	return t.do("create", to, func() error {
+		err := t.FS.Link(from, to)
+		if err == nil {
+			t.m.disk.note(move{t.m.disk.nowhere(), t.path(to)})
+		}
+		return err
+	})
+}
+
+func (t tree) CopyAccess(from, to string) error {
+	return t.do("touch", to, func() error { return t.FS.CopyAccess(from, to) })
+}
+
 type reader struct {
 	storage.Reader
 	tree tree

@@ -40,7 +40,7 @@ func hdfsEntry(info fs.FileInfo) Entry {
 	link := info.Mode()&fs.ModeSymlink != 0
 	return Entry{
 		Name: info.Name(), Size: info.Size(), ModTime: info.ModTime(), Stamp: int64(status(info).GetFileId()),
-		Dir: info.IsDir(), Link: link, Special: link,
+		Dir: info.IsDir(), Link: link, Special: link, Mode: info.Mode().Perm(), Group: status(info).GetGroup(),
 	}
 }
 

@@ -93,6 +93,10 @@ func (i intercepted) Touch(name string, at time.Time) error {
 	return i.around("touch", func() error { return i.FS.Touch(name, at) })
 }
 
+func (i intercepted) CopyAccess(from, to string) error {
+	return i.around("touch", func() error { return i.FS.CopyAccess(from, to) })
+}
+
 type interceptedWriter struct {
 	Writer
 	around interceptor

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 	"syscall"
 	"time"
 )
@@ -61,6 +62,7 @@ func (l Local) Stat(name string) (Entry, error) {
 	return Entry{
 		Name: info.Name(), Size: info.Size(), ModTime: info.ModTime(), Stamp: changeTime(info),
 		Dir: info.IsDir(), Link: link, Special: !info.IsDir() && !info.Mode().IsRegular(),
+		Mode: info.Mode().Perm(), Group: strconv.Itoa(int(info.Sys().(*syscall.Stat_t).Gid)),
 	}, nil
 }
 

@@ -4,6 +4,7 @@ package storage
 import (
 	"errors"
 	"io"
+	"io/fs"
 	"time"
 )
 
@@ -36,6 +37,11 @@ type FS interface {
 	SyncDir(dir string) error
 	// Touch sets a file's modification time.
 	Touch(name string, at time.Time) error
+	// Link gives a file a second name. Where the platform cannot, its error matches errors.ErrUnsupported.
+	Link(from, to string) error
+	// CopyAccess gives a file or folder the mode, group, ACL and owner of another. Without the right
+	// to change the owner, it fails unless the group can do what the owner needs to.
+	CopyAccess(from, to string) error
 	// String is the root's location, for messages.
 	String() string
 	Close() error
@@ -52,6 +58,9 @@ type Entry struct {
 	Link  bool
 	// Special marks what cannot be read as a file: a FIFO, a socket, a device or a broken link.
 	Special bool
+	// Mode and Group say who may read. On local disk, Group is a number.
+	Mode  fs.FileMode
+	Group string
 }
 
 // A Reader reads a file, from any number of goroutines.
