@@ -7,6 +7,7 @@ import (
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 
+	stored "github.com/baler/baler/internal/footer"
 	"github.com/baler/baler/internal/schema"
 )
 
@@ -20,18 +21,11 @@ const (
 
 var le = binary.LittleEndian
 
-// marshal encodes one of Parquet's own structures, which cannot fail.
-func marshal(structure any) []byte {
-	encoded, err := thrift.Marshal(new(thrift.CompactProtocol), structure)
-	if err != nil {
-		panic(err)
-	}
-	return encoded
-}
+var marshal = stored.Marshal
 
 // footer returns all that follows the row groups. Impala before 4.3 needs version 1.
 func footer(def *schema.Table, name string, groups []format.RowGroup) []byte {
-	meta := storedFile{
+	meta := stored.File{
 		Version: 1,
 		Schema:  []format.SchemaElement{{Name: "hive_schema", NumChildren: thrift.New(int32(len(def.Columns)))}},
 		KeyValueMetadata: []format.KeyValue{
@@ -47,7 +41,7 @@ func footer(def *schema.Table, name string, groups []format.RowGroup) []byte {
 	}
 	for _, g := range groups {
 		meta.NumRows += g.NumRows
-		meta.RowGroups = append(meta.RowGroups, storeGroup(g))
+		meta.RowGroups = append(meta.RowGroups, stored.Store(g))
 	}
 	encoded := marshal(&meta)
 	return append(le.AppendUint32(encoded, uint32(len(encoded))), magic...)

@@ -1,4 +1,5 @@
-package writer
+// Package footer writes Parquet footers that Hive 2.3 can filter by.
+package footer
 
 import (
 	"github.com/parquet-go/parquet-go/encoding/thrift"
@@ -7,16 +8,18 @@ import (
 
 // These mirror the library's footer structures, which cannot leave a chunk's count of NULLs out.
 type (
-	storedFile struct {
+	// A File is a whole footer.
+	File struct {
 		Version          int32                  `thrift:"1,required"`
 		Schema           []format.SchemaElement `thrift:"2,required"`
 		NumRows          int64                  `thrift:"3,required"`
-		RowGroups        []storedGroup          `thrift:"4,required"`
+		RowGroups        []Group                `thrift:"4,required"`
 		KeyValueMetadata []format.KeyValue      `thrift:"5,optional"`
 		CreatedBy        string                 `thrift:"6,optional"`
 		ColumnOrders     []format.ColumnOrder   `thrift:"7,optional"`
 	}
-	storedGroup struct {
+	// A Group is a row group in a File.
+	Group struct {
 		Columns             []storedChunk `thrift:"1,required"`
 		TotalByteSize       int64         `thrift:"2,required"`
 		NumRows             int64         `thrift:"3,required"`
@@ -49,10 +52,10 @@ type (
 	}
 )
 
-// storeGroup counts a chunk's NULLs only beside the old form of its bounds, or if it has nothing
+// Store counts a chunk's NULLs only beside the old form of its bounds, or if it has nothing
 // else. Given the count alone, Hive 2.3 fails on a filter for text and drops rows on one for numbers.
-func storeGroup(g format.RowGroup) storedGroup {
-	stored := storedGroup{nil, g.TotalByteSize, g.NumRows, g.FileOffset, g.TotalCompressedSize, g.Ordinal}
+func Store(g format.RowGroup) Group {
+	stored := Group{nil, g.TotalByteSize, g.NumRows, g.FileOffset, g.TotalCompressedSize, g.Ordinal}
 	for _, c := range g.Columns {
 		m, s := c.MetaData, c.MetaData.Statistics
 		statistics := storedStatistics{Max: s.Max, Min: s.Min, MaxValue: s.MaxValue, MinValue: s.MinValue}
@@ -65,4 +68,13 @@ func storeGroup(g format.RowGroup) storedGroup {
 		}})
 	}
 	return stored
+}
+
+// Marshal encodes one of Parquet's own structures, which cannot fail.
+func Marshal(structure any) []byte {
+	encoded, err := thrift.Marshal(new(thrift.CompactProtocol), structure)
+	if err != nil {
+		panic(err)
+	}
+	return encoded
 }
