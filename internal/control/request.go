@@ -16,11 +16,12 @@ import (
 // An Op is something that a feed can be asked to do.
 type Op string
 
-// The ops. All but Status change the table.
+// The ops. All but Status and Overview change the table.
 const (
-	Status Op = "status"
-	Flush  Op = "flush"
-	Replay Op = "replay"
+	Status   Op = "status"
+	Overview Op = "overview"
+	Flush    Op = "flush"
+	Replay   Op = "replay"
 )
 
 // A Request is an op and its arguments.
@@ -35,8 +36,9 @@ type Request struct {
 
 // A Result has the field that its op fills. It can come with an error, if only a part failed.
 type Result struct {
-	Status  *feed.Status  `json:"status,omitempty"`
-	Summary *feed.Summary `json:"summary,omitempty"`
+	Status   *feed.Status   `json:"status,omitempty"`
+	Overview *feed.Overview `json:"overview,omitempty"`
+	Summary  *feed.Summary  `json:"summary,omitempty"`
 }
 
 // Call carries out a request. show, if it is not nil, is told of progress.
@@ -66,6 +68,8 @@ func execute(ctx context.Context, f *feed.Feed, r Request, show func(feed.Progre
 	switch r.Op {
 	case Status:
 		result.Status, err = f.Status()
+	case Overview:
+		result.Overview, err = f.Overview()
 	case Flush:
 		result.Summary, err = f.Flush(ctx)
 	case Replay:

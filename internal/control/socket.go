@@ -82,7 +82,7 @@ type Server struct {
 }
 
 // Serve opens the feed's socket, which only its owner can use. A sidecar takes any request, and
-// hands it to the feed's Run; another holder answers only Status.
+// hands it to the feed's Run; another holder answers only what changes nothing.
 func Serve(f *feed.Feed, sidecar bool) (*Server, error) {
 	path := filepath.Join(f.Dir(), socketFile)
 	if err := errors.Join(os.Chmod(f.Dir(), 0o700), os.RemoveAll(path)); err != nil {
@@ -151,7 +151,7 @@ func (s *Server) answer(ctx context.Context, conn net.Conn) {
 
 func (s *Server) execute(ctx context.Context, r Request, show func(feed.Progress)) (result Result, err error) {
 	switch {
-	case r.Op == Status:
+	case r.Op == Status || r.Op == Overview:
 		return execute(ctx, s.feed, r, show)
 	case !s.sidecar:
 		return result, &feed.HeldError{Holder: s.feed.Holder()}

@@ -51,7 +51,8 @@ func (f *Feed) announce(ctx context.Context, complete schema.Range) error {
 		return nil
 	}
 	err = f.tell(ctx, changed)
-	if f.health.announceFailed = err != nil; err != nil {
+	f.change(func() { f.health.announceFailed = err != nil })
+	if err != nil {
 		f.log.Warn("published partitions are not announced yet, and will be tried again", "partitions", len(changed), "cause", err)
 		return nil
 	}
@@ -112,7 +113,7 @@ func (f *Feed) completeThrough() (schema.Hour, error) {
 			open = min(open, b.Partition)
 		}
 	}
-	if unread, found := f.landing.Waiting(); found && f.written == nil {
+	if unread, found := f.landing.Waiting(); found {
 		open = min(open, unread)
 	}
 	return layout.Partition(open) - 1, err

@@ -21,7 +21,7 @@ type job struct {
 
 // Run makes a pass whenever the landing area or a timer wakes it, until ctx ends. No failure stops it.
 func (f *Feed) Run(ctx context.Context) {
-	f.change(func() { f.health.running = true })
+	f.change(func() { f.health.running, f.health.runningSince = true, f.env.Now() })
 	defer f.change(func() { f.health.running = false })
 	var backoff time.Duration
 	for ctx.Err() == nil {

@@ -61,8 +61,9 @@ func (s *sink) Reject(r ingest.Reject) error {
 	}
 	entry := rejects.Entry{At: s.env.Now(), Drop: s.receipt.Drop, Line: r.Line, Cause: r.Cause, Reason: r.Reason, Header: r.Header, Raw: r.Raw}
 	if s.rejects == 0 {
-		s.firstReject = entry
+		s.firstReject, s.receipt.Causes = entry, map[string]int{}
 	}
+	s.receipt.Causes[r.Cause]++
 	s.rejects++
 	s.receipt.Rejects++
 	if s.lines = entry.AppendTo(s.lines); len(s.lines) < 1<<20 {

@@ -1,7 +1,6 @@
 package feed
 
 import (
-	"errors"
 	"time"
 
 	"github.com/baler/baler/buffer"
@@ -54,45 +53,32 @@ func (d *Drift) added(names []string, at time.Time) {
 type health struct {
 	running, announceFailed    bool
 	lastSuccess, lastPublished time.Time
+	runningSince, failingSince time.Time
 	failure                    error
 	drift                      Drift
 }
 
 func (h *health) passed(at time.Time, err error) {
+	if h.failure == nil {
+		h.failingSince = at
+	}
 	if h.failure = err; err == nil {
-		h.lastSuccess = at
+		h.lastSuccess, h.failingSince = at, time.Time{}
 	}
 }
 
 // Status reads only the state, so it answers during an outage.
 func (f *Feed) Status() (*Status, error) {
-	f.mu.RLock()
-	defer f.mu.RUnlock()
-	h := &f.health
-	s := &Status{
-		Feed: f.cfg.Name, Landing: f.cfg.Landing, Table: f.cfg.Table,
-		Running: h.running, Drift: h.drift, LastSuccess: h.lastSuccess, LastPublished: h.lastPublished,
-	}
-	if h.failure != nil {
-		s.Error = h.failure.Error()
-	}
-	if f.buffer == nil { // being opened again
-		return s, nil
-	}
-	var countsErr, completeErr, sizesErr error
-	s.Counts, countsErr = f.buffer.Counts()
-	s.DuplicateShare = s.Counts.DuplicateShare()
-	s.CompleteThrough, completeErr = f.buffer.Complete()
-	s.BufferBytes, s.IndexBytes, sizesErr = f.buffer.Sizes()
-	backlogs, backlogsErr := f.buffer.Backlogs()
+	o, err := f.Overview()
+	return &o.Status, err
+}
+
+func (s *Status) addBacklogs(backlogs []buffer.Backlog, now time.Time) {
 	for _, b := range backlogs {
 		if s.Corrections += b.Retries; b.Rows() > 0 {
-			s.LagSeconds = max(s.LagSeconds, f.env.Now().Sub(b.Oldest).Seconds())
+			s.LagSeconds = max(s.LagSeconds, now.Sub(b.Oldest).Seconds())
 		}
 	}
-	partitions, partitionsErr := f.buffer.Partitions(schema.Always)
-	s.addPartitions(partitions, f.announces())
-	return s, errors.Join(countsErr, completeErr, sizesErr, backlogsErr, partitionsErr)
 }
 
 func (s *Status) addPartitions(partitions []*buffer.Partition, announces bool) {
