@@ -13,6 +13,8 @@ type Receipt struct {
 	// Drop is the drop's path. It is empty for rows that come from elsewhere, and leave no record.
 	Drop   string
 	Record Record
+	// Earlier is the Content of the drop's record when this reading began, if it had one.
+	Earlier string
 	// Unchanged marks a drop that was only touched.
 	Unchanged bool
 	// Grew is what a drop that has only grown was when it was last read.
@@ -81,34 +83,47 @@ func (b *Buffer) Commit(spools []*Spool, receipts []*Receipt) error {
 		for _, r := range receipts {
 			if r.Restores != nil || r.Drop == "" {
 				t.take(r, now)
-				continue
-			}
-			content := []byte(r.Record.Content)
-			switch {
-			case r.Unchanged:
-			case r.Record.Rejected || !t.get(contentBucket, content, nil):
-				t.header.Counts.add(Counts{Drops: 1, Bytes: r.Record.Size}, 1)
-				t.take(r, now)
+			} else if t.record(r, now) {
 				taken = append(taken, r)
-			case r.Rows() > 0:
-				t.header.Counts.RepeatedDrops++
 			}
-			if !r.Record.Rejected {
-				t.put(contentBucket, content, contentRecord{})
-			}
-			r.Record.ReadAt, r.Record.Seq, r.Record.Partitions = now, t.header.Seq, t.partitionsOf(r)
-			t.put(dropBucket, dropKey(r.Drop), r.Record)
 		}
 		t.noteDrops(taken, now)
 		t.noteSources(taken)
 	})
 }
 
-// partitionsOf returns where a drop's rows have landed, in this reading and in earlier ones.
-func (t *txn) partitionsOf(r *Receipt) []schema.Hour {
+// record enters a drop in the ledger, and reports whether it took the drop's rows.
+func (t *txn) record(r *Receipt, now time.Time) (taken bool) {
 	var earlier Record
-	t.get(dropBucket, dropKey(r.Drop), &earlier)
-	partitions := earlier.Partitions
+	if t.get(dropBucket, dropKey(r.Drop), &earlier) && earlier.Content != r.Earlier {
+		return false // another reading has overtaken this one
+	}
+	// What a part of a drop began, the whole must finish, even if it proves to be known content.
+	finishes := earlier.Rejected || r.Grew != "" && (len(earlier.Partitions) > 0 || earlier.Resume[2] > 0)
+	content := []byte(r.Record.Content)
+	switch {
+	case r.Unchanged:
+	case finishes:
+		t.header.Counts.Bytes, taken = t.header.Counts.Bytes+r.Record.Size-earlier.Size, true
+	case r.Record.Rejected || !t.get(contentBucket, content, nil):
+		t.header.Counts.add(Counts{Drops: 1, Bytes: r.Record.Size}, 1)
+		taken = true
+	case r.Rows() > 0:
+		t.header.Counts.RepeatedDrops++
+	}
+	if taken {
+		t.take(r, now)
+	}
+	if !r.Record.Rejected {
+		t.put(contentBucket, content, contentRecord{})
+	}
+	r.Record.ReadAt, r.Record.Seq, r.Record.Partitions = now, t.header.Seq, r.partitionsWith(earlier.Partitions)
+	t.put(dropBucket, dropKey(r.Drop), r.Record)
+	return taken
+}
+
+// partitionsWith adds those that the rows have landed in to the partitions of earlier readings.
+func (r *Receipt) partitionsWith(partitions []schema.Hour) []schema.Hour {
 	for _, s := range r.segments {
 		partitions = slices.AppendSeq(partitions, maps.Keys(s.Landed))
 	}

@@ -88,6 +88,7 @@ func (w *worker) readOnce(ctx context.Context, drop ingest.Drop, r *reading) err
 	r.receipt = &buffer.Receipt{Drop: drop.Path, Restores: w.restores}
 	var from ingest.Mark
 	if known != nil && w.restores == nil {
+		r.receipt.Earlier = known.Content
 		grown, err := startsWith(file, known)
 		switch {
 		case err != nil:

@@ -1,7 +1,9 @@
 package feed
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -91,13 +93,12 @@ func (f *Feed) tableID() string {
 // what has landed, giving the newest drops time to settle.
 func (f *Feed) Flush(ctx context.Context) (*Summary, error) {
 	return f.summarize(func() error {
+		var behind error // is no reason to hold back what is buffered
 		if f.health.running {
-			if err := f.catchUp(ctx); err != nil {
-				return err
-			}
+			behind = f.catchUp(ctx)
 		}
-		if f.def() == nil {
-			return nil
+		if f.def() == nil || errors.Is(behind, buffer.ErrDamaged) || errors.Is(behind, buffer.ErrCommit) {
+			return behind
 		}
 		if err := f.attach(ctx, noDrops); err != nil || f.table == nil {
 			return err
@@ -105,18 +106,19 @@ func (f *Feed) Flush(ctx context.Context) (*Summary, error) {
 		if err := f.flushAll(ctx); err != nil {
 			return err
 		}
-		return f.finishPass(ctx, f.health.running)
+		return cmp.Or(f.finishPass(ctx, f.health.running && behind == nil), behind)
 	})
 }
 
+// catchUp returns the failure of its last pass, drops that were skipped included.
 func (f *Feed) catchUp(ctx context.Context) error {
 	f.landing.Rescan()
-	if err := f.passBetween(ctx); err != nil || f.unsettled == 0 {
-		return err
+	if f.passBetween(ctx) == nil && f.unsettled > 0 {
+		select {
+		case <-ctx.Done():
+		case <-time.After(f.cfg.Input.Settle.Duration):
+		}
+		_ = f.passBetween(ctx)
 	}
-	select {
-	case <-ctx.Done():
-	case <-time.After(f.cfg.Input.Settle.Duration):
-	}
-	return f.passBetween(ctx)
+	return f.health.failure
 }
