@@ -55,6 +55,15 @@ func NewLanding(fsys storage.FS, feed *config.Feed, zone *time.Location, now fun
 // input.horizon says. Undated drops belong to no range but schema.Always. It lists each folder
 // once, when its turn comes, and neither uses nor changes what scans have learned.
 func (l *Landing) Walk(within schema.Range, unread Unread) iter.Seq2[Drop, error] {
+	return l.walk(within, within == schema.Always, unread)
+}
+
+// WalkWithUndated is Walk, but yields the undated drops whatever the range.
+func (l *Landing) WalkWithUndated(within schema.Range, unread Unread) iter.Seq2[Drop, error] {
+	return l.walk(within, true, unread)
+}
+
+func (l *Landing) walk(within schema.Range, undated bool, unread Unread) iter.Seq2[Drop, error] {
 	return func(yield func(Drop, error) bool) {
 		for queue := (folderQueue{{place: landingRoot}}); len(queue) > 0; {
 			at := queue.next().place
@@ -67,7 +76,7 @@ func (l *Landing) Walk(within schema.Range, unread Unread) iter.Seq2[Drop, error
 					queue.add(&folder{place: child})
 				}
 			}
-			if err == nil && !at.dated() && within != schema.Always {
+			if err == nil && !at.dated() && !undated {
 				if len(drops) > 0 {
 					l.warn("skipping drops outside dt= folders, since a range was given", at.path)
 				}

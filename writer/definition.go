@@ -13,7 +13,8 @@ import (
 )
 
 const (
-	definitionFile = Private + "/table.json"
+	// DefinitionFile holds the table's definition.
+	DefinitionFile = Private + "/table.json"
 	formatVersion  = 1
 )
 
@@ -46,7 +47,7 @@ func decodeDefinition(text []byte) (*schema.Table, error) {
 // Definition returns a table's definition, or fs.ErrNotExist if there is no table yet. A table
 // that was copied without its hidden folder is known by its files.
 func Definition(fsys storage.FS) (*schema.Table, error) {
-	text, err := storage.ReadFile(fsys, definitionFile)
+	text, err := storage.ReadFile(fsys, DefinitionFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		return definitionFromFiles(fsys, ".")
 	}
@@ -55,7 +56,7 @@ func Definition(fsys storage.FS) (*schema.Table, error) {
 	}
 	def, err := decodeDefinition(text)
 	if err != nil {
-		return nil, fmt.Errorf("read %s/%s: %w", fsys, definitionFile, err)
+		return nil, fmt.Errorf("read %s/%s: %w", fsys, DefinitionFile, err)
 	}
 	return def, nil
 }
@@ -104,9 +105,9 @@ func definitionInFooter(fsys storage.FS, name string) (*schema.Table, error) {
 // any earlier one, in their order.
 func (t *Table) Define(def *schema.Table) error {
 	text := append(encodeDefinition(def), '\n')
-	stored, err := storage.ReadFile(t.fs, definitionFile)
+	stored, err := storage.ReadFile(t.fs, DefinitionFile)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && string(stored) != string(text) {
-		err = t.Put(definitionFile, func(w io.Writer) error {
+		err = t.Put(DefinitionFile, func(w io.Writer) error {
 			_, err := w.Write(text)
 			return err
 		})

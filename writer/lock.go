@@ -12,10 +12,12 @@ import (
 	"time"
 
 	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/swap"
 )
 
 const (
-	writersDir = Private + "/writers"
+	// Locks has a folder for whoever writes the table.
+	Locks      = Private + "/writers"
 	holderFile = "holder.json"
 	fenced     = "fenced-"
 	// lease is how long a holder may be silent before another takes over.
@@ -65,7 +67,7 @@ type lock struct {
 
 // acquire shows itself before it looks for others, so of two rivals at least one sees the other.
 func acquire(fsys storage.FS, claim Claim) (*lock, error) {
-	l := &lock{fs: fsys, dir: path.Join(writersDir, rand.Text()), now: claim.Now, stop: make(chan struct{})}
+	l := &lock{fs: fsys, dir: path.Join(Locks, rand.Text()), now: claim.Now, stop: make(chan struct{})}
 	err := l.announce(claim.Holder)
 	if err == nil {
 		err = l.fenceOthers(claim)
@@ -95,12 +97,12 @@ func (l *lock) announce(holder Holder) error {
 }
 
 func (l *lock) fenceOthers(claim Claim) error {
-	others, err := l.fs.List(writersDir)
+	others, err := l.fs.List(Locks)
 	if err != nil {
 		return err
 	}
 	for _, other := range others {
-		dir := path.Join(writersDir, other.Name)
+		dir := path.Join(Locks, other.Name)
 		if dir == l.dir {
 			continue
 		}
@@ -108,17 +110,29 @@ func (l *lock) fenceOthers(claim Claim) error {
 			if err := l.requireDead(dir, claim); err != nil {
 				return err
 			}
-			away := path.Join(writersDir, fenced+other.Name)
-			if err := l.fs.Rename(dir, away); err != nil && !errors.Is(err, fs.ErrNotExist) {
-				return err
-			}
-			dir = away
 		}
-		if err := l.fs.RemoveAll(dir); err != nil {
+		if err := l.takeAway(dir); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// takeAway fences whoever uses a folder, be that its holder or an earlier taker, and finishes any
+// swap that was begun there.
+func (l *lock) takeAway(dir string) error {
+	away := path.Join(Locks, fenced+rand.Text())
+	if err := l.fs.Rename(dir, away); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if _, err := l.swapArea(away).Finish(); err != nil {
+		return err
+	}
+	return l.fs.RemoveAll(away)
+}
+
+func (l *lock) swapArea(dir string) swap.Area {
+	return swap.Area{FS: l.fs, Dir: path.Join(dir, "swap")}
 }
 
 // requireDead takes a holder that never finished announcing itself for dead.
@@ -163,7 +177,11 @@ func (l *lock) renew() error {
 // stage returns an unused name in the lock's folder.
 func (l *lock) stage() string { return path.Join(l.dir, rand.Text()+".staged") }
 
+// release leaves a swap that may be unfinished to the next holder.
 func (l *lock) release() error {
 	close(l.stop)
+	if pending, err := l.swapArea(l.dir).Pending(); err != nil || len(pending) > 0 {
+		return errors.Join(err, l.fs.RemoveAll(path.Join(l.dir, holderFile)))
+	}
 	return l.fs.RemoveAll(l.dir)
 }

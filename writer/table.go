@@ -8,6 +8,7 @@ import (
 
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/swap"
 )
 
 // Private is the table's folder for all that is not data. Hive and its kin skip it.
@@ -49,6 +50,10 @@ func (t *Table) Renew() error { return t.lock.renew() }
 
 // Close gives up the lock and removes whatever is staged.
 func (t *Table) Close() error { return t.lock.release() }
+
+// SwapArea is for replacing whole partitions. It is in the lock's folder, so a takeover stops the
+// holder's swap, and finishes it.
+func (t *Table) SwapArea() swap.Area { return t.lock.swapArea(t.lock.dir) }
 
 // Put makes or replaces a file that holds no events, atomically and durably.
 func (t *Table) Put(name string, write func(io.Writer) error) error {
