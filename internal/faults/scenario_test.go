@@ -1,0 +1,171 @@
+package faults_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"github.com/zeebo/xxh3"
+
+	"github.com/baler/baler/internal/faults"
+	"github.com/baler/baler/internal/feedtest"
+	"github.com/baler/baler/internal/rejects"
+)
+
+// A scenario is some work for baler to be interrupted in.
+type scenario struct {
+	name, keys string
+	// replays has the work done by a replay, in place of the sidecar.
+	replays bool
+	// damaged means that the scene takes something from under baler.
+	damaged bool
+	// scene is set without faults. outcome, if set, checks what is particular to the scenario.
+	scene, outcome func(*trial)
+}
+
+// drop has a copy of the events in [from, to). A higher version is a later copy.
+func drop(hour, version, from, to int) feedtest.Drop {
+	d := feedtest.NewDrop(hour, fmt.Sprintf("v%d-%d.csv", version, from))
+	for id := from; id < to; id++ {
+		row := feedtest.Copy(fmt.Sprint("e", id), version, fmt.Sprintf("%d.%02d", id, version))
+		d.Rows = append(d.Rows, row.With("note", fmt.Sprintf("%x", xxh3.HashString128(row.String()).Bytes())))
+	}
+	return d
+}
+
+func files(n int) func(*trial) {
+	return func(tr *trial) { require.Len(tr.T, tr.Files(), n) }
+}
+
+var firstFlush = scenario{name: "first_flush", outcome: files(2), scene: func(tr *trial) {
+	tr.Land(drop(1, 1, 0, 5), drop(2, 2, 3, 8))
+}}
+
+var topUp = scenario{name: "top_up", outcome: files(1), scene: func(tr *trial) {
+	tr.publish(drop(0, 1, 0, 5))
+	tr.Land(drop(0, 2, 5, 10), drop(1, 3, 8, 10))
+}}
+
+var correction = scenario{name: "correction", outcome: files(2), scene: func(tr *trial) {
+	tr.publish(drop(0, 2, 0, 5), drop(1, 2, 5, 10))
+	tr.Land(drop(2, 1, 0, 2), drop(2, 3, 3, 7))
+}}
+
+// recovery has a top-up die at some point.
+func recovery(name string, last func(faults.Op) bool) scenario {
+	return scenario{name: "recovery_" + name, outcome: files(1), scene: func(tr *trial) {
+		topUp.scene(tr)
+		tr.crashAfter(last)
+	}}
+}
+
+func renames(from string) func(faults.Op) bool {
+	return func(op faults.Op) bool { return op.Kind == "rename" && strings.HasSuffix(op.Name, from) }
+}
+
+func withReject(d feedtest.Drop) feedtest.Drop {
+	d.Rows[0] = d.Rows[0].With("event_id", "")
+	return d
+}
+
+func requireRejects(n int) func(*trial) {
+	return func(tr *trial) {
+		kept := 0
+		require.NoError(tr.T, rejects.Open(tr.Table, func(*rejects.Entry) error { kept++; return nil }))
+		require.Equal(tr.T, n, kept, "rejects in the table's log")
+	}
+}
+
+// cleanUp also checks, after every operation, that a drop goes only once its events are safe, and
+// that one which is moved is always in one place or the other.
+func cleanUp(name, keys string) scenario {
+	drops := []feedtest.Drop{drop(0, 1, 0, 5), drop(0, 2, 3, 8)}
+	scene := func(tr *trial) {
+		tr.Land(drops...)
+		tr.machine.Check = func(op faults.Op) error {
+			err := tr.reader.after(op)
+			for _, d := range drops {
+				landed, moved := exists(tr.Config.Landing, d.Path()), exists(tr.Config.Input.MoveTo, d.Path())
+				if !landed && len(tr.reader.watcher.Events) < 8 || name == "move" && landed == moved {
+					return fmt.Errorf("%s is landed: %t, moved: %t, with %d events published", d.Name, landed, moved, len(tr.reader.watcher.Events))
+				}
+			}
+			return err
+		}
+	}
+	return scenario{name: "clean_up_by_" + name, keys: keys, scene: scene, outcome: func(tr *trial) {
+		require.Empty(tr.T, visibleFiles(tr.T, tr.Config.Landing))
+	}}
+}
+
+func exists(dir, name string) bool {
+	_, err := os.Stat(filepath.Join(dir, name))
+	return err == nil
+}
+
+var scenarios = []scenario{
+	firstFlush, topUp, correction,
+	{name: "split", keys: "flush: {size: 4kB}", replays: true, outcome: files(3), scene: func(tr *trial) {
+		tr.Land(drop(0, 1, 0, 150), drop(1, 2, 20, 100))
+	}},
+	{name: "top_up_and_split", keys: "flush: {size: 4kB}", outcome: files(3), scene: func(tr *trial) {
+		tr.publish(drop(0, 1, 0, 10))
+		tr.Land(drop(0, 2, 10, 150), drop(1, 3, 5, 100))
+	}},
+	{name: "late_drop", keys: "dedup: {window: 2h}", outcome: files(2), scene: func(tr *trial) {
+		tr.publish(drop(0, 1, 0, 5))
+		tr.publish(drop(30, 1, 10, 15))
+		tr.Land(drop(0, 2, 3, 8))
+	}},
+	{name: "full_buffer", keys: "flush: {max_buffer: 1kB}", outcome: files(2), scene: func(tr *trial) {
+		tr.Land(drop(0, 1, 0, 15), drop(1, 2, 10, 25))
+	}},
+	{name: "drops_deleted_once_read", outcome: files(2), scene: func(tr *trial) {
+		firstFlush.scene(tr)
+		require.NoError(tr.T, tr.pass(time.Second))
+		tr.Model.Read()
+		require.NoError(tr.T, tr.Landing.RemoveAll("dt=2024-03-01"))
+		require.NoError(tr.T, tr.Landing.RemoveAll("dt=2024-03-02"))
+	}},
+	{name: "rejects", outcome: requireRejects(2), scene: func(tr *trial) {
+		tr.publish(withReject(drop(0, 1, 0, 3)))
+		tr.Land(withReject(drop(0, 2, 3, 6)))
+	}},
+	cleanUp("delete", "input: {after_publish: delete, retain: 0s}"),
+	cleanUp("move", "input: {after_publish: move, move_to: archive, retain: 0s}"),
+	recovery("of_intent", func(op faults.Op) bool { return op.Kind == "mkdir" && strings.HasPrefix(op.Name, "dt=") }),
+	recovery("between_renames", renames(".staged")),
+	recovery("after_renames", renames(".parquet")),
+	{name: "lost_state", damaged: true, replays: true, outcome: files(2), scene: func(tr *trial) {
+		correction.scene(tr)
+		tr.stop()
+		tr.LoseState()
+	}},
+	{name: "lost_state_between_renames", damaged: true, replays: true, outcome: files(1), scene: func(tr *trial) {
+		topUp.scene(tr)
+		tr.crashAfter(renames(".staged"))
+		tr.LoseState()
+	}},
+	{name: "lost_file", damaged: true, replays: true, outcome: files(2), scene: func(tr *trial) {
+		tr.publish(drop(0, 1, 0, 5), drop(1, 2, 3, 8))
+		require.NoError(tr.T, os.Remove(tr.Config.Table+"/"+tr.Files()[0].Path))
+		tr.reader.watcher.Events, tr.reader.recorded = nil, nil
+	}},
+}
+
+func TestEveryFaultAtEveryOperation(t *testing.T) {
+	const sample = 60
+	var total atomic.Int64
+	t.Cleanup(func() { t.Logf("%d fault points tried in all", total.Load()) })
+	for _, s := range scenarios {
+		t.Run(s.name, func(t *testing.T) {
+			t.Parallel()
+			total.Add(int64(faults.Sweep(t, sample, func(t *testing.T, m *faults.Machine) { newTrial(t, m, s).run() })))
+		})
+	}
+}
