@@ -15,7 +15,7 @@ import (
 const (
 	livelyLeaves = 4
 	localSweep   = 6 * time.Hour
-	// A listing is two calls to the NameNode. These keep 90 idle days under one call a second.
+	// A listing is up to two calls to the NameNode. These keep 90 idle days under one call a second.
 	remoteParentPolls = 20
 	remoteSweep       = 12 * time.Hour
 	// timestampTick is the coarsest step of a file system's times. Within it, a folder can change

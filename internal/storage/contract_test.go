@@ -23,6 +23,7 @@ func testContract(t *testing.T, location string, o storage.Options) {
 		"content":              checkContent,
 		"read at":              checkReadAt,
 		"list":                 checkList,
+		"list again":           checkListAgain,
 		"missing names":        checkMissingNames,
 		"folders are not made": checkFoldersAreNotMade,
 		"wrong kind":           checkWrongKind,
@@ -64,6 +65,18 @@ func checkReadAt(t *testing.T, fsys storage.FS) {
 	require.NoError(t, r.Close())
 	_, err := r.ReadAt(make([]byte, 1), 0)
 	assert.ErrorIs(t, err, fs.ErrClosed)
+}
+
+func checkListAgain(t *testing.T, fsys storage.FS) {
+	require.NoError(t, fsys.MkdirAll("a/old"))
+	assert.Equal(t, []string{"old"}, names(t, fsys, "a"))
+	require.NoError(t, fsys.Rename("a", "b"))
+	assert.ErrorIs(t, second(fsys.List("a")), fs.ErrNotExist)
+	write(t, fsys, "a", "text")
+	assert.Error(t, second(fsys.List("a")))
+	require.NoError(t, fsys.RemoveAll("a"))
+	require.NoError(t, fsys.MkdirAll("a/new"))
+	assert.Equal(t, []string{"new"}, names(t, fsys, "a"))
 }
 
 func checkList(t *testing.T, fsys storage.FS) {

@@ -57,16 +57,35 @@ var (
 	errFolder    = permanent{errors.New("is a folder")}
 )
 
-func (h *hdfsTree) List(dir string) (entries []Entry, err error) {
-	err = h.call("list", dir, func(c *connection) error {
-		folder, err := c.Open(h.path(dir))
-		if err != nil {
-			return err
+// maxFolders is more than a feed lists again within a connection's life.
+const maxFolders = 1024
+
+// list keeps the library's handle on a folder, which is only a name but costs a call to get. That
+// halves the calls of an idle feed.
+func (c *connection) list(dir string) (_ []fs.FileInfo, err error) {
+	folder := c.folders[dir]
+	if folder == nil {
+		if folder, err = c.Open(dir); err != nil {
+			return nil, err
 		}
 		if !folder.Stat().IsDir() {
-			return errNotFolder
+			return nil, errNotFolder
 		}
-		found, err := folder.Readdir(0)
+		if c.folders == nil || len(c.folders) == maxFolders {
+			c.folders = map[string]*hdfs.FileReader{}
+		}
+		c.folders[dir] = folder
+	}
+	found, err := folder.Readdir(0)
+	if len(found) == 1 && len(status(found[0]).GetPath()) == 0 { // a file has taken the name, and lists itself
+		return nil, errNotFolder
+	}
+	return found, err
+}
+
+func (h *hdfsTree) List(dir string) (entries []Entry, err error) {
+	err = h.call("list", dir, func(c *connection) error {
+		found, err := c.list(h.path(dir))
 		for _, info := range found {
 			entries = append(entries, hdfsEntry(info))
 		}

@@ -20,6 +20,7 @@ type connection struct {
 	timeout  time.Duration
 	socket   *socket
 	closed   bool
+	folders  map[string]*hdfs.FileReader
 	// beforeDataNode, if set, is asked before a DataNode is dialled.
 	beforeDataNode func() error
 }

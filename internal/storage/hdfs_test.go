@@ -160,6 +160,7 @@ func TestNameNodeCalls(t *testing.T) {
 	}
 	assert.Equal(t, 1, cost(func() { stat(t, fsys, "a") }), "stat")
 	assert.Equal(t, 2, cost(func() { names(t, fsys, ".") }), "list")
+	assert.Equal(t, 1, cost(func() { names(t, fsys, ".") }), "list again")
 	assert.Equal(t, 3, cost(func() { read(t, fsys, "a") }), "read")
 	assert.Equal(t, 3, cost(func() { require.NoError(t, fsys.Rename("a", "b")) }), "rename")
 	// More only if the NameNode is slow to hear of the block.
