@@ -1,8 +1,6 @@
 package main
 
 import (
-	"encoding/json"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -21,19 +19,12 @@ func commandTree(command *cobra.Command) []*cobra.Command {
 	return all
 }
 
-func printedBy(t *testing.T, args ...string) string {
-	t.Helper()
-	var stdout, stderr strings.Builder
-	require.Zero(t, execute(t.Context(), args, &stdout, &stderr), &stderr)
-	return stdout.String()
-}
-
 func TestEveryCommandHasExamplesThatParse(t *testing.T) {
 	for _, command := range commandTree(new(app).root()) {
 		t.Run(command.CommandPath(), func(t *testing.T) {
 			assert.NotEmpty(t, command.Short)
 			require.Contains(t, command.Example, command.CommandPath())
-			assert.Contains(t, printedBy(t, append(strings.Fields(command.CommandPath())[1:], "--help")...), command.Example)
+			assert.Contains(t, baler(t, 0, append(strings.Fields(command.CommandPath())[1:], "--help")...).stdout, command.Example)
 			for line := range strings.Lines(command.Example) {
 				words := strings.Fields(line)
 				if end := slices.IndexFunc(words, func(word string) bool { return strings.ContainsAny(word[:1], "#|>&") }); end >= 0 {
@@ -52,24 +43,23 @@ func TestEveryCommandHasExamplesThatParse(t *testing.T) {
 }
 
 func TestVersion(t *testing.T) {
-	var printed map[string]string
-	require.NoError(t, json.Unmarshal([]byte(printedBy(t, "version", "--json")), &printed))
+	printed := balerJSON[map[string]string](t, 0, "version")
 	assert.Equal(t, runtime.GOOS+"/"+runtime.GOARCH, printed["platform"])
 	require.NotEmpty(t, printed["version"])
-	assert.Contains(t, printedBy(t, "version"), "baler "+printed["version"])
-	assert.Contains(t, printedBy(t, "--version"), printed["version"])
+	assert.Contains(t, baler(t, 0, "version").stdout, "baler "+printed["version"])
+	assert.Contains(t, baler(t, 0, "--version").stdout, printed["version"])
 }
 
 func TestShellCompletion(t *testing.T) {
-	f := hiveFeed{t, t.TempDir()}
+	f := project{t, t.TempDir()}
 	f.write("baler.yaml", "feeds: {clicks: {landing: a, table: ta}, orders: {landing: b, table: tb}}")
 	for line, want := range map[string]string{
 		"hive cut":               "cutover",
 		"run --keep ":            "latest\nfirst\n",
 		"replay --partition-by ": "dt,hour\ndt\n",
-		"status -c " + filepath.Join(f.dir, "baler.yaml") + " --feed ": "clicks\norders\n",
+		"status -c " + f.path("baler.yaml") + " --feed ": "clicks\norders\n",
 	} {
-		assert.Contains(t, printedBy(t, strings.Split(cobra.ShellCompRequestCmd+" "+line, " ")...), want)
+		assert.Contains(t, baler(t, 0, strings.Split(cobra.ShellCompRequestCmd+" "+line, " ")...).stdout, want)
 	}
-	assert.Contains(t, printedBy(t, "completion", "bash"), "__start_baler")
+	assert.Contains(t, baler(t, 0, "completion", "bash").stdout, "__start_baler")
 }
