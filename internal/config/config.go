@@ -5,12 +5,9 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"go.yaml.in/yaml/v3"
 )
 
 // DefaultFile is read when no other is named, if it exists.
@@ -67,21 +64,6 @@ func Load(file string, over Overrides) (*Config, error) {
 		}
 	}
 	return c, c.check(base)
-}
-
-func (d *decoder) readFile(c *Config) error {
-	text, err := os.ReadFile(d.file)
-	if err != nil {
-		return &Error{Problem: err.Error()}
-	}
-	var document yaml.Node
-	if err := yaml.Unmarshal(text, &document); err != nil {
-		return &Error{Origin: d.file, Problem: strings.TrimPrefix(err.Error(), "yaml: ")}
-	}
-	if len(document.Content) == 0 {
-		return nil
-	}
-	return d.decodeInto(document.Content[0], c, "")
 }
 
 func (c *Config) selectFeeds(file string, over Overrides) error {

@@ -59,22 +59,14 @@ func (d *decoder) decodeSection(node *yaml.Node, v reflect.Value, section string
 	if node.Kind != yaml.MappingNode && node.Tag != "!!null" {
 		return d.wrong(node, section, "must be a section of keys and values")
 	}
-	seen := map[string]bool{}
-	for i := 0; i < len(node.Content); i += 2 {
-		name, value := node.Content[i], node.Content[i+1]
-		key := strings.TrimPrefix(section+"."+name.Value, ".")
-		if seen[key] {
-			return d.wrong(name, key, "is given twice")
-		}
-		seen[key] = true
-		var err error
-		if name.Tag == "!!merge" {
-			err = d.decode(value, v, section)
-		} else {
-			d.origins[key] = d.origin(name)
-			err = d.decodeEntry(name, value, v, key)
-		}
-		if err != nil {
+	entries, err := d.entries(node, section)
+	if err != nil {
+		return err
+	}
+	for _, e := range entries {
+		key := strings.TrimPrefix(section+"."+e.name.Value, ".")
+		d.origins[key] = d.origin(e.name)
+		if err := d.decodeEntry(e.name, e.value, v, key); err != nil {
 			return err
 		}
 	}
@@ -98,6 +90,9 @@ func (d *decoder) decodeEntry(name, value *yaml.Node, v reflect.Value, key strin
 			continue
 		}
 		if tag == name.Value {
+			if field.Type == reflect.TypeFor[string]() && value.Tag == "!!null" {
+				value = &yaml.Node{Kind: yaml.ScalarNode} // no text, not the text "null"
+			}
 			return d.decode(value, v.FieldByIndex(field.Index), key)
 		}
 		known = append(known, tag)
@@ -115,11 +110,14 @@ func (d *decoder) decodeList(node *yaml.Node, v reflect.Value, key string) error
 		for item := range strings.SplitSeq(node.Value, ",") {
 			items = append(items, &yaml.Node{Kind: yaml.ScalarNode, Value: strings.TrimSpace(item)})
 		}
-	case node.Kind == yaml.ScalarNode && node.Value != "":
+	case node.Kind == yaml.ScalarNode && node.Value != "" && node.Tag != "!!null":
 		items = []*yaml.Node{node}
 	}
 	v.Set(reflect.MakeSlice(v.Type(), len(items), len(items)))
 	for i, item := range items {
+		if node.Style == yaml.FlowStyle && item.Style == 0 && strings.Contains(item.Value, "(") && !strings.Contains(item.Value, ")") {
+			return d.wrong(item, key, "%q ends at a comma: inside [ ], put the item in quotes", item.Value)
+		}
 		if err := d.decode(item, v.Index(i), key); err != nil {
 			return err
 		}

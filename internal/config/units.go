@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"regexp"
@@ -27,7 +28,8 @@ func (s *Size) UnmarshalText(text []byte) error {
 
 func (s Size) String() string { return humanize.Bytes(uint64(s)) }
 
-// A Duration is written as "90s", "1h30m" or "14d". Empty is zero.
+// A Duration is written as "90s", "1h30m" or "14d". It may be empty only where the default is zero, so
+// that a blank variable never turns a window or a wait off.
 type Duration struct{ time.Duration }
 
 var leadingDays = regexp.MustCompile(`^(?:(\d{1,5})d)?(.*)$`)
@@ -35,6 +37,9 @@ var leadingDays = regexp.MustCompile(`^(?:(\d{1,5})d)?(.*)$`)
 // UnmarshalText reads a duration.
 func (d *Duration) UnmarshalText(text []byte) error {
 	parts := leadingDays.FindStringSubmatch(strings.Join(strings.Fields(string(text)), ""))
+	if parts[0] == "" && d.Duration != 0 {
+		return errors.New("is empty: give a duration, such as 48h or 0s, or leave the key out")
+	}
 	days, _ := strconv.Atoi(parts[1])
 	d.Duration = time.Duration(days) * 24 * time.Hour
 	if parts[2] == "" {
