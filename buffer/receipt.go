@@ -26,6 +26,8 @@ type Receipt struct {
 	Rejects, Rounded int
 	// Causes counts the rejects that this reading found.
 	Causes map[string]int
+	// Resolved counts, by cause, the rejects that a retry has read.
+	Resolved map[string]int
 
 	segments []*segment
 }
@@ -83,6 +85,7 @@ func (b *Buffer) Commit(spools []*Spool, receipts []*Receipt) error {
 		for _, r := range receipts {
 			if r.Restores != nil || r.Drop == "" {
 				t.take(r, now)
+				t.noteResolved(r.Resolved, now)
 			} else if t.record(r, now) {
 				taken = append(taken, r)
 			}

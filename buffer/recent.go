@@ -87,6 +87,13 @@ func (r *Recent) tally(receipt *Receipt, now time.Time) {
 	}
 }
 
+// noteResolved takes out the rejects that a retry has read.
+func (t *txn) noteResolved(byCause map[string]int, now time.Time) {
+	for cause, n := range byCause {
+		t.changeRecent(now, func(r *Recent) { r.withdraw(n, func(e RejectTally) bool { return e.Cause == cause }) })
+	}
+}
+
 // withdraw takes up to n rejects from the tallies that match, latest first.
 func (r *Recent) withdraw(n int, matches func(RejectTally) bool) {
 	for i, e := range slices.Backward(r.Rejects) {

@@ -58,6 +58,14 @@ func (s *Spool) Discard() {
 	}
 }
 
+// Size is the number of bytes that have not been committed.
+func (s *Spool) Size() int64 {
+	if s.file == nil {
+		return 0
+	}
+	return s.size
+}
+
 func (s *Spool) write(data []byte) (extent, error) {
 	if s.file == nil {
 		s.name = rand.Text()

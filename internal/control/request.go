@@ -4,6 +4,7 @@ package control
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -22,6 +23,7 @@ const (
 	Overview Op = "overview"
 	Flush    Op = "flush"
 	Replay   Op = "replay"
+	Retry    Op = "retry"
 )
 
 // A Request is an op and its arguments.
@@ -32,6 +34,8 @@ type Request struct {
 	Settings []config.Setting   `json:"settings,omitempty"`
 	Replay   feed.ReplayOptions `json:"replay,omitzero"`
 	Progress bool               `json:"progress,omitempty"`
+	// Reading is how the caller's configuration reads drops, which a retry must go by.
+	Reading string `json:"reading,omitempty"`
 }
 
 // A Result has the field that its op fills. It can come with an error, if only a part failed.
@@ -39,11 +43,12 @@ type Result struct {
 	Status   *feed.Status   `json:"status,omitempty"`
 	Overview *feed.Overview `json:"overview,omitempty"`
 	Summary  *feed.Summary  `json:"summary,omitempty"`
+	Retried  *feed.Retried  `json:"retried,omitempty"`
 }
 
 // Call carries out a request. show, if it is not nil, is told of progress.
 func Call(ctx context.Context, stateRoot string, cfg *config.Feed, env feed.Env, r Request, show func(feed.Progress)) (Result, error) {
-	r.Landing, r.Progress = cfg.Landing, show != nil
+	r.Landing, r.Reading, r.Progress = cfg.Landing, reading(cfg), show != nil
 	dir := feed.StateDir(stateRoot, cfg)
 	if conn, err := dial(dir); err == nil {
 		return ask(ctx, conn, r, show)
@@ -64,6 +69,11 @@ func Call(ctx context.Context, stateRoot string, cfg *config.Feed, env feed.Env,
 	return result, errors.Join(err, f.Close())
 }
 
+// reading sums up the settings that decide what is a reject.
+func reading(cfg *config.Feed) string {
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%#v", []any{cfg.Columns, cfg.Timezone, cfg.Input})))
+}
+
 func execute(ctx context.Context, f *feed.Feed, r Request, show func(feed.Progress)) (result Result, err error) {
 	switch r.Op {
 	case Status:
@@ -74,6 +84,8 @@ func execute(ctx context.Context, f *feed.Feed, r Request, show func(feed.Progre
 		result.Summary, err = f.Flush(ctx)
 	case Replay:
 		result.Summary, err = f.Replay(ctx, r.Replay, show)
+	case Retry:
+		result.Retried, err = f.RetryRejects(ctx)
 	default:
 		err = fmt.Errorf("the running baler does not know %q: restart it with this release", r.Op)
 	}
@@ -85,6 +97,10 @@ func executeInSidecar(ctx context.Context, f *feed.Feed, r Request, show func(fe
 	own := f.Config()
 	if r.Op == Replay && r.Landing != own.Landing {
 		return result, &config.Error{Problem: fmt.Sprintf("the running baler fills this table from %s: stop it to replay %s", own.Landing, r.Landing)}
+	}
+	if r.Op == Retry && r.Reading != reading(own) {
+		return result, &config.Error{Problem: fmt.Sprintf("the running baler reads drops by other settings than these: "+
+			"give it the same configuration, and reload that with `kill -HUP %d`", f.Holder().PID)}
 	}
 	if len(r.Settings) == 0 {
 		return execute(ctx, f, r, show)

@@ -1,6 +1,7 @@
 package feed
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -13,6 +14,7 @@ import (
 	"github.com/baler/baler/buffer"
 	"github.com/baler/baler/ingest"
 	"github.com/baler/baler/internal/hive"
+	"github.com/baler/baler/internal/rejects"
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/writer"
 )
@@ -43,7 +45,7 @@ func (f *Feed) attach(ctx context.Context, samples drops) error {
 		return nil
 	}
 	if err == nil {
-		err = f.checkHive(ctx, def)
+		err = cmp.Or(rejects.Check(f.tableFS), f.checkHive(ctx, def))
 	}
 	if err != nil {
 		return err

@@ -177,10 +177,13 @@ func (j journal) Done(intent schema.Intent) error {
 
 // storeRejects moves buffered rejects to the table's log, unless it has done so within a period.
 func (f *Feed) storeRejects(period time.Duration) error {
-	if !f.every(period, "rejects") {
+	if last, stored := f.tasks["rejects"]; stored && f.env.Now().Sub(last).Abs() < period {
 		return nil
 	}
-	return f.buffer.DrainRejects(func(lines []byte) error { return rejects.Append(f.tableFS, f.table, lines) })
+	return f.buffer.DrainRejects(func(lines []byte) error {
+		f.tasks["rejects"] = f.env.Now()
+		return rejects.Append(f.tableFS, f.table, lines)
+	})
 }
 
 // flushAll empties the buffer.

@@ -43,6 +43,8 @@ type intake struct {
 	live bool
 	// restores is as in buffer.Receipt.
 	restores *schema.Range
+	// retries reads a drop that was a reject as a whole, even if it has not changed.
+	retries bool
 	// committed is called with each group once it is durable, and can end the intake with an error.
 	committed func(group []ingest.Drop) error
 
@@ -137,6 +139,8 @@ func (in *intake) finish(ctx context.Context, g *group) error {
 		}
 		if drift, drifted := errors.AsType[*ingest.NewColumnsError](failure); drifted {
 			failure = in.addColumns(g.drops[taken].Path, drift.Names)
+		} else if errors.Is(failure, errGroupFull) {
+			failure = nil
 		}
 		if failure == nil && taken > 0 {
 			failure = in.committed(g.drops[:taken])

@@ -43,9 +43,15 @@ type spoolError struct{ error }
 
 func (e spoolError) Unwrap() error { return e.error }
 
+// errGroupFull ends a group early, since its drops have expanded far beyond their stored size.
+var errGroupFull = errors.New("the group is full")
+
 // read tries twice, and then asks whether the fault is this drop's or the whole landing area's.
 // Only in the first case do later drops go ahead of it.
 func (w *worker) read(ctx context.Context, drop ingest.Drop) (r reading) {
+	if w.spool.Size() > int64(w.cfg.Flush.MaxBuffer)/4 {
+		return reading{err: errGroupFull}
+	}
 	for range 2 {
 		r = reading{}
 		r.err = w.readOnce(ctx, drop, &r)
@@ -84,7 +90,7 @@ func (w *worker) readOnce(ctx context.Context, drop ingest.Drop, r *reading) err
 	if w.live && file.Size() != drop.Size {
 		return nil
 	}
-	s := &sink{ctx: ctx, worker: w, reading: r}
+	s := &sink{ctx: ctx, worker: w, reading: r, at: w.env.Now()}
 	r.receipt = &buffer.Receipt{Drop: drop.Path, Restores: w.restores}
 	var from ingest.Mark
 	if known != nil && w.restores == nil {
@@ -93,7 +99,7 @@ func (w *worker) readOnce(ctx context.Context, drop ingest.Drop, r *reading) err
 		switch {
 		case err != nil:
 			return err
-		case grown && file.Size() == known.Size:
+		case grown && file.Size() == known.Size && (!known.Rejected || !w.retries):
 			r.receipt.Record, r.receipt.Unchanged = *known, true
 			r.receipt.Record.Modified, r.receipt.Record.Stamp = drop.ModTime.UnixNano(), drop.Stamp
 			return nil

@@ -3,43 +3,62 @@ package feed
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
+	"time"
 
 	"github.com/baler/baler/buffer"
 	"github.com/baler/baler/ingest"
+	"github.com/baler/baler/internal/codec"
 	"github.com/baler/baler/internal/rejects"
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/storage"
 )
+
+// usualExpansion is how many times its size a compressed drop may always take in the buffer.
+const usualExpansion = 20
 
 // A sink spools what one drop gives.
 type sink struct {
 	ctx context.Context
 	*worker
 	*reading
-	lines []byte
+	// at is the time of the reading, by which the log tells its rejects from earlier ones.
+	at      time.Time
+	lines   []byte
+	content contentHash
+	// spoolLimit, unless it is 0, is the size of the spool at which the drop is refused.
+	spoolLimit int64
+}
+
+// Write takes the drop's stored bytes as they are read.
+func (s *sink) Write(p []byte) (int, error) {
+	n, _ := s.content.Write(p)
+	return n, s.ctx.Err()
 }
 
 func (s *sink) readFrom(drop ingest.Drop, file storage.Reader, from ingest.Mark) error {
-	var content contentHash
-	stream := io.TeeReader(storage.Stream(file), &content)
+	if _, compressed := codec.Of(drop.Path); compressed && s.restores == nil {
+		s.spoolLimit = s.spool.Size() + max(int64(s.cfg.Flush.MaxBuffer), usualExpansion*file.Size())
+	}
+	stream := io.TeeReader(storage.Stream(file), s)
 	before, withdrawals := *s.receipt, slices.Clone(s.lines)
 	result, err := s.reader.Read(drop, stream, from, s)
 	whole, rejected := errors.AsType[*ingest.DropError](err)
-	if rejected {
-		*s.receipt, s.lines, s.rejects = before, withdrawals, 0
-		err = s.Reject(ingest.Reject{Cause: whole.Cause, Reason: whole.Reason})
-	}
-	if err == nil {
+	if s.spoolLimit = 0; err == nil || rejected {
 		_, err = io.Copy(io.Discard, stream)
+	}
+	if err == nil && rejected {
+		*s.receipt, s.lines, s.rejects = before, withdrawals, 0
+		err = s.keep(rejects.Entry{Content: s.content.String(), Cause: whole.Cause, Reason: whole.Reason})
 	}
 	if err != nil {
 		return err
 	}
 	s.missing, s.receipt.Rounded = result.Missing, result.Rounded
 	s.receipt.Record = buffer.Record{
-		Size: content.size, Modified: drop.ModTime.UnixNano(), Stamp: drop.Stamp, Content: content.String(),
+		Size: s.content.size, Modified: drop.ModTime.UnixNano(), Stamp: drop.Stamp, Content: s.content.String(),
 		Resume: [3]int{result.Mark.Line, result.Mark.Rows, result.Mark.Rejects}, Rejected: rejected, Landed: schema.Always.From,
 	}
 	if drop.Dated {
@@ -52,18 +71,32 @@ func (s *sink) Rows(rows ingest.Rows) error {
 	if err := s.spool.AddRows(s.receipt, rows.Batch, rows.Partitions, rows.Again); err != nil {
 		return spoolError{err}
 	}
-	return s.ctx.Err()
+	return s.mayGoOn()
+}
+
+// mayGoOn keeps a small drop that expands without end from filling the state's disk.
+func (s *sink) mayGoOn() error {
+	if s.spoolLimit == 0 || s.spool.Size() <= s.spoolLimit {
+		return s.ctx.Err()
+	}
+	const cause = "too large to buffer"
+	return &ingest.DropError{Cause: cause, Reason: fmt.Sprintf(
+		"%s: the drop expands over %d times, and past %s; if it is genuine, raise flush.max_buffer", cause, usualExpansion, s.cfg.Flush.MaxBuffer)}
 }
 
 func (s *sink) Reject(r ingest.Reject) error {
+	return s.keep(rejects.Entry{Line: r.Line, Cause: r.Cause, Reason: r.Reason, Header: r.Header, Raw: r.Raw})
+}
+
+func (s *sink) keep(entry rejects.Entry) error {
 	if s.restores != nil {
 		return nil // it was kept when the drop was first read
 	}
-	entry := rejects.Entry{At: s.env.Now(), Drop: s.receipt.Drop, Line: r.Line, Cause: r.Cause, Reason: r.Reason, Header: r.Header, Raw: r.Raw}
+	entry.At, entry.Drop = s.at, s.receipt.Drop
 	if s.rejects == 0 {
 		s.firstReject, s.receipt.Causes = entry, map[string]int{}
 	}
-	s.receipt.Causes[r.Cause]++
+	s.receipt.Causes[entry.Cause]++
 	s.rejects++
 	s.receipt.Rejects++
 	if s.lines = entry.AppendTo(s.lines); len(s.lines) < 1<<20 {
@@ -76,7 +109,7 @@ func (s *sink) Reject(r ingest.Reject) error {
 func (s *sink) withdraw(line, count int) {
 	if count > 0 {
 		s.receipt.Rejects -= count
-		s.lines = rejects.Entry{At: s.env.Now(), Drop: s.receipt.Drop, Line: line, Withdraws: true}.AppendTo(s.lines)
+		s.lines = rejects.Entry{At: s.at, Drop: s.receipt.Drop, Line: line, Withdraws: true}.AppendTo(s.lines)
 	}
 }
 
@@ -87,5 +120,5 @@ func (s *sink) spoolRejects() error {
 		}
 	}
 	s.lines = s.lines[:0]
-	return s.ctx.Err()
+	return s.mayGoOn()
 }

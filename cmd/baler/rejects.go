@@ -1,0 +1,118 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/baler/baler/internal/config"
+	"github.com/baler/baler/internal/control"
+	"github.com/baler/baler/internal/feed"
+	"github.com/baler/baler/internal/rejects"
+)
+
+func (a *app) rejectsCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:     "rejects",
+		Short:   "See what could not be read, and read it again after a fix",
+		Example: "  baler rejects list\n  baler rejects retry",
+		Args:    cobra.NoArgs,
+		RunE:    func(command *cobra.Command, _ []string) error { return command.Help() },
+	}
+	command.AddCommand(a.rejectsListCommand(), a.rejectsRetryCommand())
+	return command
+}
+
+func (a *app) rejectsListCommand() *cobra.Command {
+	command := a.onFeeds(&cobra.Command{
+		Use:   "list",
+		Short: "Group the open rejects by cause, with examples",
+		Long: `List reads the log of rejects that is kept with the table. A running sidecar adds to that
+within flush.grace. It exits 3 if any reject is open.`,
+		Example: "  baler rejects list --feed events\n  baler rejects list --examples 1000 --json",
+	})
+	examples := command.Flags().Uint16("examples", 3, "how `many` rejects of each cause to show")
+	command.RunE = func(*cobra.Command, []string) error {
+		return a.eachFeed(func(_ *config.Config, f *config.Feed) error {
+			list, err := feed.ListRejects(f, feed.System(a.log), int(*examples))
+			if err != nil {
+				return err
+			}
+			return cmp.Or(a.print(list, func(r *report) { r.rejects(list) }), foundIf(list.Rejects > 0))
+		})
+	}
+	return command
+}
+
+func (a *app) rejectsRetryCommand() *cobra.Command {
+	return a.onFeeds(&cobra.Command{
+		Use:   "retry",
+		Short: "Read the open rejects again under the current configuration",
+		Long: `Retry reads each rejected row from the log, so its drop may be gone, and each drop that was a
+reject as a whole from the landing area. Then it flushes. If a sidecar is running, that does the
+work: reload it first, with SIGHUP. It exits 3 if any reject stays open.`,
+		Example: "  baler rejects retry --feed events",
+		RunE: func(command *cobra.Command, _ []string) error {
+			return a.eachFeed(func(cfg *config.Config, f *config.Feed) error {
+				result, err := a.call(command.Context(), cfg, f, control.Request{Op: control.Retry})
+				if result.Retried == nil {
+					return err
+				}
+				return cmp.Or(err, a.print(result.Retried, func(r *report) { r.retried(result.Retried) }), foundIf(result.Retried.Left > 0))
+			})
+		},
+	})
+}
+
+func foundIf(found bool) error {
+	if found {
+		return errFound
+	}
+	return nil
+}
+
+func (r *report) rejects(list *feed.RejectList) {
+	if list.Rejects == 0 {
+		r.line("%s: no rejects", list.Feed)
+		return
+	}
+	r.line("%s: %s in %s", list.Feed, count(list.Rejects, "reject"), count(len(list.ByDrop), "drop"))
+	for _, g := range list.Groups {
+		r.line("\n%s: %s in %s", g.Cause, count(g.Rejects, "reject"), count(g.Drops, "drop"))
+		for _, e := range g.Examples {
+			r.reject(e)
+		}
+	}
+	if len(list.ByDrop) > 1 {
+		most := slices.MaxFunc(slices.Sorted(maps.Keys(list.ByDrop)), func(a, b string) int { return list.ByDrop[a] - list.ByDrop[b] })
+		r.line("\nThe drop with the most is %q, with %s.", most, number(list.ByDrop[most]))
+	}
+	r.line("\nChange the setting that a reason names, then run `baler rejects retry`.")
+}
+
+// reject quotes a drop's name and text, so that neither can steer a terminal.
+func (r *report) reject(e *rejects.Entry) {
+	if e.Line == 0 {
+		r.line("  %q, as a whole\n    %s", e.Drop, e.Reason)
+		return
+	}
+	const longest = 200
+	text := fmt.Sprintf("%#.*q", longest, string(e.Raw))
+	if len([]rune(string(e.Raw))) > longest {
+		text += "..."
+	}
+	r.line("  %q, line %d\n    %s\n    %s", e.Drop, e.Line, e.Reason, text)
+}
+
+func (r *report) retried(retried *feed.Retried) {
+	r.line("%s: %s read again, in %s", retried.Feed, count(retried.Before, "reject"), seconds(retried.Seconds))
+	r.row("published", "%s", number(retried.Published))
+	r.row("duplicates", "%s", number(retried.Duplicates))
+	r.row("still open", "%s", number(retried.Left))
+	if retried.Left > 0 {
+		r.line("For the reasons, see `baler rejects list`.")
+	}
+}

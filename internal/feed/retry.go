@@ -1,0 +1,111 @@
+package feed
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/baler/baler/buffer"
+	"github.com/baler/baler/ingest"
+	"github.com/baler/baler/internal/config"
+	"github.com/baler/baler/internal/rejects"
+	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/writer"
+)
+
+// Retried is what a retry of the rejects did.
+type Retried struct {
+	// Summary has the change to the accounts: a row that is now read moves out of Rejects.
+	*Summary
+	// Before and Left count the open rejects.
+	Before int `json:"rejects_before"`
+	Left   int `json:"rejects_left"`
+}
+
+// RetryRejects reads every open reject again under the settings in force, and flushes. Rows come
+// from the log, so their drops may be gone. It can be interrupted and run again.
+func (f *Feed) RetryRejects(ctx context.Context) (*Retried, error) {
+	retried := new(Retried)
+	summary, err := f.summarize(func() error { return f.retry(ctx, retried) })
+	if retried.Summary = summary; summary == nil {
+		return nil, err
+	}
+	return retried, err
+}
+
+func (f *Feed) retry(ctx context.Context, retried *Retried) error {
+	if err := f.attach(ctx, noDrops); err != nil || f.table == nil {
+		return err
+	}
+	// The log must have what an interrupted retry resolved, or those rows would be read twice.
+	if err := f.storeRejects(0); err != nil {
+		return err
+	}
+	var whole []string
+	retried.Before = 0
+	err := rejects.Open(f.tableFS, func(e *rejects.Entry) error {
+		if retried.Before++; e.Line == 0 {
+			whole = append(whole, e.Drop)
+		}
+		return ctx.Err()
+	})
+	if err != nil {
+		return err
+	}
+	in := &intake{Feed: f, retries: true, committed: func([]ingest.Drop) error { return f.makeRoom(ctx) }}
+	if err := in.take(ctx, f.existing(whole)); err != nil {
+		return err
+	}
+	if err := f.storeRejects(0); err != nil {
+		return err
+	}
+	if retried.Left, err = f.retryRows(ctx); err != nil {
+		return err
+	}
+	if err := f.flushAll(ctx); err != nil {
+		return err
+	}
+	return cmp.Or(f.announce(ctx, schema.Range{From: schema.Always.To, To: schema.Always.From}), in.err())
+}
+
+// makeRoom flushes only what it takes to keep the buffer within its budget.
+func (f *Feed) makeRoom(ctx context.Context) error {
+	return f.flush(ctx, func(buffer.Backlog) due { return due{} })
+}
+
+// existing yields those of some drops that are still in the landing area.
+func (f *Feed) existing(names []string) drops {
+	return func(yield func(ingest.Drop, error) bool) {
+		for _, name := range names {
+			drop, err := ingest.DropAt(name), error(nil)
+			if drop.Entry, err = f.landingFS.Stat(name); err != nil {
+				err = fmt.Errorf("look for a rejected drop: %w", err)
+			}
+			if !errors.Is(err, fs.ErrNotExist) && !yield(drop, err) {
+				return
+			}
+		}
+	}
+}
+
+// A RejectList is a feed's open rejects.
+type RejectList struct {
+	Feed string `json:"feed"`
+	*rejects.Summary
+}
+
+// ListRejects reads the table alone, and takes no lock.
+func ListRejects(cfg *config.Feed, env Env, examples int) (*RejectList, error) {
+	table, err := env.Open(cfg.Table, cfg.Storage.Options())
+	if err != nil {
+		return nil, err
+	}
+	defer table.Close()
+	if _, err := writer.Definition(table); err != nil {
+		return nil, err
+	}
+	summary, err := rejects.Summarize(table, examples)
+	return &RejectList{cfg.Name, summary}, err
+}

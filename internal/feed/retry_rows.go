@@ -1,0 +1,141 @@
+package feed
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/baler/baler/buffer"
+	"github.com/baler/baler/ingest"
+	"github.com/baler/baler/internal/rejects"
+	"github.com/baler/baler/internal/schema"
+)
+
+// retryBytes is how much of the log's text is settled in one transaction.
+const retryBytes = 4 << 20
+
+// A rowRetry reads rejects from their text in the log. Its rows enter the buffer in one transaction
+// with the entries that resolve them, so a crash neither loses a row nor counts it twice.
+type rowRetry struct {
+	*Feed
+	reader *ingest.Reader
+
+	receipt    buffer.Receipt
+	rows       *schema.Batch
+	partitions []schema.Hour
+	lines      []byte
+	// failure is why the reject in hand is one still.
+	failure *ingest.DropError
+}
+
+// retryRows returns the number of rejects that stay open.
+func (f *Feed) retryRows(ctx context.Context) (left int, err error) {
+	r := &rowRetry{Feed: f}
+	r.begin()
+	err = rejects.Open(f.tableFS, func(e *rejects.Entry) error {
+		resolved, err := r.retry(e)
+		if err != nil {
+			return err
+		}
+		if resolved {
+			r.receipt.Rejects--
+			r.receipt.Resolved[e.Cause]++
+			r.lines = e.Resolution(f.env.Now()).AppendTo(r.lines)
+		} else {
+			left++
+		}
+		if len(r.lines) < retryBytes {
+			return ctx.Err()
+		}
+		if err := r.commit(); err != nil {
+			return err
+		}
+		return f.makeRoom(ctx)
+	})
+	if err != nil {
+		return 0, err
+	}
+	return left, r.commit()
+}
+
+func (r *rowRetry) begin() {
+	r.reader, r.rows = ingest.NewReader(r.def(), r.cfg.Input), schema.NewBatch(r.def().Columns)
+	r.receipt, r.partitions, r.lines = buffer.Receipt{Resolved: map[string]int{}}, nil, nil
+}
+
+func (r *rowRetry) commit() error {
+	if len(r.lines) == 0 {
+		return nil
+	}
+	spool := r.buffer.NewSpool()
+	defer spool.Discard()
+	if err := cmp.Or(spool.AddRows(&r.receipt, r.rows, r.partitions, false), spool.AddRejects(&r.receipt, r.lines)); err != nil {
+		return err
+	}
+	defer r.begin()
+	return r.buffer.Commit([]*buffer.Spool{spool}, []*buffer.Receipt{&r.receipt})
+}
+
+// retry reads one reject as a drop of its own, so that an open quote cannot swallow the next.
+func (r *rowRetry) retry(e *rejects.Entry) (resolved bool, err error) {
+	if e.Line == 0 {
+		return r.readSince(e)
+	}
+	drop, text := ingest.DropAt(e.Drop), slices.Concat(e.Header, []byte("\n"), e.Raw, []byte("\n"))
+	drop.Path, r.failure = "", nil // the text is not compressed, whatever the drop's name says
+	before := r.rows.Rows
+	result, err := r.reader.Read(drop, bytes.NewReader(text), ingest.Mark{}, r)
+	if err == nil && r.failure == nil {
+		r.receipt.Rounded += result.Rounded
+		return true, nil
+	}
+	r.rows.Truncate(before)
+	r.partitions = r.partitions[:before]
+	if drift, drifted := errors.AsType[*ingest.NewColumnsError](err); drifted {
+		if err := r.widen(e.Drop, drift.Names); err != nil {
+			return false, err
+		}
+		return r.retry(e)
+	}
+	if err != nil && !errors.As(err, &r.failure) {
+		return false, err
+	}
+	if e.Reason != r.failure.Reason {
+		e.Cause, e.Reason = r.failure.Cause, r.failure.Reason
+		r.lines = e.AppendTo(r.lines)
+	}
+	return false, nil
+}
+
+func (r *rowRetry) widen(drop string, names []string) error {
+	if err := r.commit(); err != nil {
+		return err
+	}
+	defer r.begin()
+	return r.addColumns(drop, names)
+}
+
+// readSince reports whether a drop that was a reject as a whole has been read by now, under its own
+// name or another.
+func (r *rowRetry) readSince(e *rejects.Entry) (bool, error) {
+	record, err := r.buffer.Record(e.Drop)
+	if err != nil || record != nil && !record.Rejected {
+		return err == nil, err
+	}
+	return r.buffer.Knows(e.Content)
+}
+
+func (r *rowRetry) Rows(rows ingest.Rows) error {
+	for row := range rows.Rows {
+		r.rows.AppendRow(rows.Batch, row)
+	}
+	r.partitions = append(r.partitions, rows.Partitions[:rows.Rows]...)
+	return nil
+}
+
+func (r *rowRetry) Reject(reject ingest.Reject) error {
+	r.failure = cmp.Or(r.failure, &ingest.DropError{Cause: reject.Cause, Reason: reject.Reason})
+	return nil
+}
