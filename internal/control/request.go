@@ -17,10 +17,11 @@ import (
 // An Op is something that a feed can be asked to do.
 type Op string
 
-// The ops. All but Status and Overview change the table.
+// The ops. All but Status, Overview and Manifest change the table.
 const (
 	Status   Op = "status"
 	Overview Op = "overview"
+	Manifest Op = "manifest"
 	Flush    Op = "flush"
 	Replay   Op = "replay"
 	Retry    Op = "retry"
@@ -33,6 +34,7 @@ type Request struct {
 	Landing  string             `json:"landing"`
 	Settings []config.Setting   `json:"settings,omitempty"`
 	Replay   feed.ReplayOptions `json:"replay,omitzero"`
+	Manifest feed.ManifestQuery `json:"manifest,omitzero"`
 	Progress bool               `json:"progress,omitempty"`
 	// Reading is how the caller's configuration reads drops, which a retry must go by.
 	Reading string `json:"reading,omitempty"`
@@ -42,6 +44,7 @@ type Request struct {
 type Result struct {
 	Status   *feed.Status   `json:"status,omitempty"`
 	Overview *feed.Overview `json:"overview,omitempty"`
+	Manifest *feed.Manifest `json:"manifest,omitempty"`
 	Summary  *feed.Summary  `json:"summary,omitempty"`
 	Retried  *feed.Retried  `json:"retried,omitempty"`
 }
@@ -80,6 +83,8 @@ func execute(ctx context.Context, f *feed.Feed, r Request, show func(feed.Progre
 		result.Status, err = f.Status()
 	case Overview:
 		result.Overview, err = f.Overview()
+	case Manifest:
+		result.Manifest, err = f.Manifest(r.Manifest)
 	case Flush:
 		result.Summary, err = f.Flush(ctx)
 	case Replay:

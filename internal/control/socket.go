@@ -151,7 +151,7 @@ func (s *Server) answer(ctx context.Context, conn net.Conn) {
 
 func (s *Server) execute(ctx context.Context, r Request, show func(feed.Progress)) (result Result, err error) {
 	switch {
-	case r.Op == Status || r.Op == Overview:
+	case r.Op == Status || r.Op == Overview || r.Op == Manifest:
 		return execute(ctx, s.feed, r, show)
 	case !s.sidecar:
 		return result, &feed.HeldError{Holder: s.feed.Holder()}

@@ -1,0 +1,85 @@
+package buffer
+
+import (
+	"path/filepath"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/storage"
+)
+
+// A Manifest lets another process see for itself which rows are in the buffer.
+type Manifest struct {
+	// Table is the id of the table that the state is bound to.
+	Table string     `json:"table"`
+	Held  []heldKeys `json:"held"`
+	// Sources are those of the range that was asked for.
+	Sources Sources `json:"sources"`
+	// Read are the drops that were read since the time that was asked for.
+	Read []Source `json:"read"`
+}
+
+type heldKeys struct {
+	Spool string `json:"spool"`
+	At    extent `json:"at"`
+	Live  spans  `json:"live"`
+}
+
+// Manifest describes the buffer as it is now. With no time, it leaves Read empty.
+func (b *Buffer) Manifest(within schema.Range, readSince time.Time) (m Manifest, err error) {
+	err = b.view(func(t *txn) {
+		if t.header.Table != nil {
+			m.Table = t.header.Table.ID
+		}
+		for _, s := range records[segment](t, segmentBucket, nil) {
+			if s.Stage != rejects {
+				m.Held = append(m.Held, heldKeys{s.Spool, s.Keys, s.Live})
+			}
+		}
+		if readSince.IsZero() {
+			return
+		}
+		for _, record := range records[Record](t, dropBucket, nil) {
+			if !record.ReadAt.Before(readSince) {
+				m.Read = append(m.Read, record.Source())
+			}
+		}
+	})
+	if err == nil {
+		m.Sources, err = b.Sources(within)
+	}
+	return m, err
+}
+
+// ReadManifest describes a state that no process holds, and leaves it as it is.
+func ReadManifest(dir string, within schema.Range) (m Manifest, err error) {
+	err = guard(func() error {
+		db, err := bolt.Open(filepath.Join(dir, dbFile), 0, &bolt.Options{ReadOnly: true, Timeout: time.Second})
+		if err != nil {
+			return err
+		}
+		defer db.Close()
+		m, err = (&Buffer{db: db}).Manifest(within, time.Time{})
+		return err
+	})
+	return m, err
+}
+
+// EachKey reads the key of every buffered row from the state's folder. If a flush has taken some
+// away since, its error matches ErrDamaged, and a new manifest is needed.
+func (m Manifest) EachKey(dir string, visit func(schema.Key)) error {
+	reader := &spoolReader{fs: storage.Local{Root: dir}, open: map[string]storage.Reader{}}
+	defer reader.close()
+	for _, held := range m.Held {
+		keys, err := reader.read(held.Spool, held.At)
+		if err != nil {
+			return err
+		}
+		for row := range held.Live.rows() {
+			visit(storedKeys(keys).key(row))
+		}
+	}
+	return nil
+}

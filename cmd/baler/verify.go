@@ -1,0 +1,66 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/baler/baler/internal/config"
+	"github.com/baler/baler/internal/verify"
+)
+
+func (a *app) verifyCommand() *cobra.Command {
+	var options verify.Options
+	var around config.Duration
+	command := a.onFeeds(&cobra.Command{
+		Use:   "verify",
+		Short: "Reconcile the table with its drops",
+		Long: `Verify reads the drops and the Parquet files themselves, and sets them side by side for each
+day: rows, distinct keys, sums, time spans and a checksum. A difference is accounted for, or it
+is a mismatch: then it shows sample keys with their drops and files, and exits 3. It changes
+nothing, and can run beside a sidecar.`,
+		Example: "  baler verify /data/events /warehouse/events_clean\n  baler verify --from 2026-03-01 --to 2026-03-07 --hourly",
+	})
+	parseRange, flags := addRangeFlags(command), command.Flags()
+	flags.BoolVar(&options.Hourly, "hourly", false, "report each hour in place of each day")
+	flags.Func("around", "how far outside the range to look for an event's second row: a `time` (default 7d)", func(text string) error {
+		return around.UnmarshalText([]byte(text))
+	})
+	flags.StringVar(&options.TempDir, "temp-dir", "", "the `folder` for what does not fit in memory (default $TMPDIR)")
+	command.RunE = func(command *cobra.Command, _ []string) (err error) {
+		if options.Range, err = parseRange(); err != nil {
+			return err
+		}
+		if options.Log = a.log; flags.Changed("around") {
+			options.Around = max(around.Duration, 1) // 0 would mean the default
+		}
+		return a.eachFeed(func(cfg *config.Config, f *config.Feed) error {
+			options.State = cfg.State
+			result, err := a.verify(command.Context(), f, options)
+			if err != nil {
+				return err
+			}
+			if err = a.print(result, func(r *report) { r.verification(result) }); result.Mismatches > 0 {
+				return cmp.Or[error](err, errFound)
+			}
+			return err
+		})
+	}
+	return command
+}
+
+func (a *app) verify(ctx context.Context, f *config.Feed, options verify.Options) (*verify.Report, error) {
+	if line := a.progress(); line != nil {
+		defer line.clear()
+		stage := ""
+		options.Progress = func(p verify.Progress) {
+			if p.Stage != stage {
+				stage, line.start = p.Stage, time.Now()
+			}
+			line.show(p.Done, p.Total, stage)
+		}
+	}
+	return verify.Run(ctx, f, options)
+}

@@ -1,0 +1,119 @@
+package main
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/baler/baler/internal/verify"
+)
+
+func (r *report) verification(v *verify.Report) {
+	r.line("%s: %s against %s, in %s", v.Feed, v.Table, v.Landing, seconds(v.Seconds))
+	for _, p := range v.Periods {
+		r.period(p)
+	}
+	if len(v.Periods) > 1 {
+		r.period(v.Total)
+	}
+	for _, kind := range verify.Kinds {
+		if n := v.Total.Mismatches[kind]; n > 0 {
+			r.line("\n%s (%s): %s. %s", kind, number(n), kind.Meaning(), cures[kind])
+		}
+		for _, s := range v.Samples {
+			if s.Kind == kind {
+				r.sample(s)
+			}
+		}
+	}
+	r.line("")
+	for _, warning := range v.Warnings {
+		r.line("Warning: %s.", warning)
+	}
+	if v.Mismatches > 0 {
+		r.line("The table differs from its drops: %s.", count(int(v.Mismatches), "mismatch"))
+	} else {
+		r.line("The table agrees with its drops.")
+	}
+}
+
+const rebuildCure = "`baler replay --rebuild` makes its partition again."
+
+var cures = map[verify.Kind]string{
+	verify.Unreadable: "Move it away, and run `baler replay`.",
+	verify.Missing:    "`baler replay` reads unread drops and restores lost files.",
+	verify.LateRetry:  "`baler replay --rebuild` over both days, with a wider --window, joins them.",
+	verify.Stale:      "Run `baler replay`, and if that is not enough add --rebuild.",
+	verify.Doubled:    rebuildCure, verify.Misplaced: rebuildCure, verify.Changed: rebuildCure, verify.NoSource: rebuildCure,
+}
+
+func (r *report) period(p *verify.Period) {
+	columns := tabwriter.NewWriter(r, 0, 0, 3, ' ', 0)
+	pair := func(label string, value func(verify.Side) string) {
+		fmt.Fprintf(columns, "  %s\t%s\t%s\n", label, value(p.Source), value(p.Table))
+	}
+	fmt.Fprintf(columns, "\n%s\tdrops\ttable\n", p.Name)
+	pair("rows", func(s verify.Side) string { return number(s.Rows) })
+	pair("distinct keys", func(s verify.Side) string { return number(s.Keys) })
+	pair("duplicate share", func(s verify.Side) string { return fmt.Sprintf("%.2f%%", 100*s.DuplicateShare) })
+	for _, name := range slices.Sorted(maps.Keys(p.Table.Sums)) {
+		fmt.Fprintf(columns, "  sum(%s), all copies\t%s\t-\n", name, p.LandedSums[name])
+		pair("sum("+name+")", func(s verify.Side) string { return s.Sums[name] })
+	}
+	times := maps.Clone(p.Source.Times)
+	maps.Copy(times, p.Table.Times)
+	for _, name := range slices.Sorted(maps.Keys(times)) {
+		pair("min("+name+")", func(s verify.Side) string { return s.Times[name].Min })
+		pair("max("+name+")", func(s verify.Side) string { return s.Times[name].Max })
+	}
+	pair("checksum", func(s verify.Side) string { return s.Checksum })
+	_ = columns.Flush() // a Builder takes all
+
+	a := p.Accounted
+	r.figures("accounted", []figure{
+		{a.Duplicates, "duplicates"}, {a.Elsewhere, "homed elsewhere"}, {a.Rejects, "rejects"}, {a.Buffered, "buffered"},
+		{a.Corrections, "corrections buffered"}, {a.Outside, "corrections outside the range"}, {a.Ties, "read out of order"},
+		{a.Gone, "from drops that are gone"}, {a.GoneValues, "with values from drops that are gone"},
+	})
+	var mismatches []figure
+	for _, kind := range verify.Kinds {
+		mismatches = append(mismatches, figure{p.Mismatches[kind], string(kind)})
+	}
+	r.figures("MISMATCH", mismatches)
+}
+
+type figure struct {
+	n    int64
+	what string
+}
+
+// figures lists those that are not zero.
+func (r *report) figures(label string, figures []figure) {
+	var parts []string
+	for _, f := range figures {
+		if f.n > 0 {
+			parts = append(parts, f.what+" "+number(f.n))
+		}
+	}
+	if len(parts) > 0 {
+		r.row(label, "%s", strings.Join(parts, ", "))
+	}
+}
+
+func (r *report) sample(s verify.Sample) {
+	if len(s.Key) > 0 {
+		r.line("  key %s", strings.Trim(fmt.Sprintf("%.200q", s.Key), "[]"))
+	}
+	places := func(label string, places []verify.Place) {
+		for _, p := range places {
+			r.line("    %s %s%s", label, p.Path, map[bool]string{true: ", row " + number(p.Row)}[p.Row > 0])
+		}
+	}
+	places("drop", s.Drops)
+	places("file", s.Files)
+	for _, detail := range s.Details {
+		r.line("    %s", detail)
+	}
+}

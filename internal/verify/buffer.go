@@ -1,0 +1,79 @@
+package verify
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"time"
+
+	"github.com/baler/baler/buffer"
+	"github.com/baler/baler/ingest"
+	"github.com/baler/baler/internal/control"
+	"github.com/baler/baler/internal/feed"
+	"github.com/baler/baler/internal/schema"
+)
+
+// readBuffer takes the keys of the rows that sit in the buffer. The state is not believed about
+// anything that it has published: it can excuse a missing event only by showing its row.
+func (r *run) readBuffer(ctx context.Context) error {
+	id := r.register(&origin{side: inBuffer})
+	if r.State == "" {
+		return nil
+	}
+	dir := feed.StateDir(r.State, r.cfg)
+	query := feed.ManifestQuery{Range: r.widened(max(r.Around, r.window)), Back: 2 * r.noticedWithin()}
+	if r.def.PartitionFrom != "" {
+		query.Range = schema.Always
+	}
+	var err, spillErr error
+	var next []byte
+	for range 10 { // a flush may remove a spool file before it is read
+		var manifest *feed.Manifest
+		if manifest, err = control.AskManifest(ctx, dir, query); err != nil || manifest.Table != r.def.ID {
+			break
+		}
+		r.manifest, err = *manifest, manifest.EachKey(dir, func(key schema.Key) {
+			if next = appendHeader(next[:0], key, 0, id, 0, 0); spillErr == nil {
+				spillErr = r.spill.add(next)
+			}
+		})
+		if !errors.Is(err, buffer.ErrDamaged) {
+			break
+		}
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		r.books.warn("the state cannot be read, so rows that are still buffered count as missing: %v", err)
+	} else if r.manifest.Table == "" {
+		r.books.stateless = r.State
+	}
+	return errors.Join(spillErr, ctx.Err())
+}
+
+// noticedWithin is how long a sidecar may take to read a drop. It lists a quiet folder on HDFS at
+// every twentieth poll, and gives a drop with no final newline the grace.
+func (r *run) noticedWithin() time.Duration {
+	return 20*r.cfg.Input.Poll.Duration + r.cfg.Input.Settle.Duration + r.cfg.Flush.Grace.Duration
+}
+
+// markUnread marks the drops that the state has no record of, and among them those that have just
+// arrived where a running sidecar looks.
+func (r *run) markUnread(drops []*origin) {
+	read := map[buffer.Source]bool{}
+	for _, source := range r.manifest.Read {
+		read[source] = true
+	}
+	for _, sources := range r.manifest.Sources {
+		for _, source := range sources {
+			read[source] = true
+		}
+	}
+	watched := schema.Always
+	if horizon := r.cfg.Input.Horizon.Duration; horizon > 0 {
+		watched.From = schema.HourOf(r.start.Add(-horizon).In(r.def.Layout().Zone))
+	}
+	for _, o := range drops {
+		drop, known := ingest.DropAt(o.path), read[o.source()]
+		o.unknown = !known && drop.Dated && r.manifest.Table != ""
+		o.awaited = !known && r.manifest.Running && r.start.Sub(o.arrived) < r.noticedWithin() && (!drop.Dated || drop.Period.Overlaps(watched))
+	}
+}

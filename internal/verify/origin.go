@@ -1,0 +1,93 @@
+package verify
+
+import (
+	"encoding/hex"
+	"time"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/baler/baler/buffer"
+	"github.com/baler/baler/internal/schema"
+)
+
+// An origin is one reading of a drop, of a file of the table, or of the buffer.
+type origin struct {
+	path string
+	side side
+	// void marks a reading whose records do not count, because it failed or was overtaken.
+	void bool
+
+	// rank is a drop's place in the order of names.
+	rank    int32
+	arrived time.Time
+	content xxh3.Uint128
+	// repeated marks a drop with the content of an earlier one.
+	repeated bool
+	// unknown marks a drop that the state has not read, and awaited one that a sidecar is about to.
+	unknown, awaited bool
+}
+
+func (o *origin) source() buffer.Source {
+	sum := o.content.Bytes()
+	return (&buffer.Record{Content: hex.EncodeToString(sum[:])}).Source()
+}
+
+type side uint8
+
+const (
+	inDrop side = iota
+	inTable
+	inBuffer
+)
+
+func (r *run) register(o *origin) int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.origins = append(r.origins, o)
+	return len(r.origins) - 1
+}
+
+// keep spills the records that are in the range, and those within reach whose key may be.
+func (r *run) keep(records []byte, reach schema.Range) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for len(records) > 0 {
+		next := record(records)
+		next, records = next[:next.size()], records[next.size():]
+		if r.Range.Has(next.hour()) {
+			r.filter.add(next.key())
+		} else if !reach.Has(next.hour()) || !r.filter.mayHave(next.key()) {
+			continue
+		}
+		if err := r.spill.add(next); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// A keyFilter is a Bloom filter of the range's keys, which keeps most of what lies around the range
+// off the disk. Until it is complete, any key may be in it.
+type keyFilter struct {
+	words    []uint64
+	complete bool
+}
+
+func (f *keyFilter) bits(key schema.Key) (word *uint64, mask uint64) {
+	return &f.words[key.Hi%uint64(len(f.words))], 1<<(key.Lo&63) | 1<<(key.Lo>>6&63) | 1<<(key.Lo>>12&63)
+}
+
+func (f *keyFilter) add(key schema.Key) {
+	if len(f.words) > 0 {
+		word, mask := f.bits(key)
+		*word |= mask
+	}
+}
+
+func (f *keyFilter) mayHave(key schema.Key) bool {
+	if !f.complete || len(f.words) == 0 {
+		return true
+	}
+	word, mask := f.bits(key)
+	return *word&mask == mask
+}

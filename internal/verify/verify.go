@@ -1,0 +1,185 @@
+// Package verify reconciles a table with its drops. It reads both in full, brings each key's copies
+// and rows together, and judges them by the promises alone: it shares no code with the routing or
+// the seen-index, and changes nothing.
+package verify
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"runtime"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/baler/baler/internal/config"
+	"github.com/baler/baler/internal/feed"
+	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/writer"
+)
+
+// DefaultAround finds a batch that was sent again after a long weekend.
+const DefaultAround = 7 * 24 * time.Hour
+
+// Options say what to verify. Only Range is required.
+type Options struct {
+	// Range is widened to whole partitions.
+	Range schema.Range
+	// Hourly reports each hour in place of each day.
+	Hourly bool
+	// Around is how far on each side of Range the table is searched for a second row of an event.
+	// It is never less than the window.
+	Around time.Duration
+	// State is the state directory. Without it, rows that are still buffered count as missing.
+	State string
+	// TempDir takes what does not fit in memory, in files that have no name.
+	TempDir string
+	// Progress is called by one goroutine at a time.
+	Progress func(Progress)
+	Log      *slog.Logger
+	// Open is storage.Open unless it is set.
+	Open func(location string, options storage.Options) (storage.FS, error)
+
+	// memory is the size of the largest share of the keys that is compared at once.
+	memory int
+}
+
+// Progress is how far one stage of the work has come.
+type Progress struct {
+	Stage       string
+	Done, Total int64
+}
+
+// A run is one verification.
+type run struct {
+	Options
+	cfg            *config.Feed
+	def            *schema.Table
+	landing, table storage.FS
+	carried        carried
+	start          time.Time
+	// manifest is empty if the state is not at hand.
+	manifest feed.Manifest
+	gone     goneDrops
+
+	// mu guards what follows while drops and files are being read.
+	mu      sync.Mutex
+	origins []*origin
+	spill   *spill
+	filter  keyFilter
+	window  time.Duration
+	// fed are the partitions in which a row has landed.
+	fed      map[schema.Hour]bool
+	progress Progress
+	books    *books
+}
+
+// Run compares a feed's table with its drops. A mismatch is no error: see Report.Mismatches.
+func Run(ctx context.Context, cfg *config.Feed, options Options) (*Report, error) {
+	r := &run{Options: options, cfg: cfg, start: time.Now(), fed: map[schema.Hour]bool{}}
+	r.Log, r.Around, r.memory = cmp.Or(r.Log, slog.New(slog.DiscardHandler)), cmp.Or(r.Around, DefaultAround), cmp.Or(r.memory, 64<<20)
+	if r.Open == nil {
+		r.Open = storage.Open
+	}
+	var err error
+	if r.landing, err = r.Open(cfg.Landing, cfg.Storage.Options()); err != nil {
+		return nil, err
+	}
+	defer r.landing.Close()
+	if r.table, err = r.Open(cfg.Table, cfg.Storage.Options()); err != nil {
+		return nil, err
+	}
+	defer r.table.Close()
+	if err := r.define(); err != nil {
+		return nil, err
+	}
+	r.spill = &spill{dir: r.TempDir, memory: r.memory}
+	defer r.spill.close()
+	if err := r.gather(ctx); err != nil {
+		return nil, err
+	}
+	if err := r.compare(ctx); err != nil {
+		return nil, err
+	}
+	report := r.books.report(cfg)
+	report.Samples = r.describeSamples(ctx)
+	report.Seconds = time.Since(r.start).Seconds()
+	return report, ctx.Err()
+}
+
+func (r *run) define() error {
+	stored, err := writer.Definition(r.table)
+	if errors.Is(err, fs.ErrNotExist) {
+		return errors.Join(err, errors.New("there is nothing to verify before `baler replay` or `baler run`"))
+	}
+	if err != nil {
+		return err
+	}
+	if r.def, err = r.cfg.Define(stored, nil); err != nil {
+		return err
+	}
+	r.Range, r.window = r.widened(0), max(stored.Window, r.def.Window)
+	r.carried = carriedOf(r.def)
+	r.books = newBooks(r.carried, r.Hourly)
+	if r.Range != schema.Always {
+		r.filter.words = make([]uint64, r.memory/8)
+	}
+	return nil
+}
+
+// widened returns the hours of every partition within some time of the range.
+func (r *run) widened(by time.Duration) schema.Range {
+	layout := r.def.Layout()
+	first, last := layout.Partition(r.Range.From), layout.Partition(r.Range.To)
+	if by > 0 {
+		first, last = layout.Around(first, by).From, layout.Around(last, by).To
+	}
+	return schema.Range{From: first, To: last + layout.Step() - 1}
+}
+
+// gather reads against the flow of the rows, so that a sidecar cannot move one out of sight: what
+// has left the buffer is in the table by the time that is read, and whatever the table holds has
+// landed by the time the drops are listed.
+func (r *run) gather(ctx context.Context) error {
+	if err := r.readBuffer(ctx); err != nil {
+		return err
+	}
+	if err := r.readTable(ctx, "reading the table", r.Range, r.Range.Has); err != nil {
+		return err
+	}
+	if err := r.readDrops(ctx); err != nil {
+		return err
+	}
+	outside := func(p schema.Hour) bool { return !r.Range.Has(p) }
+	return r.readTable(ctx, "reading the keys around the range", r.widened(max(r.Around, r.window)), outside)
+}
+
+// inParallel does a stage's work on a few cores.
+func inParallel[T any](ctx context.Context, r *run, stage string, items []T, do func(context.Context, T) error) error {
+	const mostWorkers = 4
+	workers, ctx := errgroup.WithContext(ctx)
+	workers.SetLimit(min(runtime.GOMAXPROCS(0), mostWorkers))
+	r.progress = Progress{Stage: stage, Total: int64(len(items))}
+	for _, item := range items {
+		workers.Go(func() error {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			defer r.advance(1)
+			return do(ctx, item)
+		})
+	}
+	return workers.Wait()
+}
+
+func (r *run) advance(by int64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.progress.Done += by; r.Progress != nil {
+		r.Progress(r.progress)
+	}
+}
