@@ -27,9 +27,13 @@ func (h Hour) Date() string { return h.calendar().Format(time.DateOnly) }
 // Clock returns the value of hour: "07".
 func (h Hour) Clock() string { return h.calendar().Format("15") }
 
-// In returns the instant at which h starts in a zone.
+// In returns the instant at which h starts in a zone or, if the clocks skip it, at which they do.
 func (h Hour) In(zone *time.Location) time.Time {
-	return time.Date(1970, 1, 1, int(h), 0, 0, 0, zone)
+	start := time.Date(1970, 1, 1, int(h), 0, 0, 0, zone)
+	if HourOf(start) < h {
+		_, start = start.ZoneBounds()
+	}
+	return start
 }
 
 func (h Hour) calendar() time.Time { return time.Unix(int64(h)*3600, 0).UTC() }
@@ -130,12 +134,9 @@ func (l Layout) End(p Hour) time.Time { return (p + l.Step()).In(l.Zone) }
 // daylight-saving change it takes the wider of the calendar's and the clock's answer.
 func (l Layout) Around(p Hour, window time.Duration) Range {
 	reach := Hour(math.Ceil(window.Hours()/float64(l.Step()))) * l.Step()
-	if l.Daily {
-		return Range{p - reach, p + reach}
-	}
 	span := time.Duration(reach) * time.Hour
 	return Range{
-		min(p-reach, HourOf(p.In(l.Zone).Add(-span))),
-		max(p+reach, HourOf(l.End(p).Add(span-1))),
+		min(p-reach, l.Partition(HourOf(p.In(l.Zone).Add(-span)))),
+		max(p+reach, l.Partition(HourOf(l.End(p).Add(span-1)))),
 	}
 }
