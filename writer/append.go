@@ -34,6 +34,7 @@ func (t *Table) Append(ctx context.Context, a Addition, journal Journal) error {
 	c := &cursor{rows: a.Rows}
 	c.seek(0)
 	defer c.close()
+	defer t.compressWith(t.Compression) // a top-up takes its file's
 
 	// A file is held back until the next is cut, in case the two must share a remainder.
 	var held, next *draft
@@ -92,6 +93,7 @@ func (t *Table) topUp(ctx context.Context, c *cursor, p schema.Hour, files []sch
 		return nil, err
 	}
 	defer old.Close()
+	t.compressLike(old)
 	kept := old.Groups()
 	var carried []schema.Slice
 	if old.parquet.Metadata().RowGroups[kept-1].TotalCompressedSize < groupBytes/2 {

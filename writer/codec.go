@@ -22,6 +22,18 @@ func codecFor(name string, t format.Type) compress.Codec {
 	return codecs[name]
 }
 
+// compressLike has rows compressed as those of a file that they are to join. Some readers, parquet-go
+// among them, take a column's codec from its first row group.
+func (t *Table) compressLike(f *File) {
+	for name, codec := range codecs {
+		if codec.CompressionCodec() == f.parquet.Metadata().RowGroups[0].Columns[0].MetaData.Codec {
+			t.Compression = name
+		}
+	}
+}
+
+func (t *Table) compressWith(name string) { t.Compression = name }
+
 // fastSnappy compresses as Hadoop does. parquet-go's own codec takes twice as long to save a few percent.
 type fastSnappy struct{ compress.Codec }
 

@@ -17,6 +17,8 @@ func (t *Table) Correct(ctx context.Context, p schema.Hour, name string, correct
 		return err
 	}
 	defer old.Close()
+	defer t.compressWith(t.Compression)
+	t.compressLike(old)
 	var d *draft
 	defer func() { d.discard() }()
 	for i := range old.Groups() {

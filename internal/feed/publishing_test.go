@@ -20,19 +20,11 @@ import (
 // requireRightSizes checks the promise for a table of one partition.
 func requireRightSizes(r *feedtest.Rig, oneGo bool) {
 	r.T.Helper()
-	var sizes []float64
+	var sizes []int64
 	for _, file := range r.Files() {
-		sizes = append(sizes, float64(file.Size)/float64(r.Config.Flush.Size))
+		sizes = append(sizes, file.Size)
 	}
-	slices.Sort(sizes)
-	n := len(sizes)
-	require.LessOrEqual(r.T, sizes[n-1], 1.28, "%.2f", sizes)
-	if mayBeSmall := 1 - btoi(oneGo); n > 1 {
-		require.GreaterOrEqual(r.T, sizes[mayBeSmall], 0.6, "%.2f", sizes)
-	}
-	if n >= 5 {
-		require.InDelta(r.T, 1, (sizes[n/2]+sizes[(n-1)/2])/2, 0.05, "the median of %.2f", sizes)
-	}
+	require.NoError(r.T, feedtest.CheckSizes(sizes, int64(r.Config.Flush.Size), oneGo))
 }
 
 // writeNotes lands the events numbered from first, each with a note.
