@@ -80,10 +80,7 @@ func (t *Table) Complete(f *File) (renamed bool, err error) {
 	if name == f.id || !publishedName.MatchString(name) || !publishedName.MatchString(f.id) {
 		return false, nil
 	}
-	if err := t.fs.Rename(f.name, dir+f.id); err != nil {
-		return false, err
-	}
-	return true, t.fs.SyncDir(path.Clean(dir))
+	return true, t.fs.Rename(f.name, dir+f.id)
 }
 
 // holds reports whether the file at name is the one that was built to be published as id.

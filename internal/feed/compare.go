@@ -9,6 +9,7 @@ import (
 
 	"github.com/baler/baler/buffer"
 	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/storage"
 	"github.com/baler/baler/writer"
 )
 
@@ -94,6 +95,11 @@ func (f *Feed) comparePartition(h schema.Hour, exists bool) (differed bool, err 
 	}
 	if slices.Equal(files, p.Files) {
 		return false, nil
+	}
+	if len(files) > 0 { // whoever put them there may have died before the sync
+		if err := storage.SyncPath(f.tableFS, f.def().Layout().Dir(h)); err != nil {
+			return false, err
+		}
 	}
 	f.reportDifference(p, files, exists)
 	return true, f.buffer.Adopt(h, files, !exists)
