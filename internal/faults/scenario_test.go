@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -91,8 +92,11 @@ func cleanUp(name, keys string) scenario {
 			err := tr.reader.after(op)
 			for _, d := range drops {
 				landed, moved := exists(tr.Config.Landing, d.Path()), exists(tr.Config.Input.MoveTo, d.Path())
-				if !landed && len(tr.reader.watcher.Events) < 8 || name == "move" && landed == moved {
-					return fmt.Errorf("%s is landed: %t, moved: %t, with %d events published", d.Name, landed, moved, len(tr.reader.watcher.Events))
+				published := !slices.ContainsFunc(d.Rows, func(row feedtest.Row) bool {
+					return tr.reader.watcher.Events[row["event_id"]]["ingestion_ts"] < row["ingestion_ts"]
+				})
+				if !landed && !published || name == "move" && landed == moved {
+					return fmt.Errorf("%s is landed: %t, moved: %t, published: %t", d.Name, landed, moved, published)
 				}
 			}
 			return err
