@@ -100,6 +100,9 @@ func (a *app) eachFeed(do func(cfg *config.Config, f *config.Feed) error) error 
 	if err != nil {
 		return err
 	}
+	if len(cfg.Feeds) == 0 {
+		a.log.Info("the configuration has no feed, only tables to compact")
+	}
 	var failures []error
 	var found error
 	for _, name := range cfg.Names() {

@@ -12,11 +12,7 @@ import (
 // addHiveTableFlags lets a command with no configuration name a Hive table. Without one, describe returns nil.
 func addHiveTableFlags(command *cobra.Command, usage string) (describe func(context.Context) (*hive.Description, error)) {
 	f := config.NewFeed()
-	flags := command.Flags()
-	flags.StringVar(&f.Hive.Table, "hive-table", "", usage)
-	flags.StringVar(&f.Hive.Metastore, "metastore", "", "the metastore's `URI`, such as thrift://metastore:9083")
-	flags.StringVar(&f.Hive.ServicePrincipal, "service-principal", "", "the metastore's Kerberos `principal`, such as hive/_HOST")
-	command.MarkFlagsRequiredTogether("hive-table", "metastore")
+	bindHiveFlags(command, &f.Hive, usage)
 	return func(ctx context.Context) (*hive.Description, error) {
 		if f.Hive.Table == "" {
 			return nil, nil
@@ -30,4 +26,12 @@ func addHiveTableFlags(command *cobra.Command, usage string) (describe func(cont
 		table, err := hive.Describe(ctx, f, f.Hive.Table)
 		return &table, err
 	}
+}
+
+func bindHiveFlags(command *cobra.Command, h *config.Hive, usage string) {
+	flags := command.Flags()
+	flags.StringVar(&h.Table, "hive-table", "", usage)
+	flags.StringVar(&h.Metastore, "metastore", "", "the metastore's `URI`, such as thrift://metastore:9083")
+	flags.StringVar(&h.ServicePrincipal, "service-principal", "", "the metastore's Kerberos `principal`, such as hive/_HOST")
+	command.MarkFlagsRequiredTogether("hive-table", "metastore")
 }

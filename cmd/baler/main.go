@@ -81,6 +81,7 @@ something; 4 another baler holds the lock.`,
 		a.verifyCommand(),
 		a.hiveCommand(),
 		a.inspectCommand(),
+		a.compactCommand(),
 		a.lzoIndexCommand(),
 		a.versionCommand(),
 	)

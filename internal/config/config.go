@@ -18,6 +18,8 @@ type Config struct {
 	State  string           `yaml:"state"`
 	Listen string           `yaml:"listen"`
 	Feeds  map[string]*Feed `yaml:"feeds"`
+	// Compact lists the tables that the sidecar compacts daily.
+	Compact []*Compaction `yaml:"compact"`
 	// ListenGiven means that Listen was asked for, and is not just the default.
 	ListenGiven bool
 }
@@ -49,7 +51,7 @@ func Load(file string, over Overrides) (*Config, error) {
 	if c.State == "" || remote(c.State) {
 		return nil, d.origins.wrong(file, "state", "must be a folder on local disk")
 	}
-	if err := cmp.Or(c.chooseListen(d, over.Listen), c.checkSharedDrops(file, d.origins, base), c.selectFeeds(file, over)); err != nil {
+	if err := cmp.Or(c.chooseListen(d, over.Listen), c.checkSharedDrops(file, d.origins, base), c.checkCompact(d, base), c.selectFeeds(file, over)); err != nil {
 		return nil, err
 	}
 	for name, f := range c.Feeds {
@@ -71,7 +73,7 @@ func (c *Config) selectFeeds(file string, over Overrides) error {
 	switch {
 	case len(c.Feeds) == 0 && over.Table != "":
 		c.Feeds = map[string]*Feed{cmp.Or(over.Feed, filepath.Base(locate(".", over.Table))): NewFeed()}
-	case len(c.Feeds) == 0:
+	case len(c.Feeds) == 0 && len(c.Compact) == 0:
 		return &Error{Origin: file, Problem: "no feed: give LANDING and TABLE, or -c and a configuration with feeds"}
 	case over.Feed != "" && c.Feeds[over.Feed] == nil:
 		return &Error{Origin: "--feed", Problem: fmt.Sprintf("%s has no feed %q, only %s", file, over.Feed, names)}

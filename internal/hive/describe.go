@@ -2,6 +2,7 @@ package hive
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,6 +21,8 @@ type Description struct {
 	SerDe           string
 	SerDeParameters map[string]string
 	Parameters      map[string]string
+	// Buckets is above 0 for a bucketed table.
+	Buckets int
 	// Partitions are in order of name.
 	Partitions []Partition
 }
@@ -47,7 +50,7 @@ func Describe(ctx context.Context, feed *config.Feed, name string) (d Descriptio
 		d = Description{
 			Location: storageLocation(table.Sd.Location), Columns: columnsOf(table.Sd.Cols), PartitionKeys: columnsOf(table.PartitionKeys),
 			InputFormat: table.Sd.InputFormat, SerDe: table.Sd.SerdeInfo.SerializationLib,
-			SerDeParameters: table.Sd.SerdeInfo.Parameters, Parameters: table.Parameters,
+			SerDeParameters: table.Sd.SerdeInfo.Parameters, Parameters: table.Parameters, Buckets: int(table.Sd.NumBuckets),
 		}
 		for _, p := range partitions {
 			d.Partitions = append(d.Partitions, Partition{partitionName(table, p), storageLocation(p.Sd.Location)})
@@ -58,21 +61,30 @@ func Describe(ctx context.Context, feed *config.Feed, name string) (d Descriptio
 	return d, err
 }
 
-// SetLocation points a partition of the table "db.table" at another folder, in one step.
+// ErrMoved means that a partition is gone, or is not where it was thought to be.
+var ErrMoved = errors.New("was dropped or moved")
+
+// SetLocation points a partition of the table "db.table" from one folder at another, in one step.
 // It clears the partition's file counts and other basic statistics, and moves no file.
-func SetLocation(ctx context.Context, feed *config.Feed, name string, partition Partition) error {
+func SetLocation(ctx context.Context, feed *config.Feed, name string, partition Partition, from string) error {
 	return withTable(ctx, feed, name, func(c *client, table *hms.Table) error {
 		found, err := c.partitions(ctx, table, []string{partition.Name})
 		if err != nil {
 			return err
 		}
-		if len(found) == 0 {
-			return fmt.Errorf("%s has no partition %s", name, partition.Name)
+		if len(found) == 0 || pathOf(found[0].Sd.Location) != pathOf(from) {
+			return fmt.Errorf("partition %s of %s %w", partition.Name, name, ErrMoved)
 		}
 		found[0].Sd.Location = hiveLocation(partition.Location)
 		dropStatistics(found[0].Parameters)
 		return c.alterPartitions(ctx, table, found)
 	})
+}
+
+// pathOf leaves out the file system, which the metastore may spell in its own way.
+func pathOf(location string) string {
+	_, _, dir := splitLocation(location)
+	return dir
 }
 
 func withTable(ctx context.Context, feed *config.Feed, text string, work func(*client, *hms.Table) error) error {

@@ -140,8 +140,9 @@ func TestDescribeAndSetLocation(t *testing.T) {
 		spark.SQL(`CREATE EXTERNAL TABLE %s (id string) PARTITIONED BY (at string) ROW FORMAT SERDE '%s'
 			WITH SERDEPROPERTIES ('separatorChar'='|') LOCATION 'file:%s' TBLPROPERTIES ('skip.header.line.count'='1')`, name, openCSVSerDe, dir)
 		spark.SQL("ALTER TABLE %s ADD PARTITION (at='07:00') PARTITION (at='08')", name)
-		require.NoError(t, SetLocation(ctx, feed, name, Partition{"at=07%3A00", dir + "/swapped"}))
-		assert.ErrorContains(t, SetLocation(ctx, feed, name, Partition{"at=09", dir}), "has no partition at=09")
+		require.NoError(t, SetLocation(ctx, feed, name, Partition{"at=07%3A00", dir + "/swapped"}, dir+"/at=07%3A00"))
+		assert.ErrorIs(t, SetLocation(ctx, feed, name, Partition{"at=09", dir}, dir+"/at=09"), ErrMoved)
+		assert.ErrorIs(t, SetLocation(ctx, feed, name, Partition{"at=08", dir}, dir+"/elsewhere"), ErrMoved)
 
 		d, err := Describe(ctx, feed, name)
 		require.NoError(t, err)
@@ -155,7 +156,7 @@ func TestPartitionThatLiesElsewhereIsAMismatch(t *testing.T) {
 	ctx, def := t.Context(), define(t, "id string")
 	table := create(t, testcluster.Hive(t, testcluster.Hive2), t.TempDir(), def)
 	require.NoError(t, table.Register(ctx, def, []schema.Hour{seven}))
-	require.NoError(t, SetLocation(ctx, table.feed, table.String(), Partition{names[0], t.TempDir()}))
+	require.NoError(t, SetLocation(ctx, table.feed, table.String(), Partition{names[0], t.TempDir()}, table.location+"/"+names[0]))
 	assert.ErrorContains(t, table.Register(ctx, def, []schema.Hour{seven, seven + 1}), "partition "+names[0]+" is at")
 	assertRegistered(t, table, names[:2])
 }

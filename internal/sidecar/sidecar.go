@@ -17,8 +17,9 @@ import (
 
 // A Sidecar is some running feeds. Feeds may be called from any goroutine.
 type Sidecar struct {
-	env   feed.Env
-	state string
+	env       feed.Env
+	state     string
+	compactor *compactor
 
 	mu sync.Mutex
 	// running is by table, which is what a state belongs to.
@@ -50,10 +51,11 @@ func Start(ctx context.Context, cfg *config.Config, env feed.Env) (*Sidecar, err
 		})
 	}
 	attaching.Wait()
-	if !slices.Contains(refusals, nil) {
+	if len(opened) > 0 && !slices.Contains(refusals, nil) {
 		return nil, errors.Join(errors.Join(refusals...), stop(opened))
 	}
 	s.start(opened)
+	s.compactor = startCompactor(cfg, env)
 	return s, nil
 }
 
@@ -101,7 +103,10 @@ func stop(runners []*runner) (err error) {
 }
 
 // Stop ends every feed. What they have buffered stays buffered.
-func (s *Sidecar) Stop() error { return stop(s.remove(func(string) bool { return true })) }
+func (s *Sidecar) Stop() error {
+	defer s.compactor.stop()()
+	return stop(s.remove(func(string) bool { return true }))
+}
 
 func (s *Sidecar) remove(goes func(table string) bool) (removed []*runner) {
 	s.mu.Lock()
@@ -152,5 +157,6 @@ func (s *Sidecar) Reload(cfg *config.Config) error {
 		s.env.Log.Error("stop a feed", "cause", err)
 	}
 	s.start(opened)
+	s.compactor.tables.Store(&cfg.Compact)
 	return nil
 }

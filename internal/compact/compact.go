@@ -1,0 +1,197 @@
+// Package compact merges the small files of tables that no feed writes, a folder at a time.
+//
+// A folder's new files are staged and checked beside it, and swapped in whole. All that this takes
+// is kept in the folder's home, which is found from the folder's name alone, so runs that start from
+// different roots lock and recover alike.
+package compact
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/baler/baler/internal/config"
+	"github.com/baler/baler/internal/feed"
+	"github.com/baler/baler/internal/storage"
+)
+
+// An Action is what a run does.
+type Action string
+
+// The actions. Preview writes nothing. The others also finish or revert what a crash left.
+const (
+	Preview Action = "preview"
+	Apply   Action = "apply"
+	Undo    Action = "undo"
+)
+
+// A Report is what a run did, or would do.
+type Report struct {
+	Action Action `json:"action"`
+	// Before and After count the visible files. In a preview, After is an estimate.
+	Before Count `json:"before"`
+	After  Count `json:"after"`
+	// Folders are those of which there is something to say.
+	Folders []*Folder `json:"folders"`
+}
+
+// A Count is a number of files and their size.
+type Count struct {
+	Files int   `json:"files"`
+	Bytes int64 `json:"bytes"`
+}
+
+func (c *Count) add(files ...file) {
+	for _, f := range files {
+		c.Files, c.Bytes = c.Files+1, c.Bytes+f.Size
+	}
+}
+
+// A Folder is one folder's part of a Report.
+type Folder struct {
+	Location string  `json:"location"`
+	Merges   []Merge `json:"merges,omitempty"`
+	// Left has the names of the files that were left alone, by reason.
+	Left map[string][]string `json:"left,omitempty"`
+	// Notes tell why the folder was skipped, or what was recovered, restored or removed.
+	Notes []string `json:"notes,omitempty"`
+	Error string   `json:"error,omitempty"`
+}
+
+// A Merge turns files of one kind into others.
+type Merge struct {
+	Format string `json:"format"`
+	From   Count  `json:"from"`
+	To     Count  `json:"to"`
+	// Rows is 0 in a preview.
+	Rows int64 `json:"rows"`
+}
+
+func (f *Folder) note(format string, args ...any) {
+	f.Notes = append(f.Notes, fmt.Sprintf(format, args...))
+}
+
+func (f *Folder) leave(name, reason string) {
+	if f.Left == nil {
+		f.Left = map[string][]string{}
+	}
+	f.Left[reason] = append(f.Left[reason], name)
+}
+
+// A run is one call of Run.
+type run struct {
+	feed.Env
+	*config.Compaction
+	Report
+	table    *hiveTable
+	failures []error
+
+	// fs is the whole file system of the root being visited, so that its parents are in reach.
+	fs storage.FS
+	// unowned are the locations that were found to be no part of a table with an owner.
+	unowned map[string]bool
+}
+
+// Run acts on the compaction's table or, if one is given, on the files that a plan lists. One
+// folder's failure does not keep it from the others, and the report comes with any error.
+func Run(ctx context.Context, env feed.Env, c *config.Compaction, plan *Plan, action Action) (*Report, error) {
+	r := &run{Env: env, Compaction: c, Report: Report{Action: action, Folders: []*Folder{}}, unowned: map[string]bool{}}
+	roots, err := r.roots(ctx, plan)
+	for _, root := range roots {
+		if ctx.Err() == nil {
+			r.failures = append(r.failures, r.start(ctx, root))
+		}
+	}
+	return &r.Report, errors.Join(err, errors.Join(r.failures...), ctx.Err())
+}
+
+// A root is a tree, or one folder of a plan with its groups of files.
+type root struct {
+	location string
+	groups   [][]string
+}
+
+func (r *run) roots(ctx context.Context, plan *Plan) (roots []root, err error) {
+	if r.table, err = describe(ctx, r.Compaction); err != nil {
+		return nil, err
+	}
+	switch {
+	case plan != nil:
+		return plan.roots, nil
+	case r.Table == "":
+		return r.table.roots(), nil
+	case r.table != nil && !r.table.holds(r.Table):
+		return nil, &config.Error{Problem: fmt.Sprintf("%s is no part of %s, which is in %s", r.Table, r.Hive.Table, r.table.Location)}
+	}
+	return []root{{location: r.Table}}, nil
+}
+
+func (r *run) start(ctx context.Context, root root) (err error) {
+	top, dir := split(root.location)
+	if r.fs, err = r.Open(top, r.Storage.Options()); err != nil {
+		return err
+	}
+	defer r.fs.Close()
+	busy, err := r.checkParents(dir)
+	if err != nil {
+		return err
+	}
+	if dir != "." {
+		r.tend(ctx, dir)
+	}
+	entries, err := r.fs.List(dir)
+	if errors.Is(err, fs.ErrNotExist) && (root.groups != nil || r.Table == "") {
+		r.folder(dir).note("skipped: it does not exist")
+		return nil
+	}
+	if err == nil {
+		err = r.refuseOwned(dir, entries)
+	}
+	if err == nil {
+		r.visit(ctx, dir, entries, busy, root.groups)
+	}
+	return err
+}
+
+// split gives a location as its file system's top and the path from there. On local disk it
+// resolves links, since it is the real folder that is swapped.
+func split(location string) (top, dir string) {
+	top = "/"
+	if rest, remote := strings.CutPrefix(location, "hdfs://"); remote {
+		authority, below, _ := strings.Cut(rest, "/")
+		top, location = "hdfs://"+authority+"/", below
+	} else if resolved, err := filepath.EvalSymlinks(location); err == nil {
+		location = resolved
+	}
+	return top, path.Join(".", path.Join("/", location))
+}
+
+func (r *run) location(dir string) string {
+	return strings.TrimSuffix(r.fs.String(), "/") + path.Join("/", dir)
+}
+
+// folder returns a folder's part of the report, which it adds if need be.
+func (r *run) folder(dir string) *Folder {
+	location := r.location(dir)
+	if n := len(r.Folders); n == 0 || r.Folders[n-1].Location != location {
+		r.Folders = append(r.Folders, &Folder{Location: location})
+	}
+	return r.Folders[len(r.Folders)-1]
+}
+
+func (r *run) fail(dir string, err error) {
+	if err != nil && !errors.Is(err, context.Canceled) {
+		r.folder(dir).Error = err.Error()
+		r.failures = append(r.failures, fmt.Errorf("%s: %w", r.location(dir), err))
+	}
+}
+
+// changed accounts for a swap.
+func (r *run) changed(gone, come Count) {
+	r.After.Files += come.Files - gone.Files
+	r.After.Bytes += come.Bytes - gone.Bytes
+}

@@ -1,0 +1,84 @@
+package compact
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"path"
+	"time"
+
+	"github.com/baler/baler/internal/storage"
+)
+
+const (
+	formatVersion = 1
+	recordName    = "compaction.json"
+)
+
+// A record describes a compaction or its undoing. It is in the area before anything outside that
+// changes, and afterwards with the originals.
+type record struct {
+	Version   int    `json:"version"`
+	ID        string `json:"id"`
+	Originals []file `json:"originals"`
+	Merged    []file `json:"merged"`
+	// Until is when the originals may go.
+	Until time.Time `json:"until"`
+	// Stale means that the originals changed in the instant before the swap.
+	Stale bool `json:"stale,omitempty"`
+	// Kept is the originals' folder in the home. With Undo, they are on their way back from there.
+	Kept   string  `json:"kept"`
+	Undo   bool    `json:"undo,omitempty"`
+	Detour *detour `json:"detour,omitempty"`
+}
+
+// going returns the files that leave the folder.
+func (r *record) going() []file {
+	if r.Undo {
+		return r.Merged
+	}
+	return r.Originals
+}
+
+type file struct {
+	Name     string    `json:"name"`
+	Size     int64     `json:"size"`
+	Modified time.Time `json:"modified"`
+}
+
+func fileOf(e storage.Entry) file { return file{e.Name, e.Size, e.ModTime.UTC()} }
+
+// unchangedIn reports whether a listing has the file as it was.
+func (f file) unchangedIn(entries []storage.Entry) bool {
+	e, found := find(entries, f.Name)
+	return found && e.Size == f.Size && e.ModTime.Equal(f.Modified)
+}
+
+// readVersioned decodes a JSON file, unless a later release wrote it.
+func readVersioned(fsys storage.FS, name string, into any) error {
+	text, err := storage.ReadFile(fsys, name)
+	if err != nil {
+		return err
+	}
+	var stored struct{ Version int }
+	if err = json.Unmarshal(text, &stored); stored.Version > formatVersion {
+		err = fmt.Errorf("format version %d is newer than %d: upgrade baler", stored.Version, formatVersion)
+	} else if err == nil {
+		err = json.Unmarshal(text, into)
+	}
+	if err != nil {
+		return fmt.Errorf("read %s/%s: %w", fsys, name, err)
+	}
+	return nil
+}
+
+// writeDurably replaces a JSON file in one step, by way of a draft.
+func writeDurably(fsys storage.FS, draft, name string, content any) error {
+	if err := storage.WriteFile(fsys, draft, func(w io.Writer) error { return json.NewEncoder(w).Encode(content) }); err != nil {
+		return err
+	}
+	if err := fsys.Rename(draft, name); err != nil {
+		return err
+	}
+	return storage.SyncPath(fsys, path.Dir(name))
+}
