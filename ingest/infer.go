@@ -17,13 +17,17 @@ var ErrNoRows = errors.New("no rows to infer the columns from")
 
 var errSampled = errors.New("enough rows")
 
-// Infer returns columns for a feed that names none, from the headers and first rows of some
-// drops. It skips those that are empty, damaged or gone, and leaves out dt and hour.
+// Infer returns columns from the headers and first rows of some drops. It skips those that are
+// empty, damaged or gone, and leaves out dt and hour. Of any columns that the feed has it takes
+// the names and the order, and not the types.
 func Infer(landing storage.FS, samples []Drop, feed *config.Feed) (schema.Columns, error) {
 	s := &survey{feed: feed, in: feed.Input}
 	s.in.OnNewColumn = "append"
 	for _, name := range feed.Dedup.Key {
 		s.key = append(s.key, schema.ColumnName(name))
+	}
+	if _, err := s.widen(feed.Columns.Names()); err != nil {
+		return nil, err
 	}
 	var obstacle error
 	for _, drop := range samples {
@@ -117,7 +121,7 @@ func (s *survey) header(drop Drop, content io.Reader) (names []string, err error
 			names = []string{} // the columns of the other samples will do
 			return nil
 		}
-		return refuse("no header", "name the columns under columns in a configuration")
+		return refuse("no header", "name the columns under columns in a configuration, or with `baler init --columns`")
 	})
 	return names, err
 }

@@ -1,0 +1,171 @@
+// Package propose works out a feed's configuration from samples of its drops.
+package propose
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"path"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/baler/baler/ingest"
+	"github.com/baler/baler/internal/config"
+	"github.com/baler/baler/internal/hive"
+	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/storage"
+)
+
+// Options are what the user already knows.
+type Options struct {
+	// File is where the configuration is to stand. Paths below its folder are written relative to it.
+	File string
+	// Landing may be empty if there is a Hive table. Table and Feed are by default named after it.
+	Landing, Table, Feed string
+	// Columns name the fields of drops that have no header.
+	Columns []string
+	// Settings are taken as they are, and written out.
+	Settings []config.Setting
+	// Hive names the table through which Hive reads the drops today, if any.
+	Hive config.Hive
+}
+
+// A Proposal is a configuration, and how it came about.
+type Proposal struct {
+	Feed string `json:"feed"`
+	// Drops and Rows count the sample.
+	Drops   int            `json:"sampled_drops"`
+	Rows    int            `json:"sampled_rows"`
+	Columns schema.Columns `json:"columns"`
+	// Notes are what the user should know or check.
+	Notes []string `json:"notes"`
+	YAML  string   `json:"configuration"`
+}
+
+type proposer struct {
+	Options
+	result   Proposal
+	comments map[string]string
+	landing  storage.FS
+	// source is the Hive table, or nil.
+	source *hive.Description
+	// drops are the latest, in read order.
+	drops []ingest.Drop
+}
+
+func newProposer(options Options) *proposer {
+	return &proposer{Options: options, comments: map[string]string{}, result: Proposal{Notes: []string{}}}
+}
+
+// Propose reads some of the latest drops, and writes nothing.
+func Propose(ctx context.Context, options Options, log *slog.Logger) (*Proposal, error) {
+	p := newProposer(options)
+	if p.Hive.Table != "" {
+		if err := p.describeHive(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return p.propose(ctx, log)
+}
+
+func (p *proposer) propose(ctx context.Context, log *slog.Logger) (*Proposal, error) {
+	if err := p.followHive(); err != nil {
+		return nil, err
+	}
+	p.Landing, p.File = config.Locate(p.Landing), config.Locate(p.File)
+	p.Table = config.Locate(cmp.Or(p.Table, p.Landing+"_clean"))
+	p.Feed = cmp.Or(p.Feed, schema.ColumnName(path.Base(p.Landing)), "events")
+	if below, err := filepath.Rel(p.Landing, p.File); err == nil && filepath.IsLocal(below) {
+		return nil, &config.Error{Problem: p.File + " would be taken for a drop: name a file outside the landing area with --output"}
+	}
+	feed, err := p.feed()
+	if err != nil {
+		return nil, err
+	}
+	if p.landing, err = storage.Open(feed.Landing, feed.Storage.Options()); err != nil {
+		return nil, err
+	}
+	defer p.landing.Close()
+	if err := p.findDrops(ctx, feed, log); err != nil {
+		return nil, err
+	}
+	if err := p.decide(ctx); err != nil {
+		return nil, err
+	}
+	p.result.Feed = p.Feed
+	p.result.YAML, err = p.render()
+	return &p.result, err
+}
+
+// decide samples twice, since the key and order_by bear on their columns' types.
+func (p *proposer) decide(ctx context.Context) error {
+	if err := p.chooseNames(); err != nil {
+		return err
+	}
+	s, err := p.chooseDialect(ctx)
+	if err != nil {
+		return err
+	}
+	if err := p.chooseRoles(s); err != nil {
+		return err
+	}
+	if s, err = p.sample(ctx, true); err != nil {
+		return err
+	}
+	p.result.Drops, p.result.Rows, p.result.Columns = s.drops, s.Rows, s.table.Columns
+	if s.rejects > 0 {
+		p.note("%d of the sampled rows and drops would be rejects; the first is in %s", s.rejects, s.firstReject)
+	}
+	p.noteText(s)
+	p.adviseKeep(s)
+	p.choosePartitioning(s)
+	_, err = p.feed()
+	return err
+}
+
+// feed returns the configuration as it stands.
+func (p *proposer) feed() (*config.Feed, error) {
+	state := filepath.Join(filepath.Dir(p.File), "baler-state")
+	cfg, err := config.Load("", config.Overrides{Feed: p.Feed, Landing: p.Landing, Table: p.Table, State: state, Settings: p.Settings})
+	if err != nil {
+		return nil, err
+	}
+	return cfg.Feeds[p.Feed], nil
+}
+
+func (p *proposer) given(key string) bool {
+	return slices.ContainsFunc(p.Settings, func(s config.Setting) bool { return s.Key == key })
+}
+
+// set makes a choice, unless it is made already.
+func (p *proposer) set(key, value, comment string) {
+	if !p.given(key) {
+		p.Settings, p.comments[key] = append(p.Settings, config.Setting{Flag: "--set", Key: key, Value: value}), comment
+	}
+}
+
+func (p *proposer) note(format string, args ...any) {
+	p.result.Notes = append(p.result.Notes, fmt.Sprintf(format, args...))
+}
+
+func (p *proposer) findDrops(ctx context.Context, feed *config.Feed, log *slog.Logger) error {
+	const latest = 100_000
+	all := func(_ string, drops []storage.Entry) ([]storage.Entry, error) { return drops, nil }
+	for drop, err := range ingest.NewLanding(p.landing, feed, time.UTC, time.Now, log).Walk(schema.Always, all) {
+		if err = cmp.Or(ctx.Err(), err); err != nil && (len(p.drops) == 0 || !errors.Is(err, fs.ErrPermission)) {
+			return err
+		}
+		if err == nil && drop.Size > 0 {
+			p.drops = append(p.drops, drop)
+		}
+		p.drops = p.drops[max(0, len(p.drops)-latest):]
+	}
+	if len(p.drops) == 0 {
+		return fmt.Errorf("%s has no drops to sample", p.Landing)
+	}
+	return nil
+}
