@@ -26,6 +26,8 @@ type Record struct {
 	Resume [3]int `json:"resume"`
 	// Rejected marks a drop that could not be read at all.
 	Rejected bool `json:"rejected,omitempty"`
+	// Repeat marks a drop that gave no rows, since its content had been read before.
+	Repeat bool `json:"repeat,omitempty"`
 	// Landed is the first hour of the drop's folder.
 	Landed schema.Hour `json:"landed"`
 	// Partitions are those that its rows landed in, in order. Their homes are within the window.

@@ -9,7 +9,7 @@ import (
 // A Rebuild is what a state has to learn when some partitions have been made again in another.
 type Rebuild struct {
 	Range schema.Range `json:"range"`
-	// Partitions have their new Files and Duplicates.
+	// Partitions have their new Files, Drops and Duplicates.
 	Partitions []*Partition `json:"partitions"`
 	// Sources take the place of the range's. Gone are those that no drop has any more.
 	Sources Sources  `json:"sources"`
@@ -57,8 +57,9 @@ func (t *txn) replacePartition(rebuilt *Partition) {
 	p := t.partition(rebuilt.Hour)
 	published, duplicates := int64(rebuilt.Rows()-p.Rows()+p.Unclaimed), int64(rebuilt.Duplicates-p.Duplicates)
 	t.header.Counts.add(Counts{Rows: published + duplicates, Published: published, Duplicates: duplicates}, 1)
-	p.Files, p.Duplicates, p.Unclaimed, p.Lost, p.Removed = rebuilt.Files, rebuilt.Duplicates, 0, 0, false
-	p.Announced, p.Emptied = false, len(p.Files) == 0
+	empty := len(rebuilt.Files) == 0
+	p.Announced, p.Emptied, p.Removed = false, empty && (p.Emptied || len(p.Files) > 0), empty && p.Removed
+	p.Files, p.Drops, p.Duplicates, p.Unclaimed, p.Lost = rebuilt.Files, rebuilt.Drops, rebuilt.Duplicates, 0, 0
 	t.putPartition(p)
 	t.dropIndex(p.Hour)
 }

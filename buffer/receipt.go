@@ -113,6 +113,7 @@ func (t *txn) record(r *Receipt, now time.Time) (taken bool) {
 		taken = true
 	case r.Rows() > 0:
 		t.header.Counts.RepeatedDrops++
+		r.Record.Repeat = true
 	}
 	if taken {
 		t.take(r, now)

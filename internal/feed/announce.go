@@ -31,7 +31,7 @@ func (f *Feed) announce(ctx context.Context, complete schema.Range) error {
 	}
 	var sealed, changed []schema.Hour
 	for _, p := range partitions {
-		if len(p.Files) == 0 {
+		if len(p.Files) == 0 && !p.Emptied {
 			continue
 		}
 		if !p.Sealed && p.Lost == 0 && complete.Has(p.Hour) && complete.Has(p.Hour+f.def().Layout().Step()-1) {
@@ -56,7 +56,7 @@ func (f *Feed) announce(ctx context.Context, complete schema.Range) error {
 		f.log.Warn("published partitions are not announced yet, and will be tried again", "partitions", len(changed), "cause", err)
 		return nil
 	}
-	return f.buffer.Mark(changed, func(p *buffer.Partition) { p.Announced = true })
+	return f.buffer.Mark(changed, func(p *buffer.Partition) { p.Announced, p.Emptied = true, false })
 }
 
 func (f *Feed) announces() bool { return f.cfg.Hive.Metastore != "" || len(f.cfg.OnPublish) > 0 }

@@ -63,6 +63,9 @@ func (f *Feed) attach(ctx context.Context, samples drops) error {
 	if err == nil {
 		err = f.buffer.Recover(f.table.Recover)
 	}
+	if err == nil {
+		err = f.settleRebuild()
+	}
 	if err != nil {
 		f.detach()
 	}

@@ -5,7 +5,9 @@ package feed
 import (
 	"errors"
 	"log/slog"
+	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/baler/baler/buffer"
@@ -48,8 +50,14 @@ type Feed struct {
 	compared map[schema.Hour]bool
 	// unsettled counts the unread drops that the last pass saw and did not take.
 	unsettled int
-	// written, during a replay, has the size of each file that it has published.
-	written map[string]int64
+	// written, during a replay, has by name each file that it has published.
+	written map[string]WrittenFile
+	// pace, during a replay, is waited for before each call on the table.
+	pace atomic.Pointer[func()]
+	// held are the partitions that are not flushed while a rebuild runs.
+	held *schema.Range
+	// own, while a sidecar does a job, are its settings without the job's flags.
+	own *config.Feed
 	// tasks has the time at which each occasional task last ran.
 	tasks   map[string]time.Time
 	jobs    chan job
@@ -72,6 +80,7 @@ func Open(cfg *config.Feed, stateRoot string, env Env) (*Feed, error) {
 	if f.state, err = holdState(StateDir(stateRoot, cfg), env); err != nil {
 		return nil, err
 	}
+	_ = os.RemoveAll(f.scratch()) // only to free the disk after a crash
 	if err = f.openBuffer(); err == nil {
 		err = f.connect(cfg)
 	}
@@ -124,12 +133,16 @@ func (f *Feed) connect(cfg *config.Feed) error {
 	if err != nil {
 		return errors.Join(err, landingFS.Close())
 	}
-	zone, _ := time.LoadLocation(cfg.Timezone) // the configuration has checked it
 	f.disconnect()
 	f.change(func() { f.cfg = cfg })
-	f.landingFS, f.tableFS, f.hive = landingFS, tableFS, hive.New(cfg)
-	f.landing = ingest.NewLanding(landingFS, cfg, zone, f.env.Now, f.log)
+	f.landingFS, f.tableFS, f.hive = landingFS, storage.Throttle(tableFS, f.keepPace), hive.New(cfg)
+	f.landing = f.newLanding(landingFS)
 	return nil
+}
+
+func (f *Feed) newLanding(fsys storage.FS) *ingest.Landing {
+	zone, _ := time.LoadLocation(f.cfg.Timezone) // the configuration has checked it
+	return ingest.NewLanding(fsys, f.cfg, zone, f.env.Now, f.log)
 }
 
 func (f *Feed) disconnect() {

@@ -57,7 +57,7 @@ func (f *Feed) flush(ctx context.Context, when schedule) error {
 		if full {
 			d = everything(b)
 		}
-		if !d.any(b) {
+		if !d.any(b) || f.held != nil && f.held.Has(b.Partition) {
 			continue
 		}
 		if err := f.flushPartition(ctx, b, d); err != nil {
@@ -167,7 +167,7 @@ func (j journal) Done(intent schema.Intent) error {
 	if f.written != nil { // a replay sums up at its end
 		level = slog.LevelDebug
 		delete(f.written, intent.Replaces)
-		f.written[intent.File.Name] = intent.File.Size
+		f.written[intent.File.Name] = WrittenFile{f.def().Layout().Dir(intent.Partition), intent.File.Size, intent.File.Rows}
 	}
 	f.log.Log(context.Background(), level, "published", "partition", f.def().Layout().Dir(intent.Partition),
 		"file", intent.File.Name, "bytes", intent.File.Size, "new_events", intent.Added, "replaces", intent.Replaces)

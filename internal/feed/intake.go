@@ -11,12 +11,13 @@ import (
 	"github.com/baler/baler/buffer"
 	"github.com/baler/baler/ingest"
 	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/storage"
 )
 
 // Drops are committed in groups, so that small ones share the cost of a sync.
 const (
 	maxGroupBytes = 116 << 20
-	groupDrops    = 4000
+	maxGroupDrops = 4000
 )
 
 // skipped is the failure of some drops or folders, which did not stop the others.
@@ -39,6 +40,9 @@ func isSkipped(err error) bool {
 // An intake takes drops into the buffer.
 type intake struct {
 	*Feed
+	// source and groupDrops, if they are set, stand for landingFS and maxGroupDrops.
+	source     storage.FS
+	groupDrops int
 	// live skips a drop that has changed since it was listed, where a replay takes it as it is.
 	live bool
 	// restores is as in buffer.Receipt.
@@ -94,7 +98,7 @@ func (in *intake) groups(found drops) iter.Seq2[[]ingest.Drop, error] {
 				}
 				return
 			}
-			if drops, size = append(drops, drop), size+drop.Size; size >= in.groupBytes() || len(drops) == groupDrops {
+			if drops, size = append(drops, drop), size+drop.Size; size >= in.groupBytes() || len(drops) == cmp.Or(in.groupDrops, maxGroupDrops) {
 				if !yield(drops, nil) {
 					return
 				}

@@ -1,6 +1,7 @@
 package feed
 
 import (
+	"cmp"
 	"context"
 	"encoding/hex"
 	"errors"
@@ -49,7 +50,7 @@ var errGroupFull = errors.New("the group is full")
 // read tries twice, and then asks whether the fault is this drop's or the whole landing area's.
 // Only in the first case do later drops go ahead of it.
 func (w *worker) read(ctx context.Context, drop ingest.Drop) (r reading) {
-	if w.spool.Size() > int64(w.cfg.Flush.MaxBuffer)/4 {
+	if w.spool.Size() > int64(w.Config().Flush.MaxBuffer)/4 {
 		return reading{err: errGroupFull}
 	}
 	for range 2 {
@@ -82,7 +83,7 @@ func (w *worker) readOnce(ctx context.Context, drop ingest.Drop, r *reading) err
 	if err != nil {
 		return spoolError{err}
 	}
-	file, err := w.landingFS.Open(drop.Path)
+	file, err := cmp.Or(w.source, w.landingFS).Open(drop.Path)
 	if err != nil {
 		return err
 	}

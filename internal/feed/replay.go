@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/baler/baler/buffer"
@@ -12,10 +13,18 @@ import (
 	"github.com/baler/baler/internal/storage"
 )
 
-// ReplayOptions say what to replay.
+// ReplayOptions say what to replay, and how.
 type ReplayOptions struct {
-	// Range selects landing folders.
+	// Range selects landing folders or, to Rebuild, partitions.
 	Range schema.Range `json:"range"`
+	// Rebuild makes the partitions again from the drops as they now are. Force lets it do so
+	// although drops are gone.
+	Rebuild bool `json:"rebuild,omitempty"`
+	Force   bool `json:"force,omitempty"`
+	// DryRun leaves the table, the state and the landing area as they are.
+	DryRun bool `json:"dry_run,omitempty"`
+	// Throttle is the most calls a second on the landing area and the table together, or 0.
+	Throttle float64 `json:"throttle,omitempty"`
 }
 
 // Progress is how far a replay has come.
@@ -27,56 +36,116 @@ type Progress struct {
 	Files      int   `json:"files"`
 	// Flushing marks that every drop is read.
 	Flushing bool `json:"flushing"`
+	// Swapping comes once, just before a rebuild changes the table.
+	Swapping *Rebuilt `json:"swapping,omitempty"`
 }
 
 // A replay reads a range of the landing area to its end.
 type replay struct {
 	*Feed
 	ReplayOptions
+	*courtesy
+	// source is the landing area, throttled, and walker finds the drops in it.
+	source   storage.FS
+	walker   *ingest.Landing
 	progress Progress
 	show     func(Progress)
+	// open is as in intake.
+	open    []schema.Hour
+	rebuilt *Rebuilt
 }
 
 // Replay takes every unread drop in a range as it is, restores what the range's partitions have
 // lost, and flushes. It can be interrupted and run again. show may be nil.
 func (f *Feed) Replay(ctx context.Context, options ReplayOptions, show func(Progress)) (*Summary, error) {
-	r := &replay{Feed: f, ReplayOptions: options, show: show}
-	return f.summarize(func() error { return r.run(ctx) })
+	c := f.newCourtesy(ctx, options.Throttle)
+	f.pace.Store(&c.wait)
+	defer f.pace.Store(nil)
+	r := f.newReplay(options, c, show)
+	if options.DryRun {
+		return r.rehearse(ctx)
+	}
+	if err := f.spareLiveDrops(); err != nil {
+		return nil, err
+	}
+	return r.run(ctx)
 }
 
-func (r *replay) run(ctx context.Context) error {
-	if _, err := r.landingFS.Stat("."); err != nil {
-		return fmt.Errorf("open the landing area: %w", err)
+func (f *Feed) newReplay(options ReplayOptions, c *courtesy, show func(Progress)) *replay {
+	source := storage.Throttle(f.landingFS, c.wait)
+	return &replay{Feed: f, ReplayOptions: options, courtesy: c, source: source, walker: f.newLanding(source), show: show}
+}
+
+func (r *replay) run(ctx context.Context) (*Summary, error) {
+	s, err := r.summarize(func() error {
+		if _, err := r.source.Stat("."); err != nil {
+			return fmt.Errorf("open the landing area: %w", err)
+		}
+		if err := r.attach(ctx, r.walker.Walk(r.Range, allDrops)); err != nil || r.table == nil {
+			return err
+		}
+		if r.Rebuild {
+			return r.rebuild(ctx)
+		}
+		err := r.load(ctx)
+		if err != nil && !isSkipped(err) {
+			return err
+		}
+		return cmp.Or(r.finish(ctx, err == nil), err)
+	})
+	if s != nil {
+		s.Rebuilt = r.rebuilt
 	}
-	if err := r.attach(ctx, r.landing.Walk(r.Range, allDrops)); err != nil || r.table == nil {
+	return s, err
+}
+
+// load publishes what the range's partitions have lost, and what its unread drops hold.
+func (r *replay) load(ctx context.Context) error {
+	unread := r.walker.Walk(r.Range, r.buffer.Unread)
+	if err := r.measure(ctx, unread); err != nil {
 		return err
 	}
-	unread := r.landing.Walk(r.Range, r.buffer.Unread)
-	r.measure(unread)
 	lost, err := r.restore(ctx)
 	if err != nil {
 		return err
 	}
-	in := &intake{Feed: r.Feed, committed: func(group []ingest.Drop) error { return r.advance(ctx, group) }}
-	if err := in.take(ctx, unread); err != nil {
+	if err = r.drain(ctx, unread); err != nil && !isSkipped(err) {
 		return err
 	}
-	r.progress.Flushing = true
+	return cmp.Or(r.buffer.Mark(lost, func(p *buffer.Partition) { p.Lost = 0 }), err)
+}
+
+// drain takes drops, and flushes. It leaves to a sidecar what the range cannot have touched.
+func (r *replay) drain(ctx context.Context, found drops) error {
+	in := r.newIntake(func(group []ingest.Drop) error { return r.advance(ctx, group) })
+	if err := in.take(ctx, found); err != nil {
+		return err
+	}
+	r.open, r.progress.Flushing = in.open, true
 	r.report()
-	if err := r.flushAll(ctx); err != nil {
-		return err
+	err := r.flushInTurns(ctx, func(p schema.Hour) bool {
+		return r.own == nil || r.def().PartitionFrom != "" || r.Range.Overlaps(r.def().Around(p))
+	})
+	if err == nil {
+		err = r.storeRejects(0)
 	}
-	if err := r.buffer.Mark(lost, func(p *buffer.Partition) { p.Lost = 0 }); err != nil {
-		return err
-	}
+	return cmp.Or(err, in.err())
+}
+
+func (r *replay) newIntake(committed func([]ingest.Drop) error) *intake {
+	return &intake{Feed: r.Feed, source: r.source, groupDrops: r.dropsInTurn, committed: committed}
+}
+
+// finish does what follows the flush. Only if no drop was skipped can it say what is complete.
+func (r *replay) finish(ctx context.Context, whole bool) (err error) {
 	complete := r.Range
 	if complete.To, err = r.completeThrough(); err != nil {
 		return err
 	}
-	for _, hour := range in.open {
+	for _, hour := range r.open {
 		complete.To = min(complete.To, r.def().Layout().Partition(hour)-1)
 	}
-	if in.err() != nil {
+	if !whole {
 		complete.To = complete.From - 1
 	} else if r.Range == schema.Always {
 		err = r.buffer.SetComplete(complete.To)
@@ -85,23 +154,27 @@ func (r *replay) run(ctx context.Context) error {
 	if err = cmp.Or(err, r.announce(ctx, complete)); err != nil {
 		return err
 	}
-	return cmp.Or(r.cleanUpAll(ctx), in.err())
+	return r.cleanUpAll(ctx)
 }
 
 func allDrops(_ string, drops []storage.Entry) ([]storage.Entry, error) { return drops, nil }
 
 // measure costs a second listing of each folder, so it is done only for someone who watches.
-func (r *replay) measure(unread drops) {
+func (r *replay) measure(ctx context.Context, found drops) error {
 	if r.progress = (Progress{}); r.show == nil {
-		return
+		return nil
 	}
-	for drop, err := range unread {
+	for drop, err := range found {
 		if err == nil {
 			r.progress.TotalDrops++
 			r.progress.TotalBytes += drop.Size
 		}
+		if err := r.giveWay(ctx); err != nil {
+			return err
+		}
 	}
 	r.report()
+	return nil
 }
 
 func (r *replay) report() {
@@ -125,15 +198,38 @@ func (r *replay) flushPassed(ctx context.Context, group []ingest.Drop) error {
 	if last := group[len(group)-1]; last.Dated {
 		reach = r.def().Around(r.def().Layout().Partition(last.Period.From)).From
 	}
-	err := r.flush(ctx, func(b buffer.Backlog) due {
-		passed := b.Partition < reach && r.Range.Overlaps(r.def().Around(b.Partition))
-		return due{allRows: passed, corrections: passed}
-	})
+	err := r.flushInTurns(ctx, func(p schema.Hour) bool { return p < reach && r.Range.Overlaps(r.def().Around(p)) })
 	if err == nil {
 		err = r.storeRejects(time.Minute)
 	}
-	if err == nil && r.health.running && r.every(time.Second, "live") {
-		err = r.passBetween(ctx)
+	if err == nil {
+		err = r.giveWay(ctx)
 	}
 	return err
+}
+
+// flushInTurns empties the buffer of some partitions, a few at a time if live drops are to go between.
+func (r *replay) flushInTurns(ctx context.Context, wanted func(schema.Hour) bool) error {
+	for {
+		backlogs, err := r.buffer.Backlogs()
+		if err != nil {
+			return err
+		}
+		backlogs = slices.DeleteFunc(backlogs, func(b buffer.Backlog) bool { return !wanted(b.Partition) })
+		later := schema.Always.To + 1
+		if r.sidecar != nil && len(backlogs) > partitionsInTurn {
+			later = backlogs[partitionsInTurn].Partition
+		}
+		err = r.flush(ctx, func(b buffer.Backlog) due {
+			now := b.Partition < later && wanted(b.Partition)
+			return due{allRows: now, corrections: now}
+		})
+		if err == nil && later <= schema.Always.To {
+			r.report()
+			err = r.giveWay(ctx)
+		}
+		if err != nil || len(backlogs) == 0 {
+			return err
+		}
+	}
 }

@@ -28,9 +28,10 @@ func (r *replay) restore(ctx context.Context) (lost []schema.Hour, err error) {
 		return nil, nil
 	}
 	r.log.Info("restoring partitions from their drops", "partitions", len(lost), "first", r.def().Layout().Dir(lost[0]))
-	in := &intake{Feed: r.Feed, restores: &within, committed: func(group []ingest.Drop) error { return r.flushPassed(ctx, group) }}
+	in := r.newIntake(func(group []ingest.Drop) error { return r.flushPassed(ctx, group) })
+	in.restores = &within
 	err = in.take(ctx, func(yield func(ingest.Drop, error) bool) {
-		for drop, err := range r.landing.Walk(schema.Always, allDrops) {
+		for drop, err := range r.walker.Walk(schema.Always, allDrops) {
 			if (err != nil || r.mayFeed(drop, lost)) && !yield(drop, err) {
 				return
 			}

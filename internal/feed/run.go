@@ -46,7 +46,9 @@ func (f *Feed) Run(ctx context.Context) {
 		case <-wake:
 		case <-time.After(wait):
 		case j := <-f.jobs:
+			f.own = f.cfg
 			j.run(ctx)
+			f.own = nil
 		case cfg := <-f.reloads:
 			if err := f.Reconfigure(cfg); err != nil {
 				f.log.Error("keeping the old settings", "cause", err)

@@ -40,7 +40,7 @@ func (s *sink) Write(p []byte) (int, error) {
 
 func (s *sink) readFrom(drop ingest.Drop, file storage.Reader, from ingest.Mark) error {
 	if _, compressed := codec.Of(drop.Path); compressed && s.restores == nil {
-		s.spoolLimit = s.spool.Size() + max(int64(s.cfg.Flush.MaxBuffer), usualExpansion*file.Size())
+		s.spoolLimit = s.spool.Size() + max(int64(s.Config().Flush.MaxBuffer), usualExpansion*file.Size())
 	}
 	stream := io.TeeReader(storage.Stream(file), s)
 	before, withdrawals := *s.receipt, slices.Clone(s.lines)
@@ -81,7 +81,7 @@ func (s *sink) mayGoOn() error {
 	}
 	const cause = "too large to buffer"
 	return &ingest.DropError{Cause: cause, Reason: fmt.Sprintf(
-		"%s: the drop expands over %d times, and past %s; if it is genuine, raise flush.max_buffer", cause, usualExpansion, s.cfg.Flush.MaxBuffer)}
+		"%s: the drop expands over %d times, and past %s; if it is genuine, raise flush.max_buffer", cause, usualExpansion, s.Config().Flush.MaxBuffer)}
 }
 
 func (s *sink) Reject(r ingest.Reject) error {

@@ -87,11 +87,11 @@ func (s *Status) addPartitions(partitions []*buffer.Partition, announces bool) {
 		if !p.Removed {
 			s.Lost += p.Lost
 		}
-		if len(p.Files) == 0 {
-			continue
-		}
-		if s.Partitions++; announces && !p.Announced {
+		if announces && !p.Announced && (len(p.Files) > 0 || p.Emptied) {
 			s.Unannounced++
+		}
+		if len(p.Files) > 0 {
+			s.Partitions++
 		}
 		for _, file := range p.Files {
 			sizes = append(sizes, file.Size)

@@ -24,6 +24,20 @@ type Summary struct {
 	// Unannounced counts the partitions that the metastore or on_publish has yet to hear of.
 	Unannounced int     `json:"unannounced_partitions"`
 	Seconds     float64 `json:"seconds"`
+
+	// DryRun means that all this is only what would have been done. Planned are then the Files.
+	DryRun  bool          `json:"dry_run,omitempty"`
+	Planned []WrittenFile `json:"planned,omitempty"`
+	Rebuilt *Rebuilt      `json:"rebuilt,omitempty"`
+
+	written []WrittenFile
+}
+
+// A WrittenFile is one of a summary's files.
+type WrittenFile struct {
+	Partition string `json:"partition"`
+	Bytes     int64  `json:"bytes"`
+	Rows      int    `json:"rows"`
 }
 
 // FileSizes sum up some files, in bytes.
@@ -50,7 +64,7 @@ func sumUp(sizes []int64) FileSizes {
 // summarize attempts work. It returns a summary too if only some drops were skipped.
 func (f *Feed) summarize(work func() error) (*Summary, error) {
 	start := f.env.Now()
-	f.written = map[string]int64{}
+	f.written = map[string]WrittenFile{}
 	defer func() { f.written = nil }()
 	var before buffer.Counts
 	var stateID, tableID string
@@ -75,8 +89,16 @@ func (f *Feed) summarize(work func() error) (*Summary, error) {
 	}
 	s := &Summary{
 		Feed: f.cfg.Name, Table: f.cfg.Table, Counts: status.Since(before), Unannounced: status.Unannounced,
-		Files: sumUp(slices.Collect(maps.Values(f.written))), Seconds: f.env.Now().Sub(start).Seconds(),
+		Seconds: f.env.Now().Sub(start).Seconds(),
 	}
+	s.written = slices.SortedFunc(maps.Values(f.written), func(a, b WrittenFile) int {
+		return cmp.Or(cmp.Compare(a.Partition, b.Partition), cmp.Compare(b.Bytes, a.Bytes))
+	})
+	var sizes []int64
+	for _, file := range s.written {
+		sizes = append(sizes, file.Bytes)
+	}
+	s.Files = sumUp(sizes)
 	s.Buffered, s.DuplicateShare = status.Buffered, s.Counts.DuplicateShare()
 	s.Thin = s.Files.Count > 2 && s.Files.Median < int64(f.cfg.Flush.Size)/4 && !f.def().Daily
 	return s, err

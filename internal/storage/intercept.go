@@ -1,25 +1,16 @@
 package storage
 
 import (
-	"context"
 	"errors"
 	"time"
-
-	"golang.org/x/time/rate"
 )
 
-// Throttle spaces the calls on a tree, so that a backfill leaves the NameNode to others. Reads and
-// writes of content are not held up. A rate of zero means no limit.
-func Throttle(fsys FS, perSecond float64) FS {
-	if perSecond <= 0 {
-		return fsys
-	}
-	limiter := rate.NewLimiter(rate.Limit(perSecond), 1)
-	return intercepted{fsys, func(op string, call func() error) error {
+// Throttle waits before each call on a tree, so that a backfill leaves the NameNode to others.
+// Reads and writes of content are not held up.
+func Throttle(fsys FS, wait func()) FS {
+	return &intercepted{fsys, func(op string, call func() error) error {
 		if op != "sync" { // which never reaches a NameNode
-			if err := limiter.Wait(context.Background()); err != nil {
-				return err
-			}
+			wait()
 		}
 		return call()
 	}}

@@ -112,12 +112,10 @@ func TestObserveSeesEveryCall(t *testing.T) {
 
 func TestThrottleSpacesCalls(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		for perSecond, want := range map[float64]time.Duration{0: 0, 4: 2 * time.Second} {
-			fsys, start := storage.Throttle(storage.Local{Root: t.TempDir()}, perSecond), time.Now()
-			for range 9 {
-				stat(t, fsys, ".")
-			}
-			assert.Equal(t, want, time.Since(start))
-		}
+		fsys, start := storage.Throttle(storage.Local{Root: t.TempDir()}, func() { time.Sleep(time.Second) }), time.Now()
+		write(t, fsys, "a", "created and committed")
+		assert.NoError(t, fsys.SyncDir("."))
+		stat(t, fsys, "a")
+		assert.Equal(t, 3*time.Second, time.Since(start))
 	})
 }

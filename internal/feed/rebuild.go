@@ -1,0 +1,216 @@
+package feed
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"maps"
+	"os"
+	"path"
+	"slices"
+
+	"github.com/baler/baler/buffer"
+	"github.com/baler/baler/ingest"
+	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/swap"
+	"github.com/baler/baler/writer"
+)
+
+// A rebuild makes a range's partitions again, out of sight, and swaps them in.
+//
+// An event that stands in a neighbour, within the window, stays there. So does the range give up
+// an event whose only copies landed outside it. Either way its copies are handed to the buffer.
+type rebuild struct {
+	*replay
+	// around is the range with its neighbours, and known the sources there when the rebuild began.
+	around schema.Range
+	known  buffer.Sources
+	// lock is the hold on the table under which the rebuild began. The area is in its folder.
+	lock *writer.Table
+	area swap.Area
+
+	outcome buffer.Rebuild
+	changes []change
+	// leaving are the events that the range no longer holds.
+	leaving keyHashes
+}
+
+func (r *replay) rebuild(ctx context.Context) error {
+	def, layout := r.def(), r.def().Layout()
+	first, last := layout.Partition(r.Range.From), layout.Partition(r.Range.To)
+	r.Range = schema.Range{From: first, To: last + layout.Step() - 1}
+	// Now nothing waits for the range, and the ledger knows each of its drops.
+	if err := r.load(ctx); err != nil {
+		return allOrNothing(err)
+	}
+	b := &rebuild{replay: r, lock: r.table, area: r.table.SwapArea(), outcome: buffer.Rebuild{Range: r.Range}}
+	b.around = schema.Range{From: def.Around(first).From, To: def.Around(last).To + layout.Step() - 1}
+	if err := b.run(ctx); err != nil || r.DryRun {
+		return allOrNothing(err)
+	}
+	if err := r.flushInTurns(ctx, func(p schema.Hour) bool { return r.own == nil || b.around.Has(p) }); err != nil {
+		return err
+	}
+	return r.finish(ctx, true)
+}
+
+func allOrNothing(err error) error {
+	if isSkipped(err) {
+		return fmt.Errorf("a rebuild needs every drop, so no row was taken away: %s", err.Error())
+	}
+	return err
+}
+
+func (b *rebuild) run(ctx context.Context) (err error) {
+	// A sidecar goes on buffering rows for these partitions, but what is made again rests on their files.
+	b.held = &b.around
+	defer func() { b.held = nil }()
+	b.rebuilt = &Rebuilt{Range: b.Range}
+	if b.known, err = b.buffer.Sources(b.around); err != nil {
+		return err
+	}
+	table := &storage.Overlay{Base: b.tableFS, Changes: b.tableFS, Dir: b.remadeAt("."), Hides: b.hides}
+	if err = os.RemoveAll(b.scratch()); err == nil {
+		err = b.withStandIn(table, slog.New(slog.DiscardHandler), func(standIn *replay) error { return b.remake(ctx, standIn) })
+	}
+	if err != nil {
+		return err
+	}
+	spool := b.buffer.NewSpool()
+	defer spool.Discard()
+	copies, err := b.gatherLeaving(ctx, spool)
+	if err != nil || b.DryRun {
+		return err
+	}
+	if err := b.rebuilt.refusal(); err != nil && !b.Force {
+		return err
+	}
+	b.progress = Progress{Swapping: b.rebuilt}
+	b.report()
+	// Should the swap never happen, these copies meet their events where they were, and change nothing.
+	if err := b.buffer.Commit([]*buffer.Spool{spool}, copies); err != nil {
+		return err
+	}
+	return b.swapIn(ctx)
+}
+
+func (b *rebuild) remadeAt(name string) string { return path.Join(b.area.Dir, "table", name) }
+
+// hides leaves the stand-in the table's definition and the range's neighbours.
+func (b *rebuild) hides(name string) bool {
+	if storage.Hidden(name) {
+		return name != writer.Private && name != writer.DefinitionFile
+	}
+	folder := ingest.DropAt(path.Join(name, "x"))
+	return !folder.Dated || !b.around.Overlaps(folder.Period) || b.Range.Has(folder.Period.From) && b.Range.Has(folder.Period.To)
+}
+
+// remake has a stand-in replay the drops, and compares what it made with what there is.
+func (b *rebuild) remake(ctx context.Context, standIn *replay) error {
+	standIn.written = map[string]WrittenFile{}
+	err := standIn.attempt(func() error {
+		if err := standIn.attach(ctx, noDrops); err != nil {
+			return err
+		}
+		standIn.buffer.Confine(b.Range)
+		if err := standIn.measure(ctx, b.feeders); err != nil {
+			return err
+		}
+		return standIn.drain(ctx, b.feeders)
+	})
+	switch def := standIn.def; {
+	case err != nil:
+	case b.def().Extends(def()):
+	case def().Extends(b.def()):
+		err = b.bind(def())
+	default:
+		err = fmt.Errorf("the columns of %s changed during the rebuild: run it again", b.tableFS)
+	}
+	if err != nil {
+		return err
+	}
+	maps.Copy(b.written, standIn.written)
+	return cmp.Or(b.compareSources(standIn.Feed), b.comparePartitions(ctx, standIn.Feed))
+}
+
+// feeders yields the drops that may hold copies of the range's events. Those that landed before it
+// come last: they make no home in the range, but can correct an event that has found one.
+func (b *rebuild) feeders(yield func(ingest.Drop, error) bool) {
+	reach, byPath := b.around, b.def().PartitionFrom == ""
+	if !byPath {
+		reach = schema.Always
+	}
+	for early, found := range []drops{b.walker.WalkWithUndated(reach, allDrops), b.walker.Walk(schema.Range{From: reach.From, To: b.Range.From - 1}, allDrops)} {
+		for drop, err := range found {
+			skip := err == nil && (early == 1) != (byPath && drop.Dated && drop.Period.To < b.Range.From)
+			if err == nil && !skip {
+				skip, err = b.repeatsAnOutsider(drop)
+			}
+			if !skip && !yield(drop, err) {
+				return
+			}
+		}
+		if !byPath {
+			return
+		}
+	}
+}
+
+// repeatsAnOutsider reports whether a drop was never read, because another outside the range had
+// its content. The window does not limit that, so the seen-index could not stand in for it.
+func (b *rebuild) repeatsAnOutsider(drop ingest.Drop) (bool, error) {
+	record, err := b.buffer.Record(drop.Path)
+	if err != nil || record == nil || !record.Repeat || !record.Describes(drop.Entry) || !drop.Dated {
+		return false, err
+	}
+	for hour, sources := range b.known {
+		if (b.Range.Has(hour) || hour == record.Landed) && slices.Contains(sources, record.Source()) {
+			return false, nil
+		}
+	}
+	return true, nil
+}
+
+// swapIn can be finished by whoever next takes the lock, and the state then learns of it in attach.
+func (b *rebuild) swapIn(ctx context.Context) error {
+	if err := b.tableFS.MkdirAll(path.Dir(b.area.Staged("."))); err != nil {
+		return err
+	}
+	swaps := inSafeOrder(b.changes)
+	for _, s := range swaps {
+		if err := cmp.Or(b.stage(s.Folder), ctx.Err()); err != nil {
+			return err
+		}
+	}
+	// The folders made so far could have brought back the folder of a lock that was taken over.
+	if err := b.lock.Renew(); err != nil {
+		return err
+	}
+	if err := b.buffer.IntendRebuild(&b.outcome); err != nil {
+		return err
+	}
+	// Readers may miss a partition until the swap is over, so it is not throttled.
+	pace := b.pace.Swap(nil)
+	err := b.area.Do(swaps...)
+	if b.pace.Store(pace); err != nil {
+		return err
+	}
+	if err := b.settleRebuild(); err != nil {
+		return err
+	}
+	b.log.Info("rebuilt", "from", b.Range.From, "to", b.Range.To, "rows_before", b.rebuilt.Before, "rows_after", b.rebuilt.After)
+	return b.tableFS.RemoveAll(b.area.Dir)
+}
+
+func (b *rebuild) stage(folder string) error {
+	if err := b.tableFS.MkdirAll(b.remadeAt(folder)); err != nil { // for one that is now empty
+		return err
+	}
+	return b.tableFS.Rename(b.remadeAt(folder), b.area.Staged(folder))
+}
+
+func (f *Feed) settleRebuild() error {
+	return f.buffer.SettleRebuild(func(p schema.Hour) ([]schema.File, error) { return writer.Files(f.tableFS, f.def().Layout(), p) })
+}

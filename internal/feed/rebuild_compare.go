@@ -1,0 +1,183 @@
+package feed
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/baler/baler/buffer"
+	"github.com/baler/baler/internal/config"
+	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/swap"
+)
+
+// Rebuilt is what a rebuild does to the rows of its range.
+type Rebuilt struct {
+	Range      schema.Range `json:"range"`
+	Partitions int          `json:"partitions"`
+	Before     int          `json:"rows_before"`
+	After      int          `json:"rows_after"`
+	// Going and Coming count the rows that leave or enter a partition, so one that moves is in both.
+	Going  int `json:"rows_going"`
+	Coming int `json:"rows_coming"`
+	// GoneDrops were read, and have since been deleted, moved or overwritten.
+	GoneDrops int `json:"gone_drops"`
+	// LostEvents are going, and no drop has a copy of them. They tell of gone drops even if the state was lost.
+	LostEvents int `json:"lost_events"`
+}
+
+// NeedsForce reports whether the drops lack something that the partitions were made of.
+func (r *Rebuilt) NeedsForce() bool { return r.GoneDrops > 0 || r.LostEvents > 0 }
+
+// Lack says what they lack.
+func (r *Rebuilt) Lack() string {
+	var lacks []string
+	if r.GoneDrops > 0 {
+		lacks = append(lacks, english.Plural(r.GoneDrops, "drop that fed these partitions is", "drops that fed these partitions are")+" gone or overwritten")
+	}
+	if r.LostEvents > 0 {
+		lacks = append(lacks, english.Plural(r.LostEvents, "event is", "events are")+" in no drop that can be read")
+	}
+	return strings.Join(lacks, ", and ")
+}
+
+func (r *Rebuilt) refusal() error {
+	if !r.NeedsForce() {
+		return nil
+	}
+	return &config.Error{Problem: fmt.Sprintf("%s. The rebuild would take away %d of %d rows, and has taken none: put the drops back, or add --force", r.Lack(), r.Going, r.Before)}
+}
+
+// compareSources looks for gone drops in the range, and after it, where its retries landed.
+func (b *rebuild) compareSources(remade *Feed) (err error) {
+	missing := func(within schema.Range) (found buffer.Sources, gone []buffer.Source, err error) {
+		found, err = remade.buffer.Sources(within)
+		present := slices.Concat(slices.Collect(maps.Values(found))...)
+		slices.Sort(present)
+		for hour, sources := range b.known {
+			for _, source := range sources {
+				if _, is := slices.BinarySearch(present, source); !is && within.Has(hour) {
+					gone = append(gone, source)
+				}
+			}
+		}
+		return found, gone, err
+	}
+	if b.outcome.Sources, b.outcome.Gone, err = missing(b.Range); err != nil {
+		return err
+	}
+	_, later, err := missing(schema.Range{From: b.Range.To + 1, To: b.around.To})
+	b.rebuilt.GoneDrops = len(b.outcome.Gone) + len(later)
+	return err
+}
+
+// A change is the swap of one partition.
+type change struct {
+	swap.Swap
+	loses, gains bool
+}
+
+// inSafeOrder takes an event out of one partition before it brings it into another. Only a
+// partition that both loses and gains has to be absent for that.
+func inSafeOrder(changes []change) (swaps []swap.Swap) {
+	for _, gains := range []bool{false, true} {
+		for _, c := range changes {
+			if c.Vacate = c.loses && c.gains; c.gains == gains {
+				swaps = append(swaps, c.Swap)
+			}
+		}
+	}
+	return swaps
+}
+
+// comparePartitions holds the keys of one partition at a time, and those that go.
+func (b *rebuild) comparePartitions(ctx context.Context, remade *Feed) error {
+	old, oldErr := b.buffer.Partitions(b.Range)
+	fresh, err := remade.buffer.Partitions(b.Range)
+	if err = cmp.Or(oldErr, err); err != nil {
+		return err
+	}
+	var hours []schema.Hour
+	for _, p := range slices.Concat(old, fresh) {
+		hours = append(hours, p.Hour)
+	}
+	slices.Sort(hours)
+	for _, h := range slices.Compact(hours) {
+		if err := b.comparePartition(h, remade); err != nil {
+			return err
+		}
+		if err := b.giveWay(ctx); err != nil {
+			return err
+		}
+	}
+	slices.Sort(b.leaving)
+	b.leaving = slices.Compact(b.leaving)
+	for i := 0; i < len(fresh) && len(b.leaving) > 0; i++ {
+		_, staying, err := remade.hashKeys(fresh[i].Hour)
+		if err == nil {
+			err = b.giveWay(ctx)
+		}
+		if err != nil {
+			return err
+		}
+		b.leaving = slices.DeleteFunc(b.leaving, staying.has)
+	}
+	return nil
+}
+
+func (b *rebuild) comparePartition(h schema.Hour, remade *Feed) error {
+	old, before, oldErr := b.hashKeys(h)
+	fresh, after, err := remade.hashKeys(h)
+	if err = cmp.Or(oldErr, err); err != nil {
+		return err
+	}
+	b.outcome.Partitions = append(b.outcome.Partitions, fresh)
+	if len(before)+len(after) == 0 {
+		return nil
+	}
+	going := slices.DeleteFunc(before, after.has)
+	coming := fresh.Rows() - old.Rows() + len(going)
+	b.leaving = append(b.leaving, going...)
+
+	c := change{Swap: swap.Swap{Folder: b.def().Layout().Dir(h)}, loses: len(going) > 0, gains: coming > 0}
+	for _, file := range old.Files {
+		c.Replaces = append(c.Replaces, file.Name)
+		delete(b.written, file.Name)
+	}
+	b.changes = append(b.changes, c)
+	r := b.rebuilt
+	r.Partitions, r.Before, r.After = r.Partitions+1, r.Before+old.Rows(), r.After+fresh.Rows()
+	r.Going, r.Coming = r.Going+len(going), r.Coming+coming
+	return nil
+}
+
+// keyHashes are the upper halves of keys, in order.
+type keyHashes []uint64
+
+func (k keyHashes) has(hash uint64) bool {
+	_, found := slices.BinarySearch(k, hash)
+	return found
+}
+
+func (f *Feed) hashKeys(h schema.Hour) (*buffer.Partition, keyHashes, error) {
+	p, err := f.buffer.Partition(h)
+	if err != nil {
+		return nil, nil, err
+	}
+	hashes := make(keyHashes, 0, p.Rows())
+	for keys, err := range f.publishedKeys(p) {
+		if err != nil {
+			return nil, nil, err
+		}
+		for _, key := range keys {
+			hashes = append(hashes, key.Hi)
+		}
+	}
+	slices.Sort(hashes)
+	return p, hashes, nil
+}

@@ -1,0 +1,95 @@
+package feed
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/baler/baler/buffer"
+	"github.com/baler/baler/ingest"
+	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/storage"
+)
+
+// gatherLeaving spools every copy of the events that leave the range, and counts those that have none.
+func (b *rebuild) gatherLeaving(ctx context.Context, spool *buffer.Spool) (copies []*buffer.Receipt, err error) {
+	if len(b.leaving) == 0 {
+		return nil, nil
+	}
+	s := &sieve{def: b.def(), spool: spool, wanted: b.leaving, found: map[uint64]bool{}}
+	reader := ingest.NewReader(s.def, b.cfg.Input)
+	for drop, err := range b.feeders {
+		if err == nil && b.mayReachOut(drop) {
+			var receipt *buffer.Receipt
+			if receipt, err = s.sift(reader, b.source, drop); receipt != nil {
+				copies = append(copies, receipt)
+			}
+		}
+		if err == nil {
+			err = b.giveWay(ctx)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	b.rebuilt.LostEvents = len(b.leaving) - len(s.found)
+	return copies, nil
+}
+
+// mayReachOut reports whether a drop's rows can have a home outside the range.
+func (b *rebuild) mayReachOut(drop ingest.Drop) bool {
+	def := b.def()
+	return !drop.Dated || def.PartitionFrom != "" ||
+		!b.Range.Has(def.Around(def.Layout().Partition(drop.Period.From)).From) ||
+		!b.Range.Has(def.Around(def.Layout().Partition(drop.Period.To)).To)
+}
+
+// A sieve spools the rows that have certain keys.
+type sieve struct {
+	def    *schema.Table
+	spool  *buffer.Spool
+	wanted keyHashes
+	found  map[uint64]bool
+
+	receipt *buffer.Receipt
+	caught  []uint64
+}
+
+// sift returns nil for a drop that has no such row.
+func (s *sieve) sift(reader *ingest.Reader, landing storage.FS, drop ingest.Drop) (*buffer.Receipt, error) {
+	s.receipt, s.caught = new(buffer.Receipt), s.caught[:0]
+	file, err := landing.Open(drop.Path)
+	if err == nil {
+		defer file.Close()
+		_, err = reader.Read(drop, storage.Stream(file), ingest.Mark{}, s)
+	}
+	if _, rejected := errors.AsType[*ingest.DropError](err); rejected || errors.Is(err, storage.ErrStillOpen) || err == nil && len(s.caught) == 0 {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read %s: %w", drop.Path, err)
+	}
+	for _, hash := range s.caught {
+		s.found[hash] = true
+	}
+	return s.receipt, nil
+}
+
+func (s *sieve) Rows(rows ingest.Rows) error {
+	keys := rows.AppendKeys(nil, s.def.KeyColumns())
+	if !slices.ContainsFunc(keys, func(key schema.Key) bool { return s.wanted.has(key.Hi) }) {
+		return nil
+	}
+	kept := schema.NewBatch(s.def.Columns)
+	var landed []schema.Hour
+	for row, key := range keys {
+		if s.wanted.has(key.Hi) {
+			kept.AppendRow(rows.Batch, row)
+			landed, s.caught = append(landed, rows.Partitions[row]), append(s.caught, key.Hi)
+		}
+	}
+	return s.spool.AddRows(s.receipt, kept, landed, true)
+}
+
+func (s *sieve) Reject(ingest.Reject) error { return nil }

@@ -1,0 +1,58 @@
+package feed
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"path/filepath"
+
+	"github.com/baler/baler/internal/config"
+	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/writer"
+)
+
+// scratchDir, in a state's folder, holds the state of a stand-in, and what a dry run writes.
+const scratchDir = "scratch"
+
+func (f *Feed) scratch() string { return filepath.Join(f.state.dir, scratchDir) }
+
+// withStandIn gives use a replay like r, but of a feed that has the scratch state, writes to an
+// overlay of the table, removes no drop and tells no one. The scratch state is gone afterwards.
+func (r *replay) withStandIn(table *storage.Overlay, log *slog.Logger, use func(*replay) error) error {
+	defer os.RemoveAll(r.scratch())
+	cfg, env := *r.cfg, r.env
+	cfg.Hive, cfg.OnPublish, cfg.Input.AfterPublish = config.Hive{}, nil, "keep"
+	env.Log = log
+	env.Open = func(location string, options storage.Options) (storage.FS, error) {
+		if location == cfg.Table {
+			return table, nil
+		}
+		return r.env.Open(location, options)
+	}
+	f, err := Open(&cfg, r.scratch(), env)
+	if err != nil {
+		return err
+	}
+	return errors.Join(use(f.newReplay(r.ReplayOptions, r.courtesy, r.show)), f.Close())
+}
+
+// rehearse is a dry run: the replay itself, by a stand-in with a copy of the state.
+func (r *replay) rehearse(ctx context.Context) (s *Summary, err error) {
+	table := &storage.Overlay{
+		Base: r.tableFS, Changes: storage.Local{Root: r.scratch()}, Dir: "table",
+		Hides: func(name string) bool { return name == writer.Locks },
+	}
+	err = r.attempt(func() error {
+		if err := errors.Join(os.RemoveAll(r.scratch()), r.buffer.CopyTo(StateDir(r.scratch(), r.cfg))); err != nil {
+			return err
+		}
+		return r.withStandIn(table, r.env.Log.With("dry_run", true), func(standIn *replay) (err error) {
+			if s, err = standIn.run(ctx); s != nil {
+				s.DryRun, s.Planned = true, s.written
+			}
+			return err
+		})
+	})
+	return s, err
+}
