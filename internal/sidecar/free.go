@@ -1,0 +1,15 @@
+package sidecar
+
+import (
+	"github.com/baler/baler/internal/config"
+	"github.com/baler/baler/internal/feed"
+)
+
+// CheckFree returns the error that Start would if another baler has a feed's state. It starts nothing.
+func CheckFree(cfg *config.Config, env feed.Env) error {
+	opened, err := (&Sidecar{env: env, state: cfg.State}).open(cfg)
+	if err != nil {
+		return err
+	}
+	return stop(opened)
+}
