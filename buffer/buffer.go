@@ -60,7 +60,9 @@ type header struct {
 	Version int           `json:"version"`
 	ID      string        `json:"id"`
 	Table   *schema.Table `json:"table"`
-	// Seq numbers segments in the order of reading.
+	// Digest is the sum of the weights of all other values.
+	Digest uint64 `json:"digest"`
+	// Seq numbers segments in the order of reading, and the blocks of the index.
 	Seq    uint64         `json:"seq"`
 	Intent *schema.Intent `json:"intent"`
 	Counts Counts         `json:"counts"`
@@ -74,9 +76,6 @@ type header struct {
 // checked as they are read. The caller must keep other processes out.
 func Open(options Options) (*Buffer, error) {
 	b := &Buffer{Options: options}
-	if err := b.FS.MkdirAll(spoolDir); err != nil {
-		return nil, err
-	}
 	err := guard(func() (err error) {
 		b.db, err = bolt.Open(filepath.Join(b.FS.String(), dbFile), 0o600, &bolt.Options{Timeout: time.Second, FreelistType: bolt.FreelistMapType})
 		if _, isIO := errors.AsType[syscall.Errno](err); err != nil && !isIO && !errors.Is(err, bolterrors.ErrTimeout) {
@@ -111,13 +110,16 @@ func (b *Buffer) load() error {
 	var spools map[string]int64
 	err = b.view(func(t *txn) {
 		b.id, b.def = t.header.ID, t.header.Table
-		t.checkRecords()
+		t.check()
 		spools = t.spoolSizes()
 	})
 	if err == nil && b.def != nil {
 		err = b.def.Resolve()
 	}
 	if err != nil {
+		return err
+	}
+	if err := b.FS.MkdirAll(spoolDir); err != nil {
 		return err
 	}
 	return b.checkSpools(spools)

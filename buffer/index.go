@@ -50,16 +50,14 @@ func halves(block []byte) (upper, lower []byte) {
 
 func (t *txn) addRun(p schema.Hour, r *run) {
 	r.cut()
-	index := t.bucket(indexBucket)
-	index.FillPercent = 1
+	t.bucket(indexBucket).FillPercent = 1
 	for _, block := range r.blocks {
-		id, err := index.NextSequence()
-		t.fail(err)
-		key := be.AppendUint64(hourKey(p), id)
+		t.header.Seq++
+		key := be.AppendUint64(hourKey(p), t.header.Seq)
 		upper, lower := halves(block)
 		le.PutUint32(block, checksum(key, upper))
 		le.PutUint32(block[4:], checksum(key, lower))
-		t.fail(index.Put(key, block))
+		t.putValue(indexBucket, key, block)
 	}
 }
 

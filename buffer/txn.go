@@ -27,9 +27,8 @@ const (
 )
 
 var (
-	recordBuckets = []string{headerBucket, dropBucket, contentBucket, sourceBucket, segmentBucket, spoolBucket, backlogBucket, partitionBucket}
-	buckets       = append([]string{indexBucket}, recordBuckets...)
-	headerKey     = []byte("header")
+	buckets   = []string{headerBucket, dropBucket, contentBucket, sourceBucket, segmentBucket, spoolBucket, backlogBucket, partitionBucket, indexBucket}
+	headerKey = []byte("header")
 
 	le, be     = binary.LittleEndian, binary.BigEndian
 	castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -129,7 +128,12 @@ func checksum(parts ...[]byte) (sum uint32) {
 func (t *txn) put(bucket string, key []byte, record any) {
 	text, err := json.Marshal(record)
 	t.fail(err)
-	t.fail(t.bucket(bucket).Put(key, append(le.AppendUint32(nil, checksum(key, text)), text...)))
+	t.putValue(bucket, key, append(le.AppendUint32(nil, checksum(key, text)), text...))
+}
+
+func (t *txn) putValue(bucket string, key, value []byte) {
+	t.header.Digest += weight(bucket, key, value) - weight(bucket, key, t.bucket(bucket).Get(key))
+	t.fail(t.bucket(bucket).Put(key, value))
 }
 
 func (t *txn) get(bucket string, key []byte, record any) (found bool) {
@@ -137,7 +141,10 @@ func (t *txn) get(bucket string, key []byte, record any) (found bool) {
 	return value != nil && t.decode(bucket, key, value, record)
 }
 
-func (t *txn) delete(bucket string, key []byte) { t.fail(t.bucket(bucket).Delete(key)) }
+func (t *txn) delete(bucket string, key []byte) {
+	t.header.Digest -= weight(bucket, key, t.bucket(bucket).Get(key))
+	t.fail(t.bucket(bucket).Delete(key))
+}
 
 // decode only checks the value if record is nil.
 func (t *txn) decode(bucket string, key, value []byte, record any) bool {
@@ -177,14 +184,6 @@ func (t *txn) deleteAll(bucket string, prefix []byte) {
 	}
 	for _, key := range keys {
 		t.delete(bucket, key)
-	}
-}
-
-func (t *txn) checkRecords() {
-	for _, bucket := range recordBuckets {
-		for key, value := range t.scan(bucket, nil) {
-			t.decode(bucket, key, value, nil)
-		}
 	}
 }
 
