@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"time"
 
@@ -31,18 +32,22 @@ func (c lineClearer) Write(p []byte) (int, error) {
 	return len(p), err
 }
 
-// A progressLine is one line on a terminal that is written over and over.
+// logProgressEvery keeps a short run quiet.
+const logProgressEvery = 30 * time.Second
+
+// A progressLine is one line on a terminal that is written over and over. Elsewhere it is logged now and then.
 type progressLine struct {
-	out   io.Writer
-	start time.Time
+	terminal      io.Writer
+	log           *slog.Logger
+	start, logged time.Time
 }
 
-// progress returns nil where stderr is no terminal.
 func (a *app) progress() *progressLine {
-	if !isTerminal(a.stderr) {
-		return nil
+	p := &progressLine{log: a.log, start: time.Now(), logged: time.Now()}
+	if isTerminal(a.stderr) {
+		p.terminal = clearingLine(a.stderr)
 	}
-	return &progressLine{clearingLine(a.stderr), time.Now()}
+	return p
 }
 
 // show puts the share done and the time left around a text.
@@ -52,11 +57,16 @@ func (p *progressLine) show(done, total int64, text string) {
 		left := time.Duration(float64(time.Since(p.start)) * (1/share - 1))
 		text += fmt.Sprintf(", %s left", left.Round(time.Second))
 	}
-	fmt.Fprintf(p.out, "%3.0f%%  %s", 100*share, text)
+	if p.terminal != nil {
+		fmt.Fprintf(p.terminal, "%3.0f%%  %s", 100*share, text)
+	} else if time.Since(p.logged) >= logProgressEvery {
+		p.logged = time.Now()
+		p.log.Info(fmt.Sprintf("%.0f%%: %s", 100*share, text))
+	}
 }
 
 func (p *progressLine) clear() {
-	if p != nil {
-		fmt.Fprint(p.out, "")
+	if p != nil && p.terminal != nil {
+		fmt.Fprint(p.terminal, "")
 	}
 }

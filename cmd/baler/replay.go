@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -20,13 +22,31 @@ func (a *app) replayCommand() *cobra.Command {
 		Short: "Load what is in the landing area, flush, and exit",
 		Long: `Replay reads every drop that has not been read, restores files that the table has lost, and
 flushes. It only adds and corrects, so it can be interrupted and run again at will. If a
-sidecar is running, that does the work. It exits 3 if there were rejects.`,
-		Example: "  baler replay /data/events /warehouse/events_clean\n  baler replay --feed events --from 2026-03-01 --to 2026-03-31",
+sidecar is running, that does the work. It exits 3 if there were rejects.
+
+With --rebuild it makes the partitions from --from to --to again, from the drops as they now
+are, and so can take rows away. It refuses if drops that fed them are gone.`,
+		Example: `  baler replay /data/events /warehouse/events_clean
+  baler replay --feed events --from 2026-03-01 --to 2026-03-31 --throttle 50
+  baler replay --rebuild --from 2026-03-06 --to 2026-03-09 --window 96h --dry-run`,
 	})
+	flags := command.Flags()
+	flags.BoolVar(&options.DryRun, "dry-run", false, "report what would be written, and change nothing")
+	flags.Float64Var(&options.Throttle, "throttle", 0, "at most this many `calls` a second to the NameNode or disk (default no limit)")
+	flags.BoolVar(&options.Rebuild, "rebuild", false, "make the range's partitions again from the drops as they now are")
+	flags.BoolVar(&options.Force, "force", false, "rebuild although drops that fed the partitions are gone")
 	parseRange := addRangeFlags(command)
 	command.RunE = func(command *cobra.Command, _ []string) (err error) {
 		if options.Range, err = parseRange(); err != nil {
 			return err
+		}
+		switch {
+		case options.Rebuild && (options.Range.From == schema.Always.From || options.Range.To == schema.Always.To):
+			return usageError("--rebuild needs both --from and --to")
+		case options.Force && !options.Rebuild:
+			return usageError("--force is for --rebuild")
+		case options.Throttle != 0 && !(1 <= options.Throttle && options.Throttle <= math.MaxInt32):
+			return usageError("--throttle must be at least 1 call a second, or 0 for no limit")
 		}
 		return a.summarize(command.Context(), control.Request{Op: control.Replay, Replay: options})
 	}
@@ -58,18 +78,23 @@ func addRangeFlags(command *cobra.Command) (parse func() (schema.Range, error)) 
 	}
 }
 
-// call has a feed carry out a request, with progress on a terminal.
+// call has a feed carry out a request, and shows its progress.
 func (a *app) call(ctx context.Context, cfg *config.Config, f *config.Feed, r control.Request) (control.Result, error) {
-	var show func(feed.Progress)
-	if line := a.progress(); line != nil {
-		defer line.clear()
-		show = func(p feed.Progress) {
-			text := fmt.Sprintf("%s of %s drops, %s read, %s written", number(p.Drops), number(p.TotalDrops), size(p.Bytes), count(p.Files, "file"))
-			if p.Flushing {
-				text += ", flushing"
-			}
-			line.show(p.Bytes, p.TotalBytes, text)
+	line := a.progress()
+	defer line.clear()
+	show := func(p feed.Progress) {
+		if s := p.Swapping; s != nil {
+			a.log.Info("about to replace the partitions", "partitions", s.Partitions, "rows", s.Before, "rows_going", s.Going, "rows_coming", s.Coming)
+			return
 		}
+		if p.Drops == 0 {
+			line.start = time.Now() // the drops are counted
+		}
+		text := fmt.Sprintf("%s of %s drops, %s read, %s written", number(p.Drops), number(p.TotalDrops), size(p.Bytes), count(p.Files, "file"))
+		if p.Flushing {
+			text += ", flushing"
+		}
+		line.show(p.Bytes, p.TotalBytes, text)
 	}
 	r.Settings = a.overrides.Settings
 	return control.Call(ctx, cfg.State, f, feed.System(a.log), r, show)
@@ -93,9 +118,15 @@ func (a *app) summarize(ctx context.Context, request control.Request) error {
 
 func (r *report) summary(s *feed.Summary, f *config.Feed) {
 	r.line("%s: %s, in %s", s.Feed, s.Table, seconds(s.Seconds))
-	r.counts(s.Counts)
+	if s.Rebuilt != nil {
+		r.rebuilt(s.Rebuilt)
+	} else {
+		r.counts(s.Counts)
+	}
 	r.files(s.Files)
-	if s.Rejects > 0 {
+	if s.DryRun {
+		r.dryRun(s)
+	} else if s.Rejects > 0 {
 		r.line("The rejects are kept with the table: see `baler rejects list`.")
 	}
 	if s.Unannounced > 0 {
@@ -103,5 +134,27 @@ func (r *report) summary(s *feed.Summary, f *config.Feed) {
 	}
 	if s.Thin {
 		r.line("An hour of this feed is far too thin to fill a file of %s. `partition_by: [dt]`\n(--partition-by dt) would fix that, in a new table.", f.Flush.Size)
+	}
+}
+
+func (r *report) rebuilt(b *feed.Rebuilt) {
+	r.row("partitions", "%s, from %s to %s", number(b.Partitions), b.Range.From, b.Range.To)
+	r.row("rows", "%s before, %s after: %s go and %s come", number(b.Before), number(b.After), number(b.Going), number(b.Coming))
+	if b.NeedsForce() {
+		r.row("missing", "%s", b.Lack())
+	}
+}
+
+func (r *report) dryRun(s *feed.Summary) {
+	const listed = 24
+	for _, file := range s.Planned[:min(len(s.Planned), listed)] {
+		r.row("", "%s  %s, %s", file.Partition, size(file.Bytes), count(file.Rows, "row"))
+	}
+	if len(s.Planned) > listed {
+		r.row("", "and %s more, which --json lists", number(len(s.Planned)-listed))
+	}
+	r.line("This was a dry run: nothing has changed.")
+	if s.Rebuilt != nil && s.Rebuilt.NeedsForce() {
+		r.line("The rebuild needs the missing drops back, or --force.")
 	}
 }

@@ -36,7 +36,7 @@ type Request struct {
 	Replay   feed.ReplayOptions `json:"replay,omitzero"`
 	Manifest feed.ManifestQuery `json:"manifest,omitzero"`
 	Progress bool               `json:"progress,omitempty"`
-	// Reading is how the caller's configuration reads drops, which a retry must go by.
+	// Reading is how the caller's configuration reads drops, which a retry or a rebuild must go by.
 	Reading string `json:"reading,omitempty"`
 }
 
@@ -56,7 +56,14 @@ func Call(ctx context.Context, stateRoot string, cfg *config.Feed, env feed.Env,
 	if conn, err := dial(dir); err == nil {
 		return ask(ctx, conn, r, show)
 	}
-	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) && r.Op != Replay {
+	switch _, err := os.Stat(dir); {
+	case !errors.Is(err, fs.ErrNotExist):
+	case r.Replay.DryRun: // which leaves no state behind
+		if stateRoot, err = os.MkdirTemp("", "baler"); err != nil {
+			return Result{}, err
+		}
+		defer os.RemoveAll(stateRoot)
+	case r.Op != Replay:
 		return Result{}, fmt.Errorf("%s holds no state for %s: name the right folder with --state, or start with `baler replay` or `baler run`", stateRoot, cfg.Table)
 	}
 	f, err := feed.Open(cfg, stateRoot, env)
@@ -103,7 +110,7 @@ func executeInSidecar(ctx context.Context, f *feed.Feed, r Request, show func(fe
 	if r.Op == Replay && r.Landing != own.Landing {
 		return result, &config.Error{Problem: fmt.Sprintf("the running baler fills this table from %s: stop it to replay %s", own.Landing, r.Landing)}
 	}
-	if r.Op == Retry && r.Reading != reading(own) {
+	if (r.Op == Retry || r.Replay.Rebuild) && r.Reading != reading(own) {
 		return result, &config.Error{Problem: fmt.Sprintf("the running baler reads drops by other settings than these: "+
 			"give it the same configuration, and reload that with `kill -HUP %d`", f.Holder().PID)}
 	}
