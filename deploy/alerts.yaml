@@ -39,10 +39,10 @@ groups:
           summary: "{{ $labels.feed }} has lost files that held {{ $value }} events"
 
       - alert: BalerVerifyMismatch
-        expr: baler_verify_mismatched_days > baler_verify_mismatched_days_limit
+        expr: baler_verify_mismatches > baler_verify_mismatches_limit
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.feed }} differs from its drops on {{ $value }} of the last days"
+          summary: "{{ $labels.feed }} differs from its drops in {{ $value }} events"
 
       - alert: BalerRejects
         expr: baler_recent_rejects > baler_recent_rejects_limit

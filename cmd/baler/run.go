@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"os/signal"
@@ -9,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/baler/baler/internal/feed"
+	"github.com/baler/baler/internal/monitor"
 	"github.com/baler/baler/internal/sidecar"
 )
 
@@ -16,7 +18,8 @@ func (a *app) runCommand() *cobra.Command {
 	command := a.onFeeds(&cobra.Command{
 		Use:   "run",
 		Short: "Watch every feed until stopped",
-		Long: `Run is the sidecar. It takes drops as they settle and publishes files as they fall due.
+		Long: `Run is the sidecar. It takes drops as they settle and publishes files as they fall due,
+and serves metrics, probes and a status page.
 SIGTERM stops it, and buffered rows wait for the next start. SIGHUP reloads the
 configuration, unless the new one is wrong.`,
 		Example: "  baler run -c /etc/baler/baler.yaml\n  baler run /data/events /warehouse/events_clean --flush-size 128MB",
@@ -37,24 +40,39 @@ func (a *app) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s, err := sidecar.Start(ctx, cfg, feed.System(a.log))
-	if err != nil {
+	m := monitor.New(feed.System(a.log))
+	stopServing, err := m.Serve(cfg)
+	if err != nil { // if it is this very sidecar that runs already, say so
+		return cmp.Or(sidecar.CheckFree(cfg, m.Env()), err)
+	}
+	defer stopServing()
+	var s *sidecar.Sidecar
+	if err := m.Starting(func() error { s, err = sidecar.Start(ctx, cfg, m.Env()); return err }); err != nil {
 		return err
 	}
+	m.Watch(s.Feeds)
+	awaitChecks := m.RunChecks(ctx)
 	for {
 		select {
 		case <-ctx.Done():
 			a.log.Info("stopping")
+			m.Stopping()
+			awaitChecks()
 			return s.Stop()
 		case <-hangUps:
-			if cfg, err = a.load(); err == nil {
-				err = s.Reload(cfg)
-			}
-			if err != nil {
-				a.log.Error("keeping the old configuration", "cause", err)
-			} else {
-				a.log.Info("configuration reloaded")
-			}
+			m.Reloading(func() { a.reload(s) })
 		}
+	}
+}
+
+func (a *app) reload(s *sidecar.Sidecar) {
+	cfg, err := a.load()
+	if err == nil {
+		err = s.Reload(cfg)
+	}
+	if err != nil {
+		a.log.Error("keeping the old configuration", "cause", err)
+	} else {
+		a.log.Info("configuration reloaded")
 	}
 }

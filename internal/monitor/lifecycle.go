@@ -26,10 +26,10 @@ func (m *Monitor) Starting(start func() error) error {
 }
 
 // Reloading runs a reload. Whatever comes of it, the sidecar is ready throughout.
-func (m *Monitor) Reloading(reload func() error) error {
+func (m *Monitor) Reloading(reload func()) {
 	m.tellSystemd(daemon.SdNotifyReloading + "\n" + daemon.SdNotifyMonotonicUsec())
-	defer m.tellSystemd(daemon.SdNotifyReady)
-	return reload()
+	reload()
+	m.tellSystemd(daemon.SdNotifyReady)
 }
 
 // Stopping reports that the sidecar is on its way out.

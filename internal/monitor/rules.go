@@ -33,7 +33,7 @@ var rules = []rule{{
 	advice: "`baler replay` restores them from their drops.",
 }, {
 	name: "verify_mismatch", title: "The table differs from its drops", read: (*facts).readVerify,
-	metric: "verify_mismatched_days", limit: "verify_mismatched_days_limit", help: "Days on which the daily verify found a mismatch.",
+	metric: "verify_mismatches", limit: "verify_mismatches_limit", help: "Mismatches that the daily verify found, and that still stand.",
 	advice: "`baler verify --from DAY --to DAY` lists the events.",
 }, {
 	name: "rejects", title: "Rows were rejected", read: (*facts).readRejects,

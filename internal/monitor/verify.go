@@ -105,10 +105,11 @@ func (f *facts) readVerify() []Reading {
 		return nil
 	}
 	var days []string
+	var mismatches int
 	for _, v := range f.checks.Verified {
 		if v.Error = ""; v.Mismatches > 0 {
-			days = append(days, v.String())
+			days, mismatches = append(days, v.String()), mismatches+int(v.Mismatches)
 		}
 	}
-	return []Reading{measured(len(days), 0, "%s.", strings.Join(days, "; "))}
+	return []Reading{measured(mismatches, 0, "%s.", strings.Join(days, "; "))}
 }

@@ -19,6 +19,7 @@ import (
 type Sidecar struct {
 	env       feed.Env
 	state     string
+	listen    string
 	compactor *compactor
 
 	mu sync.Mutex
@@ -36,7 +37,7 @@ type runner struct {
 // Start takes every feed's state and starts the feeds. It fails if a state is held, or if the
 // tables refuse every feed. Any other trouble is a feed's own, and it keeps trying.
 func Start(ctx context.Context, cfg *config.Config, env feed.Env) (*Sidecar, error) {
-	s := &Sidecar{env: env, state: cfg.State, running: map[string]*runner{}}
+	s := &Sidecar{env: env, state: cfg.State, listen: cfg.Listen, running: map[string]*runner{}}
 	opened, err := s.open(cfg)
 	if err != nil {
 		return nil, err
@@ -136,6 +137,9 @@ func (s *Sidecar) Feeds() (feeds []*feed.Feed) {
 func (s *Sidecar) Reload(cfg *config.Config) error {
 	if cfg.State != s.state {
 		return fmt.Errorf("state: moving from %s to %s takes a restart", s.state, cfg.State)
+	}
+	if cfg.Listen != s.listen {
+		return fmt.Errorf("listen: moving from %q to %q takes a restart", s.listen, cfg.Listen)
 	}
 	kept := map[string]*config.Feed{}
 	for _, f := range cfg.Feeds {
