@@ -1,10 +1,21 @@
-.PHONY: baler test bench bench-query dist cluster cluster-stop
+.PHONY: baler test sweep soak bench bench-query dist cluster cluster-stop
 
 baler:
 	CGO_ENABLED=0 go build -trimpath ./cmd/baler
 
 test:
 	go test ./...
+
+# Every fault at every operation, where `make test` tries a sample: see docs/guarantees.md. The tests
+# model the disk themselves, so they can run in memory.
+sweep:
+	BALER_SWEEP=all TMPDIR=$(wildcard /dev/shm) go test -count 1 -timeout 1h -v ./internal/faults | \
+		awk '!/^ *(=== |--- PASS)/ { print } /^ok/ { ok = 1 } END { exit !ok }'
+
+# 200 kills on local disk and, after `make cluster`, 200 on HDFS.
+BALER_SEED ?= $(shell date +%s)
+soak:
+	BALER_KILLS=200 BALER_SEED=$(BALER_SEED) go test -count 1 -timeout 1h -v -tags cluster -run KilledAtRandom ./cmd/baler
 
 # See docs/performance.md. BENCH names scenarios and flags, as in `make bench BENCH="-rounds 5 peers"`.
 bench: baler

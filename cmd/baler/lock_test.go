@@ -39,6 +39,15 @@ func contestTable(t *testing.T, keys ...string) {
 		return path.Join(".baler/writers", locks[0].Name, "holder.json")
 	}
 	letLeaseLapse := func() { require.NoError(t, r.Table.Touch(holderFile(), time.Now().Add(-62*time.Second))) }
+	dieElsewhere := func() {
+		startSidecar(t, first...).stop(os.Kill)
+		text, err := storage.ReadFile(r.Table, holderFile())
+		require.NoError(t, err)
+		var dead writer.Holder
+		require.NoError(t, json.Unmarshal(text, &dead))
+		dead.Host = "elsewhere"
+		require.NoError(t, storage.WriteFile(r.Table, holderFile(), func(w io.Writer) error { return json.NewEncoder(w).Encode(dead) }))
+	}
 
 	t.Log("while one runs, the other is refused")
 	land()
@@ -54,18 +63,21 @@ func contestTable(t *testing.T, keys ...string) {
 	second(0, "replay")
 	r.RequireTable()
 
-	t.Log("one that died on another host is replaced when its lease has lapsed")
-	startSidecar(t, first...).stop(os.Kill)
-	require.NoError(t, storage.WriteFile(r.Table, holderFile(), func(w io.Writer) error {
-		return json.NewEncoder(w).Encode(writer.Holder{Host: "elsewhere", PID: 1, State: r.State + "-2"})
-	}))
+	t.Log("so is one that died on another host, if its state has come along")
+	dieElsewhere()
+	land()
+	baler(t, 0, append([]string{"replay"}, first...)...)
+	r.RequireTable()
+
+	t.Log("and otherwise, when its lease has lapsed")
+	dieElsewhere()
 	land()
 	require.Regexp(t, "on elsewhere .* lapses within 1m", second(control.ExitLocked, "replay"))
 	letLeaseLapse()
 	second(0, "replay")
 	r.RequireTable()
 
-	t.Log("so is one that is paused, and when it wakes it is refused in its turn")
+	t.Log("a paused holder is replaced too, and when it wakes it is refused in its turn")
 	holder = startSidecar(t, first...)
 	holder.signal(syscall.SIGSTOP)
 	var status syscall.WaitStatus

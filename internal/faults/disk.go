@@ -162,7 +162,7 @@ func (d *disk) cutPower(torn *rand.Rand) (err error) {
 	d.close()
 	for _, c := range slices.Backward(d.pending) {
 		for _, m := range slices.Backward(c) {
-			if exists(m.to) && !exists(m.from) { // or else the test has since changed it by hand
+			if exists(m.to) && !exists(m.from) && exists(filepath.Dir(m.from)) { // or else the test has since changed it by hand
 				err = errors.Join(err, os.Rename(m.to, m.from))
 				d.follow(move{m.to, m.from})
 			}

@@ -22,7 +22,8 @@ type Machine struct {
 	Fault Fault
 	N     int
 	// Check runs after every operation, failed or not, and after a power cut. The whole process is
-	// paused meanwhile, so Check must not use the machine. Its first error fails the test.
+	// paused meanwhile, so Check must not use the machine. It may set Fault and N, if none was
+	// set, to strike from there. Its first error fails the test.
 	Check func(Op) error
 	// NoExchange makes Exchange unsupported, as on HDFS.
 	NoExchange bool

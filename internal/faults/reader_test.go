@@ -32,3 +32,6 @@ func (r *reader) after(op faults.Op) (err error) {
 
 // settle takes note that baler has finished its work.
 func (r *reader) settle() { r.recorded, r.faulted = r.watcher.Events, false }
+
+// forget takes note that the test itself has taken events away.
+func (r *reader) forget() { r.watcher.Events, r.recorded = nil, nil }

@@ -6,8 +6,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync/atomic"
-	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -136,6 +134,20 @@ var scenarios = []scenario{
 		require.NoError(tr.T, tr.Landing.RemoveAll("dt=2024-03-01"))
 		require.NoError(tr.T, tr.Landing.RemoveAll("dt=2024-03-02"))
 	}},
+	{name: "grown_drop", outcome: files(1), scene: func(tr *trial) {
+		tr.publish(drop(0, 1, 0, 5))
+		tr.Write(drop(0, 1, 0, 5).Path(), drop(0, 1, 0, 8).CSV())
+		tr.Model.Land(drop(0, 1, 5, 8))
+	}},
+	{name: "new_column", outcome: files(1), scene: func(tr *trial) {
+		tr.publish(drop(0, 1, 0, 5))
+		wider := drop(0, 2, 4, 6)
+		tr.Write(wider.Path(), strings.ReplaceAll(wider.CSV(), "\n", ",extra\n"))
+		for _, row := range wider.Rows {
+			row["extra"] = "extra"
+		}
+		tr.Model.Land(wider)
+	}},
 	{name: "rejects", outcome: requireRejects(2), scene: func(tr *trial) {
 		tr.publish(withReject(drop(0, 1, 0, 3)))
 		tr.Land(withReject(drop(0, 2, 3, 6)))
@@ -158,18 +170,11 @@ var scenarios = []scenario{
 	{name: "lost_file", damaged: true, replays: true, outcome: files(2), scene: func(tr *trial) {
 		tr.publish(drop(0, 1, 0, 5), drop(1, 2, 3, 8))
 		require.NoError(tr.T, os.Remove(tr.Config.Table+"/"+tr.Files()[0].Path))
-		tr.reader.watcher.Events, tr.reader.recorded = nil, nil
+		tr.reader.forget()
 	}},
-}
-
-func TestEveryFaultAtEveryOperation(t *testing.T) {
-	const sample = 60
-	var total atomic.Int64
-	t.Cleanup(func() { t.Logf("%d fault points tried in all", total.Load()) })
-	for _, s := range scenarios {
-		t.Run(s.name, func(t *testing.T) {
-			t.Parallel()
-			total.Add(int64(faults.Sweep(t, sample, func(t *testing.T, m *faults.Machine) { newTrial(t, m, s).run() })))
-		})
-	}
+	{name: "lost_table", damaged: true, replays: true, outcome: files(1), scene: func(tr *trial) {
+		tr.publish(drop(0, 1, 0, 5))
+		require.NoError(tr.T, os.RemoveAll(tr.Config.Table))
+		tr.reader.forget()
+	}},
 }

@@ -79,6 +79,6 @@ func Sweep(t *testing.T, sample int, trial func(*testing.T, *Machine)) (struck i
 			}
 		}
 	}
-	t.Logf("%d of %d fault points tried, in %d operations (seed %d)", struck, len(points), len(clean.Ops()), Seed())
+	t.Logf("%s: %d of %d fault points tried, in %d operations (seed %d)", t.Name(), struck, len(points), len(clean.Ops()), Seed())
 	return struck
 }

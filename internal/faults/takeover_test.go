@@ -22,11 +22,12 @@ var contested = scenario{keys: "flush: {grace: 0s, correct_every: 0s}", scene: f
 }}
 
 // A takeover has a baler pause after its operation number pause, while a rival with another state
-// takes the table and replaces the same files. The first wakes after the rival's step number wake.
+// takes the table and replaces the same files. The first wakes after the rival's step number wake
+// or, if that is 0, when the rival is done.
 type takeover struct{ pause, wake int }
 
-// run returns how many operations the first baler made, and how many steps the rival.
-func (o takeover) run(t *testing.T) (ops, steps int) {
+// run returns the first baler's operations, and how many steps the rival took.
+func (o takeover) run(t *testing.T) (ops []faults.Op, steps int) {
 	tr := newTrial(t, faults.New(t), contested)
 	tr.scene(tr)
 	paused, woken, done := make(chan struct{}), make(chan struct{}), make(chan struct{})
@@ -76,13 +77,12 @@ func (o takeover) run(t *testing.T) (ops, steps int) {
 	wake()
 	tr.RequireTable()
 	tr.machine.Mend()
-	ops = len(tr.machine.Ops())
 	require.ErrorAs(t, tr.pass(time.Second), new(*writer.LockedError))
 
 	require.NoError(t, closeSecond())
 	tr.machine.Check = tr.reader.after
 	tr.recover()
-	return ops, steps
+	return tr.machine.Ops(), steps
 }
 
 // isStep picks the listings of a partition and the renames, between which all interleavings are alike.
@@ -102,14 +102,19 @@ func (tr *trial) open(m *faults.Machine, state string) *feed.Feed {
 func TestAPausedBalerPublishesNothingAfterATakeover(t *testing.T) {
 	ops, _ := takeover{pause: 1 << 30}.run(t)
 	_, steps := takeover{pause: 1}.run(t)
-	var all []takeover
-	for pause := 1; pause <= ops; pause++ {
-		for wake := range steps + 1 {
-			all = append(all, takeover{pause, wake})
+	var all, always []takeover
+	for i, next := range ops[1:] {
+		all = append(all, takeover{pause: i + 1})
+		for wake := 1; wake <= steps && next.Changes() && strings.HasSuffix(next.Tree, "table"); wake++ {
+			if o := (takeover{i + 1, wake}); renames(".parquet")(next) { // the one write that no lock stops
+				always = append(always, o)
+			} else {
+				all = append(all, o)
+			}
 		}
 	}
-	some := faults.Sample(all, 40)
-	t.Logf("%d of %d takeovers tried: a pause after each of %d operations, and %d moments to wake", len(some), len(all), ops, steps+1)
+	some := append(faults.Sample(all, 30), always...)
+	t.Logf("%d of %d takeovers tried, in %d operations", len(some), len(all)+len(always), len(ops))
 	for _, o := range some {
 		t.Run(fmt.Sprintf("pause-%d-wake-%d", o.pause, o.wake), func(t *testing.T) {
 			t.Parallel()
