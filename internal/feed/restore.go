@@ -30,13 +30,21 @@ func (r *replay) restore(ctx context.Context) (lost []schema.Hour, err error) {
 	r.log.Info("restoring partitions from their drops", "partitions", len(lost), "first", r.def().Layout().Dir(lost[0]))
 	in := r.newIntake(func(group []ingest.Drop) error { return r.flushPassed(ctx, group) })
 	in.restores = &within
-	err = in.take(ctx, func(yield func(ingest.Drop, error) bool) {
+	early := false
+	around := func(yield func(ingest.Drop, error) bool) {
 		for drop, err := range r.walker.Walk(schema.Always, allDrops) {
-			if (err != nil || r.mayFeed(drop, lost)) && !yield(drop, err) {
+			if err == nil && !r.mayFeed(drop, lost) {
+				continue
+			}
+			if early = early || err == nil && r.mayPrecedeHome(drop, lost); !yield(drop, err) {
 				return
 			}
 		}
-	})
+	}
+	// A correction that landed late, in an earlier partition, finds its home only once that is restored.
+	if err = in.take(ctx, around); err == nil && early {
+		err = in.take(ctx, around)
+	}
 	if in.err() != nil {
 		lost = nil // the next replay tries again
 	}
@@ -49,4 +57,9 @@ func (r *replay) mayFeed(drop ingest.Drop, partitions []schema.Hour) bool {
 		window.To += r.def().Layout().Step() - 1
 		return window.Overlaps(drop.Period)
 	})
+}
+
+func (r *replay) mayPrecedeHome(drop ingest.Drop, lost []schema.Hour) bool {
+	landed := r.def().Layout().Partition(drop.Period.From)
+	return !drop.Dated || r.def().PartitionFrom != "" || landed < lost[len(lost)-1] && !slices.Contains(lost, landed)
 }

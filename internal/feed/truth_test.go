@@ -102,6 +102,18 @@ func TestAReplayRestoresWhatTheTableHasLost(t *testing.T) {
 	})
 }
 
+func TestARestoredEventKeepsACorrectionFromAnEarlierHour(t *testing.T) {
+	r := feedtest.NewRig(t)
+	landCopy(r, 1, "a", 1)
+	r.Replay()
+	landCopy(r, 0, "a", 2)
+	r.Replay()
+	require.NoError(t, r.Table.RemoveAll(r.Files()[0].Path))
+	r.Replay()
+	assert.Equal(t, []string{"23 a 2.00"}, amounts(r))
+	r.RequireAccounts()
+}
+
 func TestAPartitionThatRetentionRemovedStaysAway(t *testing.T) {
 	r, _ := replayedRig(t, "")
 	require.NoError(t, r.Table.RemoveAll("dt=2024-03-01"))
