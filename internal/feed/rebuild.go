@@ -89,7 +89,7 @@ func (b *rebuild) run(ctx context.Context) (err error) {
 	}
 	b.progress = Progress{Swapping: b.rebuilt}
 	b.report()
-	// Should the swap never happen, these copies meet their events where they were, and change nothing.
+	// Should the swap never happen, these copies are retries of events that still stand.
 	if err := b.buffer.Commit([]*buffer.Spool{spool}, copies); err != nil {
 		return err
 	}
@@ -175,7 +175,7 @@ func (b *rebuild) repeatsAnOutsider(drop ingest.Drop) (bool, error) {
 
 // swapIn can be finished by whoever next takes the lock, and the state then learns of it in attach.
 func (b *rebuild) swapIn(ctx context.Context) error {
-	if err := b.tableFS.MkdirAll(path.Dir(b.area.Staged("."))); err != nil {
+	if err := b.tableFS.MkdirAll(path.Dir(b.area.Staged("any"))); err != nil {
 		return err
 	}
 	swaps := inSafeOrder(b.changes)
