@@ -48,15 +48,15 @@ func (t *txn) changeRecent(now time.Time, change func(*Recent)) {
 	t.put(headerBucket, recentKey, r)
 }
 
-// noteDrops enters the receipts that a commit has taken. A drop counts for the first partition
-// that its rows landed in.
+// noteDrops enters the receipts that a commit has taken. A drop counts once, for the first
+// partition that its rows landed in.
 func (t *txn) noteDrops(taken []*Receipt, now time.Time) {
 	drops := map[schema.Hour]int{}
 	t.changeRecent(now, func(recent *Recent) {
 		for _, r := range taken {
 			recent.tally(r, now)
 			recent.LastDrop = now
-			if at := slices.IndexFunc(r.segments, func(s *segment) bool { return len(s.Landed) > 0 }); at >= 0 {
+			if at := slices.IndexFunc(r.segments, func(s *segment) bool { return len(s.Landed) > 0 }); at >= 0 && r.Earlier == "" {
 				drops[slices.Min(slices.Collect(maps.Keys(r.segments[at].Landed)))]++
 			}
 		}

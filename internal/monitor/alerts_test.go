@@ -82,6 +82,13 @@ var stories = map[string]story{
 		r.Clock.Advance(24*time.Hour - time.Second)
 		expect("rejects")
 		r.Clock.Advance(time.Second)
+		expect()
+		r.Land(feedtest.NewDrop(24, "short.csv", feedtest.Copy("c", 0, "1.00").With("event_ts", "01/03/2024")))
+		r.Replay()
+		expect("rejects")
+		r.Configure("input: {time_formats: ['dd/MM/yyyy', 'yyyy-MM-dd HH:mm:ss']}")
+		_, err := r.Feed().RetryRejects(r.T.Context())
+		require.NoError(r.T, err)
 	},
 	"new_columns": func(r *rig, expect func(...string)) {
 		r.Configure("columns: [event_id string]")

@@ -14,6 +14,7 @@ import (
 // A Monitor watches the feeds of a sidecar. Any goroutine may use it.
 type Monitor struct {
 	env   feed.Env
+	state string
 	calls storageCalls
 	ready atomic.Bool
 	// running are the schedule, and the checks under way.
@@ -39,9 +40,9 @@ type watch struct {
 	counters map[string]*counter
 }
 
-// New returns a monitor of no feeds, which is not ready.
-func New(env feed.Env) *Monitor {
-	return &Monitor{env: env, feeds: func() []*feed.Feed { return nil }, watches: map[*feed.Feed]*watch{}}
+// New returns a monitor of the sidecar that has a state directory. It has no feeds, and is not ready.
+func New(state string, env feed.Env) *Monitor {
+	return &Monitor{env: env, state: state, feeds: func() []*feed.Feed { return nil }, watches: map[*feed.Feed]*watch{}}
 }
 
 // Env returns the world for the feeds to run in, where their calls on storage are counted.

@@ -32,22 +32,23 @@ var pageTemplate = sync.OnceValue(func() *template.Template {
 // A feedPage is one feed's part of the page.
 type feedPage struct {
 	*facts
-	Alerts, Passed []Reading
-	Rejects        []buffer.RejectTally
-	RejectCount    int
-	OtherCauses    int
+	Alerts      []Reading
+	Rejects     []buffer.RejectTally
+	RejectCount int
+	OtherCauses int
 }
 
 func (m *Monitor) servePage(w http.ResponseWriter, _ *http.Request) {
 	page := struct {
-		Now    time.Time
-		Feeds  []*feedPage
-		Alerts int
-	}{Now: m.env.Now().UTC()}
+		Now     time.Time
+		Feeds   []*feedPage
+		Alerts  int
+		Savings []*saving
+		Ready   bool
+	}{Now: m.env.Now().UTC(), Savings: m.savings(), Ready: m.ready.Load()}
 	for _, watch := range m.watched() {
 		p := &feedPage{facts: m.facts(watch)}
-		health := p.health()
-		p.Alerts, p.Passed = health.Alerts, health.Passed
+		p.Alerts = p.health().Alerts
 		p.Rejects, p.RejectCount = p.recentRejects()
 		if len(p.Rejects) > shownCauses {
 			p.Rejects, p.OtherCauses = p.Rejects[:shownCauses], len(p.Rejects)-shownCauses

@@ -42,6 +42,7 @@ func hostileRig(t *testing.T) *rig {
 	require.NoError(t, b.Close())
 
 	r.check(0)
+	r.compact(hostileName, 2)
 	return r
 }
 
@@ -93,4 +94,13 @@ func TestTheGridTellsEachPartitionsHealth(t *testing.T) {
 	}
 	assert.Equal(t, []string{"split", "right", "thin", "lost", "empty", "filling", "future"}, healths)
 	assert.Contains(t, r.get("/"), "<dd>2024-03-02 03:59</dd>")
+}
+
+func TestThePageTellsWhatCompactionSaved(t *testing.T) {
+	r := newRig(t)
+	assert.NotContains(t, r.get("/"), "compaction")
+	r.compact("clicks", 5)
+	r.Clock.Advance(24 * time.Hour)
+	r.compact("clicks", 3)
+	assert.Regexp(t, `(?s)clicks</code></td><td class="n">7<.*>2<.*>4 → 1<`, r.get("/"))
 }

@@ -47,6 +47,7 @@ func TestPictures(t *testing.T) {
 	replay(2+24*9+10, 2+24*9+15)
 	r.Configure("flush: {size: 200kB}")
 	replay(2+24*9+15, now-3)
+	r.compact("clicks", 2880)
 	shop.faulty = true
 	replay(now-3, now)
 	shop.land(now, 24)
@@ -56,7 +57,7 @@ func TestPictures(t *testing.T) {
 
 	// The page is given the names of a real installation in place of the temporary ones.
 	page := strings.NewReplacer(r.Config.Landing, "/data/events", r.Config.Table, "/warehouse/events_clean",
-		strings.TrimPrefix(url, "http://"), "namenode:9870").Replace(r.get("/"))
+		r.Dir, "/warehouse", strings.TrimPrefix(url, "http://"), "namenode:9870").Replace(r.get("/"))
 	showing := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, page) })
 	require.NoError(t, os.WriteFile(filepath.Join(*pictures, "status.html"), []byte(page), 0o644))
 	chromium(t, showing, "/", "--window-size=1240,960", "--screenshot="+testenv.Project("docs/status.png"))

@@ -4,12 +4,16 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/baler/baler/internal/compact"
+	"github.com/baler/baler/internal/config"
 	"github.com/baler/baler/internal/feed"
 	"github.com/baler/baler/internal/feedtest"
 )
@@ -32,7 +36,7 @@ func newRig(t testing.TB, keys ...string) *rig {
 
 func (r *rig) restart() {
 	require.NoError(r.T, r.Close())
-	r.monitor = New(r.world)
+	r.monitor = New(r.State, r.world)
 	r.Env = r.monitor.Env()
 	r.monitor.Watch(func() []*feed.Feed { return []*feed.Feed{r.Feed()} })
 }
@@ -57,6 +61,19 @@ func (r *rig) check(after time.Duration) {
 	r.Clock.Advance(after)
 	r.monitor.startDue(r.T.Context())
 	r.monitor.running.Wait()
+}
+
+// compact has the sidecar compact a folder of small files that is no feed's.
+func (r *rig) compact(name string, files int) {
+	table := config.NewCompaction()
+	table.Table = filepath.Join(r.Dir, name)
+	require.NoError(r.T, os.MkdirAll(table.Table, 0o755))
+	for i := range files {
+		file, settled := filepath.Join(table.Table, fmt.Sprint(r.Clock.Now().Unix(), "-", i, ".csv")), r.Clock.Now().Add(-time.Hour)
+		require.NoError(r.T, os.WriteFile(file, fmt.Appendf(nil, "id,page\n%d,/home\n", i), 0o644))
+		require.NoError(r.T, os.Chtimes(file, settled, settled))
+	}
+	require.NoError(r.T, compact.Daily(r.T.Context(), r.world, r.State, []*config.Compaction{table}))
 }
 
 func (r *rig) facts() *facts { return r.monitor.facts(r.monitor.watched()[0]) }

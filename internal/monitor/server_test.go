@@ -72,7 +72,7 @@ func TestAnOutageShowsInMetricsAndNotInProbes(t *testing.T) {
 
 func TestAStartThatHangsOnStorageBecomesReady(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		m := New(feed.System(slog.New(slog.DiscardHandler)))
+		m := New("", feed.System(slog.New(slog.DiscardHandler)))
 		require.NoError(t, m.Starting(func() error {
 			assert.False(t, m.ready.Load())
 			time.Sleep(time.Minute)

@@ -2,7 +2,6 @@ package monitor
 
 import (
 	"context"
-	"path/filepath"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -75,9 +74,9 @@ func (m *Monitor) verifyDue(ctx context.Context, w *watch) {
 // verifyDay leaves the earlier count of mismatches standing if it does not finish.
 func (m *Monitor) verifyDay(ctx context.Context, w *watch, f *facts, v verified) verified {
 	defer debug.FreeOSMemory()
-	log, dir := m.env.Log.With("feed", f.cfg.Name), w.feed.Dir()
+	log := m.env.Log.With("feed", f.cfg.Name)
 	report, err := verify.Run(ctx, f.cfg, verify.Options{
-		Range: schema.Range{From: v.Day, To: v.Day + 23}, State: filepath.Dir(dir), TempDir: dir, Log: log, Open: m.Env().Open,
+		Range: schema.Range{From: v.Day, To: v.Day + 23}, State: m.state, TempDir: w.feed.Dir(), Log: log, Open: m.Env().Open,
 	})
 	if v.At, v.Files, v.Error = f.now, f.fingerprint(v.Day), ""; err != nil {
 		v.Error = err.Error()
