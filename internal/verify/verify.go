@@ -138,7 +138,7 @@ func (r *run) widened(by time.Duration) schema.Range {
 	if by > 0 {
 		first, last = layout.Around(first, by).From, layout.Around(last, by).To
 	}
-	return schema.Range{From: first, To: last + layout.Step() - 1}
+	return schema.Range{From: max(first, schema.Always.From), To: min(last+layout.Step()-1, schema.Always.To)}
 }
 
 // gather reads against the flow of the rows, so that a sidecar cannot move one out of sight: what
