@@ -60,8 +60,8 @@ type header struct {
 	Version int           `json:"version"`
 	ID      string        `json:"id"`
 	Table   *schema.Table `json:"table"`
-	// Digest is the sum of the weights of all other values.
-	Digest uint64 `json:"digest"`
+	// Digests have the sum of the weights of each other bucket's values.
+	Digests map[string]uint64 `json:"digests"`
 	// Seq numbers segments in the order of reading, and the blocks of the index.
 	Seq    uint64         `json:"seq"`
 	Intent *schema.Intent `json:"intent"`
@@ -133,7 +133,7 @@ func (b *Buffer) create() error {
 			t.fail(err)
 		}
 		if t.err == nil {
-			t.put(headerBucket, headerKey, header{Version: formatVersion, ID: rand.Text()})
+			t.put(headerBucket, headerKey, header{Version: formatVersion, ID: rand.Text(), Digests: map[string]uint64{}})
 		}
 		return t.err
 	})

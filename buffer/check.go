@@ -1,26 +1,49 @@
 package buffer
 
-// weight is what a value adds to the header's digest. Every value starts with a checksum of itself.
-func weight(bucket string, key, value []byte) uint64 {
-	if bucket == headerBucket || len(value) < 4 {
+// weight is what a value adds to its bucket's digest. Every value starts with a checksum of itself.
+func weight(key, value []byte) uint64 {
+	if len(value) < 4 {
 		return 0
 	}
-	return uint64(len(value))<<32 | uint64(checksum([]byte(bucket), key, value[:4]))
+	return uint64(len(value))<<32 | uint64(checksum(key, value[:4]))
 }
 
-// check finds what the checksum of a record cannot: bbolt's pages have none, and damage there can
-// hide a record, or free a page that is in use.
-func (t *txn) check() {
-	var digest uint64
+// replace is the only way to change a bucket. A nil value deletes.
+func (t *txn) replace(name string, key, value []byte) {
+	bucket := t.bucket(name)
+	if name != headerBucket {
+		t.header.Digests[name] += weight(key, value) - weight(key, bucket.Get(key))
+	}
+	if value == nil {
+		t.fail(bucket.Delete(key))
+	} else {
+		t.fail(bucket.Put(key, value))
+	}
+}
+
+// checkDigests finds what the checksum of a record cannot: bbolt's pages have none, and damage
+// there can hide a record, or bring a deleted one back.
+func (t *txn) checkDigests(buckets ...string) {
 	for _, bucket := range buckets {
+		var digest uint64
 		for key, value := range t.scan(bucket, nil) {
-			if digest += weight(bucket, key, t.bucket(bucket).Get(key)); bucket != indexBucket {
+			digest += weight(key, value)
+		}
+		if bucket != headerBucket && digest != t.header.Digests[bucket] {
+			t.damaged("the records in %s are not those that were written", bucket)
+		}
+	}
+}
+
+// check reads all but the keys in the index.
+func (t *txn) check() {
+	t.checkDigests(buckets...)
+	for _, bucket := range buckets {
+		for key := range t.scan(bucket, nil) {
+			if value := t.bucket(bucket).Get(key); value == nil || bucket != indexBucket {
 				t.decode(bucket, key, value, nil)
 			}
 		}
-	}
-	if digest != t.header.Digest {
-		t.damaged("records are missing")
 	}
 	// bbolt's own check believes a page's length, and runs where a memory fault cannot be caught.
 	// So it comes last.

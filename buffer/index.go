@@ -57,7 +57,7 @@ func (t *txn) addRun(p schema.Hour, r *run) {
 		upper, lower := halves(block)
 		le.PutUint32(block, checksum(key, upper))
 		le.PutUint32(block[4:], checksum(key, lower))
-		t.putValue(indexBucket, key, block)
+		t.replace(indexBucket, key, block)
 	}
 }
 

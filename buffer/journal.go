@@ -7,9 +7,13 @@ import (
 	"github.com/baler/baler/internal/schema"
 )
 
-// Intend durably records that a file is about to be published.
+// Intend durably records that a file is about to be published. It first checks the records by
+// which the file's rows were chosen.
 func (b *Buffer) Intend(intent schema.Intent) error {
-	return b.update(func(t *txn) { t.header.Intent = &intent })
+	return b.update(func(t *txn) {
+		t.checkDigests(segmentBucket, partitionBucket, indexBucket)
+		t.header.Intent = &intent
+	})
 }
 
 // Done records that the file is published, and lets go of the events that it took.

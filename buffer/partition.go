@@ -145,7 +145,7 @@ func (b *Buffer) Restart(def *schema.Table, intact func(drop string, r *Record) 
 			}
 		}
 		t.unroute(schema.Always)
-		t.header = header{Version: formatVersion, ID: b.id, Table: def, Digest: t.header.Digest, Seq: t.header.Seq}
+		t.header = header{Version: formatVersion, ID: b.id, Table: def, Digests: t.header.Digests, Seq: t.header.Seq}
 		for _, s := range append(t.segments(unrouted, 0), t.segments(rejects, 0)...) {
 			t.removeSegment(s)
 			if held[s.Content] && s.Restores == nil {

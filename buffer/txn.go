@@ -128,12 +128,7 @@ func checksum(parts ...[]byte) (sum uint32) {
 func (t *txn) put(bucket string, key []byte, record any) {
 	text, err := json.Marshal(record)
 	t.fail(err)
-	t.putValue(bucket, key, append(le.AppendUint32(nil, checksum(key, text)), text...))
-}
-
-func (t *txn) putValue(bucket string, key, value []byte) {
-	t.header.Digest += weight(bucket, key, value) - weight(bucket, key, t.bucket(bucket).Get(key))
-	t.fail(t.bucket(bucket).Put(key, value))
+	t.replace(bucket, key, append(le.AppendUint32(nil, checksum(key, text)), text...))
 }
 
 func (t *txn) get(bucket string, key []byte, record any) (found bool) {
@@ -141,10 +136,7 @@ func (t *txn) get(bucket string, key []byte, record any) (found bool) {
 	return value != nil && t.decode(bucket, key, value, record)
 }
 
-func (t *txn) delete(bucket string, key []byte) {
-	t.header.Digest -= weight(bucket, key, t.bucket(bucket).Get(key))
-	t.fail(t.bucket(bucket).Delete(key))
-}
+func (t *txn) delete(bucket string, key []byte) { t.replace(bucket, key, nil) }
 
 // decode only checks the value if record is nil.
 func (t *txn) decode(bucket string, key, value []byte, record any) bool {
