@@ -19,7 +19,7 @@ type Overview struct {
 	Status Status `json:"status"`
 	// State is nil while the state cannot be read, and Status then has only what the process knows.
 	State *Snapshot `json:"state"`
-	// Trouble is the kind of Status.Error, in words that quote no value.
+	// Trouble is the kind of Status.Error, in words that quote no value, if it is of a known kind.
 	Trouble      string    `json:"trouble,omitempty"`
 	FailingSince time.Time `json:"failing_since,omitzero"`
 	RunningSince time.Time `json:"running_since,omitzero"`
@@ -94,7 +94,7 @@ func trouble(err error) string {
 	case isA[*net.OpError](err):
 		return "a server cannot be reached"
 	default:
-		return "the work ends in an error"
+		return ""
 	}
 }
 

@@ -83,10 +83,10 @@ var stories = map[string]story{
 		expect("rejects")
 		r.Clock.Advance(time.Second)
 		expect()
-		r.Land(feedtest.NewDrop(24, "short.csv", feedtest.Copy("c", 0, "1.00").With("event_ts", "01/03/2024")))
+		r.Land(feedtest.NewDrop(24, "odd.csv", feedtest.Copy("c", 0, "unknown")))
 		r.Replay()
 		expect("rejects")
-		r.Configure("input: {time_formats: ['dd/MM/yyyy', 'yyyy-MM-dd HH:mm:ss']}")
+		r.Configure("input: {nulls: [unknown]}")
 		_, err := r.Feed().RetryRejects(r.T.Context())
 		require.NoError(r.T, err)
 	},

@@ -17,7 +17,10 @@ func overTime(value, limit time.Duration, format string, args ...any) Reading {
 
 func (f *facts) readFailing() []Reading {
 	failing := f.failingFor()
-	r := overTime(failing, f.cfg.Alerts.MaxFailing.Duration, "For %s %s", span(failing), cmp.Or(f.Trouble, "no pass has finished"))
+	r := overTime(failing, f.cfg.Alerts.MaxFailing.Duration, "No pass has succeeded for %s", span(failing))
+	if f.Trouble != "" {
+		r.Message += " It seems that " + f.Trouble + "."
+	}
 	r.Detail = f.Status.Error
 	return []Reading{r}
 }

@@ -32,8 +32,10 @@ func span(d time.Duration) string {
 		return two(time.Hour, time.Minute, "hm")
 	case d >= time.Minute:
 		return two(time.Minute, time.Second, "ms")
+	case d >= time.Second:
+		return humanize.FtoaWithDigits(d.Seconds(), 1) + "s"
 	default:
-		return humanize.FtoaWithDigits(max(d, 0).Seconds(), 1) + "s"
+		return max(d, 0).Round(time.Millisecond).String()
 	}
 }
 
