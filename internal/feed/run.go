@@ -46,14 +46,23 @@ func (f *Feed) Run(ctx context.Context) {
 		case <-wake:
 		case <-time.After(wait):
 		case j := <-f.jobs:
+			select { // a job goes by the settings that were reloaded before it came
+			case cfg := <-f.reloads:
+				f.reload(cfg)
+			default:
+			}
 			f.own = f.cfg
 			j.run(ctx)
 			f.own = nil
 		case cfg := <-f.reloads:
-			if err := f.Reconfigure(cfg); err != nil {
-				f.log.Error("keeping the old settings", "cause", err)
-			}
+			f.reload(cfg)
 		}
+	}
+}
+
+func (f *Feed) reload(cfg *config.Feed) {
+	if err := f.Reconfigure(cfg); err != nil {
+		f.log.Error("keeping the old settings", "cause", err)
 	}
 }
 

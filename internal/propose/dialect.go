@@ -18,11 +18,11 @@ var (
 
 // chooseDialect changes a default only where the sample leaves no doubt, and returns a sample read so.
 func (p *proposer) chooseDialect(ctx context.Context) (*sample, error) {
-	s, err := p.sample(ctx, false)
+	s, err := p.sample(ctx, nil)
 	if !p.given("input.dialect") && (err != nil && strings.Contains(err.Error(), "opencsv") || err == nil && s.backslashes) {
 		before := p.Settings
 		p.set("input.dialect", "opencsv", "backslashes escape quotes")
-		if other, otherErr := p.sample(ctx, false); otherErr == nil && (err != nil || other.rejects < s.rejects) {
+		if other, otherErr := p.sample(ctx, nil); otherErr == nil && (err != nil || other.rejects < s.rejects) {
 			s, err = other, nil
 		} else {
 			p.Settings = before
@@ -35,7 +35,7 @@ func (p *proposer) chooseDialect(ctx context.Context) (*sample, error) {
 	for i, c := range s.table.Columns {
 		if values := s.values(i, 1000); c.Type.Kind == schema.String && allMatch(values, commaNumber) && slices.ContainsFunc(values, clearComma.Match) {
 			p.set("input.decimal_mark", ",", "as in "+c.Name)
-			return p.sample(ctx, false)
+			return p.sample(ctx, nil)
 		}
 	}
 	return s, nil

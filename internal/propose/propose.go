@@ -78,7 +78,10 @@ func (p *proposer) propose(ctx context.Context, log *slog.Logger) (*Proposal, er
 	}
 	p.Landing, p.File = config.Locate(p.Landing), config.Locate(p.File)
 	p.Table = config.Locate(cmp.Or(p.Table, p.Landing+"_clean"))
-	p.Feed = cmp.Or(p.Feed, schema.ColumnName(path.Base(p.Landing)), "events")
+	if name := schema.ColumnName(path.Base(p.Landing)); name != "landing" {
+		p.Feed = cmp.Or(p.Feed, name)
+	}
+	p.Feed = cmp.Or(p.Feed, "events")
 	if below, err := filepath.Rel(p.Landing, p.File); err == nil && filepath.IsLocal(below) {
 		return nil, &config.Error{Problem: p.File + " would be taken for a drop: name a file outside the landing area with --output"}
 	}
@@ -113,15 +116,15 @@ func (p *proposer) decide(ctx context.Context) error {
 	if err := p.chooseRoles(s); err != nil {
 		return err
 	}
-	if s, err = p.sample(ctx, true); err != nil {
+	if s, err = p.sample(ctx, s); err != nil {
 		return err
 	}
-	p.result.Drops, p.result.Rows, p.result.Columns = s.drops, s.Rows, s.table.Columns
+	p.result.Drops, p.result.Rows, p.result.Columns = s.drops, s.read, s.table.Columns
 	if s.rejects > 0 {
 		p.note("%d of the sampled rows and drops would be rejects; the first is in %s", s.rejects, s.firstReject)
 	}
 	p.noteText(s)
-	p.adviseKeep(s)
+	p.describeRetries(s)
 	p.choosePartitioning(s)
 	_, err = p.feed()
 	return err

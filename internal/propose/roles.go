@@ -70,6 +70,8 @@ func (s *sample) canBeKey(column int) (repeats int, can bool) {
 	switch rank(keyNames, c.Name) {
 	case 0:
 		return r.count, true
+	case 1:
+		return r.count, 20*r.count <= s.Rows || alike
 	case len(keyNames) - 1:
 		return r.count, alike && 10*r.count <= s.Rows && !timeName.MatchString(c.Name)
 	}
@@ -88,7 +90,7 @@ func (p *proposer) chooseKey(s *sample) error {
 			}
 		}
 		if best != "" {
-			p.set("dedup.key", best, fmt.Sprintf("check this: rows that share it are one event (%.1f%% of the sample repeats it)", 100*float64(fewest)/float64(s.Rows)))
+			p.set("dedup.key", best, "")
 			return nil
 		}
 	}
@@ -115,6 +117,9 @@ func (p *proposer) chooseRoles(s *sample) error {
 			times = append(times, i)
 		}
 	}
+	if len(key) != len(feed.Dedup.Key) {
+		return feed.Wrong("dedup.key", "the columns are %s", strings.Join(s.table.Columns.Names(), ", "))
+	}
 	orderBy, why := "", "none, so the copy read last wins"
 	if len(times) > 0 {
 		differing, columns := s.retries(key).differing, s.table.Columns
@@ -135,9 +140,10 @@ func (p *proposer) chooseRoles(s *sample) error {
 	return nil
 }
 
-// adviseKeep only advises: a sample cannot show that no retry will ever bring other values.
-func (p *proposer) adviseKeep(s *sample) {
+// describeRetries only advises keep: first, since a sample cannot show that no retry will ever bring other values.
+func (p *proposer) describeRetries(s *sample) {
 	r := s.retries(s.table.KeyColumns())
+	p.comments["dedup.key"] = fmt.Sprintf("rows that share it are one event; %.1f%% of the sample are retries", 100*float64(r.count)/float64(max(s.Rows, 1)))
 	if at := s.table.Columns.Index(s.table.OrderBy); at >= 0 {
 		r.differing[at] = 0
 	}

@@ -22,6 +22,8 @@ const (
 	sampleRows    = 150_000
 	sampleBytes   = 64 << 20
 	sampleDrops   = 500
+	// Of a large feed one key in thinning is kept, with all its copies, so that the sample reaches further.
+	thinning = 8
 )
 
 var errFull = errors.New("the sample is full")
@@ -36,13 +38,17 @@ type sample struct {
 	firstReject    string
 	// backslashes marks a reject that the dialect opencsv may resolve.
 	backslashes bool
-	// stored counts the bytes of drops that gave the rows.
+	// read counts the rows that were read, and stored the bytes of drops that gave them.
+	read   int
 	stored int64
-	full   bool
+	// thin and full mark that some keys, and some drops, were left out.
+	thin, full bool
 }
 
-// sample infers the columns and reads rows. Once the roles are chosen, it reads as a replay would.
-func (p *proposer) sample(ctx context.Context, withRoles bool) (*sample, error) {
+// sample infers the columns and reads rows. Given the earlier sample by which the roles were chosen,
+// it reads as a replay would.
+func (p *proposer) sample(ctx context.Context, earlier *sample) (*sample, error) {
+	withRoles := earlier != nil
 	feed, err := p.feed()
 	if err != nil {
 		return nil, err
@@ -51,11 +57,11 @@ func (p *proposer) sample(ctx context.Context, withRoles bool) (*sample, error) 
 	if err != nil {
 		return nil, err
 	}
-	s := &sample{Batch: schema.NewBatch(table.Columns), table: table}
+	s := &sample{Batch: schema.NewBatch(table.Columns), table: table, thin: withRoles && earlier.full}
 	reader := ingest.NewReader(table, feed.Input)
 	for _, drop := range slices.Backward(p.drops[max(0, len(p.drops)-sampleDrops):]) {
 		drop.Dated = drop.Dated || !withRoles
-		if err := errors.Join(ctx.Err(), s.read(p.landing, reader, drop)); err != nil || s.full {
+		if err := errors.Join(ctx.Err(), s.add(p.landing, reader, drop)); err != nil || s.full {
 			return s, err
 		}
 	}
@@ -86,7 +92,7 @@ func (p *proposer) define(feed *config.Feed, withRoles bool) (*schema.Table, err
 	return table, table.Resolve()
 }
 
-func (s *sample) read(landing storage.FS, reader *ingest.Reader, drop ingest.Drop) error {
+func (s *sample) add(landing storage.FS, reader *ingest.Reader, drop ingest.Drop) error {
 	file, err := landing.Open(drop.Path)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, storage.ErrStillOpen) {
 		return nil
@@ -97,14 +103,15 @@ func (s *sample) read(landing storage.FS, reader *ingest.Reader, drop ingest.Dro
 	defer file.Close()
 	s.drop = drop.Path
 	s.drops++
-	before, content := s.Rows, storage.Stream(file)
+	kept, read, content := s.Rows, s.read, storage.Stream(file)
 	_, err = reader.Read(drop, content, ingest.Mark{}, sink{s})
 	if err == nil || errors.Is(err, errFull) {
-		read, _ := content.Seek(0, io.SeekCurrent)
-		s.stored += read
+		taken, _ := content.Seek(0, io.SeekCurrent)
+		s.stored += taken
 		return nil
 	}
-	s.Truncate(before)
+	s.Truncate(kept)
+	s.read = read
 	if refusal, ok := errors.AsType[*ingest.DropError](err); ok {
 		s.reject(fmt.Sprintf("%q: %s", s.drop, refusal.Reason))
 	} else if _, drifts := errors.AsType[*ingest.NewColumnsError](err); !drifts {
@@ -122,8 +129,14 @@ func (s *sample) reject(description string) {
 type sink struct{ *sample }
 
 func (s sink) Rows(rows ingest.Rows) error {
+	var keys []schema.Key
+	if s.thin {
+		keys = rows.AppendKeys(nil, s.table.KeyColumns())
+	}
 	for row := range rows.Rows {
-		s.AppendRow(rows.Batch, row)
+		if s.read++; !s.thin || keys[row].Lo%thinning == 0 {
+			s.AppendRow(rows.Batch, row)
+		}
 	}
 	return s.mayGoOn()
 }

@@ -40,13 +40,13 @@ func (p *proposer) rowsPerHour(s *sample) float64 {
 		}
 	}
 	if stored > 0 {
-		return float64(stored) / float64(len(hours)) * float64(s.Rows) / float64(max(s.stored, 1))
+		return float64(stored) / float64(len(hours)) * float64(s.read) / float64(max(s.stored, 1))
 	}
 	span := s.span()
 	if !s.full && s.drops == len(p.drops) {
 		span = max(span, time.Hour) // that is all there is
 	}
-	return float64(s.Rows) / max(span, time.Second).Hours()
+	return float64(s.read) / max(span, time.Second).Hours()
 }
 
 // span is the time that the rows cover. It is twice that of their middle half, so that stray times do not count.

@@ -30,6 +30,7 @@ func testContract(t *testing.T, location string, o storage.Options) {
 		"replace":              checkReplace,
 		"rename a folder":      checkRenameFolder,
 		"remove":               checkRemove,
+		"remove if empty":      checkRemoveEmpty,
 		"touch":                checkTouch,
 		"interrupted write":    checkInterruptedWrite,
 		"concurrent use":       checkConcurrentUse,
@@ -51,6 +52,16 @@ func checkContent(t *testing.T, fsys storage.FS) {
 		assert.EqualValues(t, size, stat(t, fsys, "a").Size)
 		assert.True(t, content == read(t, fsys, "a"), "%d bytes", size)
 	}
+}
+
+func checkRemoveEmpty(t *testing.T, fsys storage.FS) {
+	require.NoError(t, fsys.MkdirAll("d"))
+	write(t, fsys, "d/a", "kept")
+	require.ErrorIs(t, fsys.RemoveEmpty("d"), fs.ErrExist)
+	assert.Equal(t, "kept", read(t, fsys, "d/a"))
+	require.NoError(t, fsys.RemoveAll("d/a"))
+	require.NoError(t, fsys.RemoveEmpty("d"))
+	assert.ErrorIs(t, fsys.RemoveEmpty("d"), fs.ErrNotExist)
 }
 
 func checkReadAt(t *testing.T, fsys storage.FS) {
