@@ -1,6 +1,7 @@
 package storage_test
 
 import (
+	"errors"
 	"io"
 	"io/fs"
 	"math/rand/v2"
@@ -29,6 +30,7 @@ func testContract(t *testing.T, location string, o storage.Options) {
 		"wrong kind":           checkWrongKind,
 		"replace":              checkReplace,
 		"rename a folder":      checkRenameFolder,
+		"exchange":             checkExchange,
 		"remove":               checkRemove,
 		"remove if empty":      checkRemoveEmpty,
 		"touch":                checkTouch,
@@ -172,6 +174,23 @@ func checkRenameFolder(t *testing.T, fsys storage.FS) {
 	assert.Equal(t, []string{"holder"}, names(t, fsys, "lock"))
 	assert.Equal(t, "first", read(t, fsys, "lock/holder"))
 	assert.Equal(t, "second", read(t, fsys, "second/holder"))
+}
+
+func checkExchange(t *testing.T, fsys storage.FS) {
+	for _, dir := range []string{"first", "below/second"} {
+		require.NoError(t, fsys.MkdirAll(dir))
+		write(t, fsys, dir+"/holder", dir)
+	}
+	holders := func() []string { return []string{read(t, fsys, "first/holder"), read(t, fsys, "below/second/holder")} }
+	err := fsys.Exchange("first", "below/second")
+	if errors.Is(err, errors.ErrUnsupported) {
+		assert.Equal(t, []string{"first", "below/second"}, holders())
+		return
+	}
+	require.NoError(t, err)
+	assert.ErrorIs(t, fsys.Exchange("first", "none"), fs.ErrNotExist)
+	assert.ErrorIs(t, fsys.Exchange("none", "first"), fs.ErrNotExist)
+	assert.Equal(t, []string{"below/second", "first"}, holders())
 }
 
 func checkRemove(t *testing.T, fsys storage.FS) {
