@@ -39,6 +39,7 @@ func (h *home) replace(ctx context.Context, prepare func(*area) error) error {
 	a.record = record{Version: formatVersion, ID: id, Kept: keptPrefix + h.run.Now().UTC().Format("20060102T150405.000000Z-") + id}
 	err := inOrder(
 		func() error { return h.fs.MkdirAll(a.staged) },
+		func() error { return storage.SyncPath(h.fs, a.staged) },
 		h.renew,
 		func() error { return h.fs.CopyAccess(h.folder, a.staged) },
 		func() error { return prepare(a) },
@@ -173,7 +174,7 @@ func (a *area) begun() (bool, error) {
 		return err == nil, err
 	}
 	staged, err := a.FS.List(a.staged)
-	return len(without(staged, namesOf(a.going()))) < len(staged), err
+	return len(without(staged, namesOf(a.going()))) < len(staged), absentOK(err)
 }
 
 // spareStrays keeps from removal what is left of the old folder, unless the new one has it too.

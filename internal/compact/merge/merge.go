@@ -54,6 +54,8 @@ func Sniff(name string, file *io.SectionReader) (shape Shape, err error) {
 type digest struct {
 	rows int64
 	sum  uint64
+	// For text, rows are lines, of which some may continue a quoted value.
+	continued int64
 }
 
 // A rewriter is one format's way to read files and write them anew.
@@ -122,11 +124,11 @@ func (m *Merger) ReadBack(piece *io.SectionReader) error {
 
 // Verify returns the number of rows, if the pieces hold just those that were added.
 func (m *Merger) Verify() (rows int64, err error) {
-	if m.read != m.written {
+	if m.read.rows != m.written.rows || m.read.sum != m.written.sum {
 		return 0, fmt.Errorf("the new files hold %d rows with checksum %016x, the old ones %d with %016x",
 			m.written.rows, m.written.sum, m.read.rows, m.read.sum)
 	}
-	return m.read.rows, nil
+	return m.read.rows - m.read.continued, nil
 }
 
 // pieces counts what goes to the open piece, and keeps the first failure.

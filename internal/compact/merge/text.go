@@ -122,12 +122,11 @@ func (t *textRewriter) adopt(marked bool, ending []byte) {
 }
 
 func (t *textRewriter) digest(file *io.SectionReader, d digest) (digest, error) {
-	var place uint64
 	err := t.eachLine(file, func(l line) error {
-		if place++; !l.continues {
-			d.rows, place = d.rows+1, 0
+		if d.rows++; l.continues {
+			d.continued++
 		}
-		d.sum += xxh3.HashSeed(l.text, uint64(d.rows)<<16+place)
+		d.sum += xxh3.HashSeed(l.text, uint64(d.rows))
 		return nil
 	})
 	return d, err

@@ -2,6 +2,7 @@ package merge
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/csv"
 	"encoding/json"
 	"io"
@@ -91,7 +92,7 @@ func shapeOf(head []byte, ending string) (t textShape, err error) {
 			t.delimiter, most = delimiter, n
 		}
 	}
-	records := splitRecords(head, t.delimiter)
+	records := splitRecords(head, cmp.Or(t.delimiter, ','))
 	if len(records) == 0 || t.first == "" && t.quoted {
 		return t, Unfit("text that starts with a blank line")
 	}
@@ -108,7 +109,7 @@ func shapeOf(head []byte, ending string) (t textShape, err error) {
 // splitRecords returns the first records, as far as they can be made out.
 func splitRecords(head []byte, delimiter byte) (records [][]string) {
 	r := csv.NewReader(bytes.NewReader(head))
-	r.Comma, r.LazyQuotes, r.FieldsPerRecord = rune(max(delimiter, 1)), true, -1
+	r.Comma, r.LazyQuotes, r.FieldsPerRecord = rune(delimiter), true, -1
 	for len(records) < 20 {
 		record, err := r.Read()
 		if err != nil {
