@@ -36,6 +36,7 @@ type Landing struct {
 	found    int  // folders, ever
 	scanned  bool // a scan has run to its end
 	lastScan time.Duration
+	settling time.Duration // when the first landed, of the unripe drops that this scan has passed
 	nextPoll time.Duration
 	watcher  *folderWatcher
 }

@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"iter"
+	"math"
 	"time"
 
 	"github.com/baler/baler/internal/schema"
@@ -15,6 +16,7 @@ func (l *Landing) Scan(unread Unread) iter.Seq2[Drop, error] {
 	return func(yield func(Drop, error) bool) {
 		defer l.moveWatches()
 		l.plan()
+		l.settling = math.MaxInt64
 		for queue := (folderQueue{l.root}); len(queue) > 0; {
 			f := queue.next()
 			if f.due {
@@ -105,7 +107,7 @@ func (l *Landing) NextScan() time.Duration {
 	wait := l.nextPoll - now
 	for f := range l.root.tree() {
 		for _, s := range f.sightings {
-			if ripe := l.ripeAt(s); ripe > max(f.listed, l.lastScan) {
+			if ripe := l.ripeAt(s); ripe > l.lastScan {
 				wait = min(wait, max(ripe-now, gap))
 			}
 		}

@@ -17,6 +17,8 @@ import (
 type sighting struct {
 	version entryVersion
 	since   time.Duration // unchanged since then, on the steady clock
+	landed  time.Duration // the best guess of when it last changed, which since errs after
+	seen    time.Duration // by the last listing
 	again   bool          // an earlier listing showed this drop too
 	probed  bool          // it was closed, and midLine is known
 	midLine bool
@@ -33,7 +35,7 @@ func (l *Landing) ripeAt(s *sighting) time.Duration {
 // age returns how long an entry has been unchanged by its own times. A local writer can set the
 // modification time, as cp -p does, but not the change time.
 func (l *Landing) age(entry storage.Entry) time.Duration {
-	now := l.clock.wall()
+	now := l.clock.last
 	age := now.Sub(entry.ModTime)
 	if l.local {
 		age = min(age, now.Sub(time.Unix(0, entry.Stamp)))
@@ -51,23 +53,30 @@ func (l *Landing) sight(f *folder, drops []storage.Entry) {
 	}
 	for _, entry := range drops {
 		s, version := earlier[entry.Name], versionOfEntry(entry)
-		switch {
+		switch landed := now - l.age(entry); {
 		case s == nil:
-			s = &sighting{version: version, since: now - l.age(entry)}
+			s = &sighting{version: version, since: landed, landed: landed}
 		case s.version != version:
-			s = &sighting{version: version, since: now, again: true}
+			s = &sighting{version: version, since: now, landed: max(landed, s.seen), again: true}
 		default:
 			s.again = true
 		}
-		f.sightings[entry.Name] = s
+		s.seen, f.sightings[entry.Name] = now, s
 		f.changed = max(f.changed, s.since)
 	}
 }
 
 // offer yields those of a folder's unread drops that are complete, and reports whether to go on.
+// Drops that landed in the order of reading keep it: none overtakes one that is about to settle.
 func (l *Landing) offer(f *folder, drops []storage.Entry, yield func(Drop, error) bool) bool {
 	for _, entry := range drops {
 		drop, s := f.drop(entry), f.sightings[entry.Name]
+		if !l.ripe(s) && !s.midLine {
+			l.settling = min(l.settling, s.landed)
+		}
+		if s.landed >= l.settling {
+			continue
+		}
 		complete, err := l.complete(drop, s, f.listed)
 		switch {
 		case vanished(err), errors.Is(err, storage.ErrStillOpen):
@@ -90,10 +99,12 @@ func (l *Landing) offer(f *folder, drops []storage.Entry, yield func(Drop, error
 	return true
 }
 
-// complete judges a drop as of its listing, however long the consumer has taken since.
+// ripe judges all of a scan's drops as of its start, however long the consumer has taken since.
+func (l *Landing) ripe(s *sighting) bool { return l.ripeAt(s) <= max(l.lastScan, s.since) }
+
+// complete reports whether a drop is ripe, closed, and as it was listed.
 func (l *Landing) complete(drop Drop, s *sighting, listed time.Duration) (bool, error) {
-	ripe := func() bool { return l.ripeAt(s) <= max(listed, s.since) }
-	if !ripe() {
+	if !l.ripe(s) {
 		return false, nil
 	}
 	if l.clock.now()-listed > timestampTick {
@@ -117,7 +128,7 @@ func (l *Landing) complete(drop Drop, s *sighting, listed time.Duration) (bool, 
 		}
 		s.probed = true
 	}
-	return ripe(), nil
+	return l.ripe(s), nil
 }
 
 // endsMidLine reports whether a text's last line has no newline. UTF-16 needs care, as half of

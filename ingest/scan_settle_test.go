@@ -116,3 +116,41 @@ func TestASlowConsumerGetsNoStaleDrop(t *testing.T) {
 	assert.Equal(t, []string{"c.csv"}, r.scanAfter(r.landing.NextScan()))
 	assert.Equal(t, 10*time.Second, r.timeToFind("b.csv"))
 }
+
+func TestADropThatWasSeenHalfWrittenIsNotOvertaken(t *testing.T) {
+	r := newLandingRig(t, onDisk)
+	r.write("a.csv", "1\n")
+	require.Empty(t, r.scanAfter(0))
+	r.now = r.now.Add(time.Second)
+	r.write("a.csv", "1\n2\n")
+	r.write("b.csv", "3\n")
+	require.Empty(t, r.scanAfter(time.Minute))
+	assert.Equal(t, []string{"a.csv", "b.csv"}, r.scanAfter(r.landing.NextScan()))
+}
+
+func TestADropThatLandsDuringALongScanIsNotOvertaken(t *testing.T) {
+	r := newLandingRig(t, onDisk)
+	r.write("1/a.csv", "1\n")
+	r.write("2/_SUCCESS", "")
+	r.now = r.now.Add(time.Minute)
+	for drop := range r.landing.Scan(r.unread) {
+		require.Equal(t, "1/a.csv", drop.Path)
+		r.record(drop)
+		r.write("1/b.csv", "2\n")
+		r.write("2/a.csv", "3\n")
+		r.now = r.now.Add(time.Minute)
+	}
+	assert.Equal(t, []string{"1/b.csv", "2/a.csv"}, r.scanAfter(r.landing.NextScan()))
+}
+
+func TestADropThatKeepsGrowingHoldsUpNoOtherForLong(t *testing.T) {
+	r := newLandingRig(t, onHDFS)
+	created := r.now
+	r.writeDated("b.csv", "1\n", created.Add(time.Hour))
+	var got []string
+	for text := "1\n"; len(text) < 10; text += "2\n" {
+		r.writeDated("a.csv", text, created)
+		got = append(got, r.scanAfter(30*time.Second)...)
+	}
+	assert.Contains(t, got, "b.csv")
+}
