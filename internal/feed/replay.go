@@ -53,6 +53,8 @@ type replay struct {
 	// open is as in intake.
 	open    []schema.Hour
 	rebuilt *Rebuilt
+	// passed, if it is set, is told of the partition before which no drop is left to change any.
+	passed func(before schema.Hour) error
 }
 
 // Replay takes every unread drop in a range as it is, restores what the range's partitions have
@@ -189,15 +191,23 @@ func (r *replay) advance(ctx context.Context, group []ingest.Drop) error {
 		r.progress.Bytes += drop.Size
 	}
 	r.report()
-	return r.flushPassed(ctx, group)
+	if err := r.flushPassed(ctx, group); err != nil || r.passed == nil || r.def().PartitionFrom != "" {
+		return err
+	}
+	return r.passed(r.reach(group))
+}
+
+// reach returns the first partition that the drops after a group can have rows for, going by their folders.
+func (r *replay) reach(group []ingest.Drop) schema.Hour {
+	if last := group[len(group)-1]; last.Dated {
+		return r.def().Around(r.def().Layout().Partition(last.Period.From)).From
+	}
+	return schema.Always.From
 }
 
 // flushPassed flushes the partitions that no later drop can reach, so that each is written once.
 func (r *replay) flushPassed(ctx context.Context, group []ingest.Drop) error {
-	reach := schema.Always.From
-	if last := group[len(group)-1]; last.Dated {
-		reach = r.def().Around(r.def().Layout().Partition(last.Period.From)).From
-	}
+	reach := r.reach(group)
 	err := r.flushInTurns(ctx, func(p schema.Hour) bool { return p < reach && r.Range.Overlaps(r.def().Around(p)) })
 	if err == nil {
 		err = r.storeRejects(time.Minute)

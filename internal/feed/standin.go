@@ -6,8 +6,10 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/baler/baler/internal/config"
+	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/storage"
 	"github.com/baler/baler/writer"
 )
@@ -48,6 +50,9 @@ func (r *replay) rehearse(ctx context.Context) (s *Summary, err error) {
 			return err
 		}
 		return r.withStandIn(table, r.env.Log.With("dry_run", true), func(standIn *replay) (err error) {
+			if !r.Rebuild { // which reads its files again
+				standIn.passed = standIn.hollower(filepath.Join(r.scratch(), table.Dir))
+			}
 			if s, err = standIn.run(ctx); s != nil {
 				s.DryRun, s.Planned = true, s.written
 			}
@@ -55,4 +60,23 @@ func (r *replay) rehearse(ctx context.Context) (s *Summary, err error) {
 		})
 	})
 	return s, err
+}
+
+// hollower frees the disk of what a dry run has written to a folder and is done with, so that it
+// needs room for a window and not for the range. The files keep their size and time.
+func (r *replay) hollower(dir string) func(before schema.Hour) error {
+	from := schema.Always.From
+	return func(before schema.Hour) error {
+		partitions, err := r.buffer.Partitions(schema.Range{From: from, To: before - 1})
+		for _, p := range partitions {
+			for _, file := range p.Files {
+				if written, is := r.written[file.Name]; is {
+					name, at := filepath.Join(dir, written.Partition, file.Name), time.Unix(0, file.Modified)
+					err = errors.Join(err, os.Truncate(name, 0), os.Truncate(name, file.Size), os.Chtimes(name, at, at))
+				}
+			}
+		}
+		from = max(from, before)
+		return err
+	}
 }
