@@ -123,6 +123,7 @@ func (f *Feed) reportDifference(p *buffer.Partition, files []schema.File, exists
 	case found < 0:
 		f.log.Error("published files are gone; restore them with `baler replay --from "+p.Hour.String()+" --to "+p.Hour.String()+"`",
 			"partition", dir, "events", -found)
+	case slices.EqualFunc(files, p.Files, func(a, b schema.File) bool { return a.Name == b.Name }): // only touched or copied
 	case f.every(warnAgain, "adopt"):
 		f.log.Warn("the table has files that the state does not know; rebuilding the state from them", "first_partition", dir)
 	}
