@@ -23,7 +23,7 @@ func TestHiveFromDDLToRollback(t *testing.T) {
 	for _, version := range []string{testcluster.Hive2, testcluster.Hive4} {
 		t.Run(version, func(t *testing.T) {
 			m, clean, old := testcluster.Hive(t, version), testcluster.TableName(), testcluster.TableName()
-			spark, f := m.Spark(), newHiveFeed(t, hiveKeys(m, clean, "decimal(18,2)"))
+			spark, f := m.Spark(), newProject(t, hiveKeys(m, clean, "decimal(18,2)"))
 			totals := func(table string) []string {
 				return spark.SQL("SELECT count(*), sum(CAST(revenue AS decimal(18,2))) FROM %s", table)[0]
 			}
@@ -63,7 +63,7 @@ func TestHiveFromDDLToRollback(t *testing.T) {
 
 func TestHiveTableThatDisagreesIsRefusedBeforeAnyWrite(t *testing.T) {
 	m, table := testcluster.Hive(t, testcluster.Hive2), testcluster.TableName()
-	f := newHiveFeed(t, hiveKeys(m, table, "double"))
+	f := newProject(t, hiveKeys(m, table, "double"))
 	f.run(0, "hive", "ddl", "--apply")
 	f.configure(hiveKeys(m, table, "decimal(18,2)"))
 	f.write("landing/dt=2026-03-01/hour=07/a.csv", "a,1.50\n")

@@ -78,7 +78,7 @@ func (e *edgeFile) write(t *testing.T) {
 		columns += ", '" + edge.column + "'"
 	}
 	require.NoError(t, csv.NewWriter(&drop).WriteAll(rows))
-	f := newHiveFeed(t, fmt.Sprintf(`columns: [%s], dedup: {key: id}, input: {nulls: '\N'}, parquet: {%s}`, columns, e.settings))
+	f := newProject(t, fmt.Sprintf(`columns: [%s], dedup: {key: id}, input: {nulls: '\N'}, parquet: {%s}`, columns, e.settings))
 	f.write("landing/dt=2026-03-01/hour=07/a.csv", drop.String())
 	f.run(0, "replay")
 	files, err := filepath.Glob(filepath.Join(f.dir, "table/dt=*/hour=*/*.parquet"))

@@ -10,19 +10,15 @@ import (
 	"github.com/baler/baler/internal/control"
 )
 
-type hiveFeed = project
-
-var newHiveFeed = newProject
-
 func TestHiveDDLNeedsNoMetastore(t *testing.T) {
-	f := newHiveFeed(t, "columns: [event_id string], partition_by: [dt], hive: {table: analytics.clean}")
+	f := newProject(t, "columns: [event_id string], partition_by: [dt], hive: {table: analytics.clean}")
 	assert.Equal(t, "CREATE EXTERNAL TABLE IF NOT EXISTS `analytics`.`clean` (\n  `event_id` string,\n  `hour` string\n)\n"+
 		"PARTITIONED BY (`dt` string)\nSTORED AS PARQUET\nLOCATION 'file://"+f.dir+"/table';\n", f.run(0, "hive", "ddl"))
 	assert.NoDirExists(t, filepath.Join(f.dir, "table"))
 }
 
 func TestHiveDDLTakesInferredColumnsFromTheTable(t *testing.T) {
-	f := newHiveFeed(t, "")
+	f := newProject(t, "")
 	assert.Contains(t, f.run(control.ExitUsage, "hive", "ddl"), "run `baler replay` first")
 	f.write("landing/dt=2026-03-01/hour=07/a.csv", "event_id,Page Name\na,home\n")
 	f.run(0, "replay")
@@ -30,7 +26,7 @@ func TestHiveDDLTakesInferredColumnsFromTheTable(t *testing.T) {
 }
 
 func TestHiveUsage(t *testing.T) {
-	f := newHiveFeed(t, "columns: [event_id string]")
+	f := newProject(t, "columns: [event_id string]")
 	for line, want := range map[string]string{
 		"ddl --apply":      "hive.metastore: is required",
 		"sync":             "hive.metastore: is required",
