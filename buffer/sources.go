@@ -56,3 +56,23 @@ func (t *txn) noteSources(taken []*Receipt) {
 		t.put(sourceBucket, hourKey(hour), slices.Compact(sources))
 	}
 }
+
+// PruneSources forgets the sources of the hours whose drops were cleaned up, once it has forgotten
+// their content too. From then on only the table's record of the clean-up tells of them.
+func (b *Buffer) PruneSources(cleaned func(schema.Hour) bool) error {
+	return b.update(func(t *txn) {
+		remembered := func(source Source) bool {
+			key, _ := t.bucket(contentBucket).Cursor().Seek([]byte(source))
+			return sourceOf(string(key)) == source
+		}
+		var spent [][]byte
+		for key, sources := range records[[]Source](t, sourceBucket, nil) {
+			if cleaned(keyHour(key)) && !slices.ContainsFunc(*sources, remembered) {
+				spent = append(spent, key)
+			}
+		}
+		for _, key := range spent {
+			t.delete(sourceBucket, key)
+		}
+	})
+}

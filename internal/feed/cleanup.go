@@ -28,7 +28,8 @@ func (u uncleaned) Unwrap() error { return skipped{first: u.cause} }
 // cleanUpOnTime is the sidecar's clean-up, which is late by a tenth of input.retain or an hour at most.
 func (f *Feed) cleanUpOnTime(ctx context.Context) error {
 	in := f.cfg.Input
-	if !f.every(max(min(in.Retain.Duration/10, time.Hour), in.Poll.Duration), "clean up") {
+	// A rebuild that is under way is reading the drops.
+	if f.held != nil || !f.every(max(min(in.Retain.Duration/10, time.Hour), in.Poll.Duration), "clean up") {
 		return nil
 	}
 	return f.cleanUp(ctx, cleanUpAtOnce)
@@ -40,7 +41,7 @@ func (f *Feed) cleanUpAll(ctx context.Context) error {
 		return nil
 	}
 	err := f.cleanUp(ctx, -1)
-	return cmp.Or(f.buffer.Prune(f.landing.Remembers), err)
+	return cmp.Or(f.prune(), err)
 }
 
 // cleanUp moves or deletes the drops that are spent, or the first limit of them. The table learns
@@ -131,4 +132,36 @@ func (f *Feed) holdsAll(within schema.Range) (bool, error) {
 			"partition", f.def().Layout().Dir(partitions[at].Hour))
 	}
 	return at < 0, err
+}
+
+// prune keeps the state from growing with drops that have gone.
+func (f *Feed) prune() error {
+	if err := f.buffer.Prune(f.landing.Remembers); err != nil || f.cfg.Input.AfterPublish == "keep" {
+		return err
+	}
+	cleaned, err := cleanup.Read(f.tableFS)
+	if err != nil {
+		return err
+	}
+	return f.buffer.PruneSources(func(h schema.Hour) bool { return cleaned.Overlaps(schema.Range{From: h, To: h}) })
+}
+
+// cleanedUnknown reports whether drops were cleaned up from a partition in a range for which none
+// of some sources has any.
+func (f *Feed) cleanedUnknown(within schema.Range, sources ...buffer.Sources) (bool, error) {
+	layout, known := f.def().Layout(), map[schema.Hour]bool{}
+	for _, some := range sources {
+		for hour := range some {
+			known[layout.Partition(hour)] = true
+		}
+	}
+	cleaned, err := cleanup.Read(f.tableFS)
+	for _, landed := range cleaned.Landed {
+		for hour := max(landed.From, within.From); hour <= min(landed.To, within.To); hour++ {
+			if !known[layout.Partition(hour)] {
+				return true, nil
+			}
+		}
+	}
+	return false, err
 }

@@ -1,6 +1,7 @@
 package feed_test
 
 import (
+	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -11,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/baler/baler/buffer"
 	"github.com/baler/baler/internal/cleanup"
 	"github.com/baler/baler/internal/feed"
 	"github.com/baler/baler/internal/feedtest"
@@ -140,4 +142,41 @@ func TestCleanUpGoesOnPastADropThatItMayNotRemove(t *testing.T) {
 	assert.ErrorContains(t, err, "published drops stay in the landing area")
 	assert.EqualValues(t, 2, summary.Published)
 	assert.Equal(t, []string{stuck.Path()}, leavesOf(t, r.Config.Landing))
+}
+
+func TestCleanUpLetsTheStateLevelOff(t *testing.T) {
+	r := feedtest.NewRig(t, deleteAtOnce, "flush: {correct_every: 0s}")
+	sources := func() int {
+		require.NoError(t, r.Close())
+		state, err := buffer.Open(buffer.Options{FS: storage.Local{Root: feed.StateDir(r.State, r.Config)}, Now: r.Clock.Now})
+		require.NoError(t, err)
+		defer state.Close()
+		record, err := state.Record(oneEventDrop(0, "e0").Path())
+		require.NoError(t, err)
+		assert.Nil(t, record)
+		found, err := state.Sources(schema.Always)
+		require.NoError(t, err)
+		return len(found)
+	}
+	for day := 0; day < 32; day += 4 {
+		r.Land(oneEventDrop(24*day, fmt.Sprint("e", day)))
+		r.Pass()
+		r.PassAfter(4 * 24 * time.Hour)
+		assert.LessOrEqual(t, sources(), 3, "day %d", day)
+	}
+	assert.Empty(t, leavesOf(t, r.Config.Landing))
+	r.RequireTable()
+}
+
+func TestARebuildKnowsOfDropsThatWereCleanedUpWithoutTheState(t *testing.T) {
+	r := feedtest.NewRig(t, deleteAtOnce)
+	first := oneEventDrop(0, "a")
+	r.Land(first, feedtest.NewDrop(1, "b.csv", feedtest.Copy("a", 5, "2.00")))
+	r.Replay()
+	r.LoseState()
+	r.Configure("input: {after_publish: keep}")
+	r.Land(first)
+	_, err := r.Feed().Replay(t.Context(), feed.ReplayOptions{Range: schema.Range{From: first.Hour, To: first.Hour}, Rebuild: true}, nil)
+	require.ErrorContains(t, err, "input.after_publish has taken away drops")
+	assert.Equal(t, "2.00", r.Rows()[0]["amount"], "the correction stays")
 }

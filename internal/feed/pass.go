@@ -115,7 +115,7 @@ func (f *Feed) finishPass(ctx context.Context, scanned bool) error {
 		if _, err := f.compare(schema.Always); err != nil {
 			return err
 		}
-		if err := f.buffer.Prune(f.landing.Remembers); err != nil {
+		if err := f.prune(); err != nil {
 			return err
 		}
 	}

@@ -29,16 +29,21 @@ type Rebuilt struct {
 	GoneDrops int `json:"gone_drops"`
 	// LostEvents are going, and no drop has a copy of them. They tell of gone drops even if the state was lost.
 	LostEvents int `json:"lost_events"`
+	// Cleaned marks that input.after_publish took drops away, of which the state no longer knows.
+	Cleaned bool `json:"cleaned_up"`
 }
 
 // NeedsForce reports whether the drops lack something that the partitions were made of.
-func (r *Rebuilt) NeedsForce() bool { return r.GoneDrops > 0 || r.LostEvents > 0 }
+func (r *Rebuilt) NeedsForce() bool { return r.GoneDrops > 0 || r.LostEvents > 0 || r.Cleaned }
 
 // Lack says what they lack.
 func (r *Rebuilt) Lack() string {
 	var lacks []string
 	if r.GoneDrops > 0 {
 		lacks = append(lacks, english.Plural(r.GoneDrops, "drop that fed these partitions is", "drops that fed these partitions are")+" gone or overwritten")
+	}
+	if r.Cleaned {
+		lacks = append(lacks, "input.after_publish has taken away drops that fed these partitions")
 	}
 	if r.LostEvents > 0 {
 		lacks = append(lacks, english.Plural(r.LostEvents, "event is", "events are")+" in no drop that can be read")
@@ -71,8 +76,12 @@ func (b *rebuild) compareSources(remade *Feed) (err error) {
 	if b.outcome.Sources, b.outcome.Gone, err = missing(b.Range); err != nil {
 		return err
 	}
-	_, later, err := missing(schema.Range{From: b.Range.To + 1, To: b.around.To})
+	found, later, err := missing(schema.Range{From: b.Range.To + 1, To: b.around.To})
+	if err != nil {
+		return err
+	}
 	b.rebuilt.GoneDrops = len(b.outcome.Gone) + len(later)
+	b.rebuilt.Cleaned, err = b.cleanedUnknown(schema.Range{From: b.Range.From, To: b.around.To}, b.known, b.outcome.Sources, found)
 	return err
 }
 
