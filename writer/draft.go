@@ -173,12 +173,13 @@ func (d *draft) finish() (*File, error) {
 	return f, err
 }
 
-// discard removes the draft unless it was published. What it fails to remove goes with the lock.
+// discard removes the draft unless it was published. What it fails to remove, Renew tries again.
 func (d *draft) discard() {
 	if d != nil && d.staged != "" {
 		_ = d.wait()
 		d.file.Abort()
-		_ = d.table.fs.RemoveAll(d.staged)
+		d.table.litter = append(d.table.litter, d.staged)
+		d.table.removeLitter()
 		d.staged = ""
 	}
 }

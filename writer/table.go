@@ -5,6 +5,7 @@ package writer
 import (
 	"io"
 	"path"
+	"slices"
 
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/storage"
@@ -30,6 +31,8 @@ type Table struct {
 	def      *schema.Table
 	encoder  encoder
 	rowBytes float64
+	// litter are the staged files that are still to be removed.
+	litter []string
 }
 
 // Open takes the table's lock, or returns a *LockedError. Call Define before writing rows.
@@ -46,7 +49,17 @@ func (t *Table) RowBytes() float64 { return t.rowBytes }
 
 // Renew extends the lock, which also happens by itself. It returns ErrLockLost if the table was
 // taken over or deleted.
-func (t *Table) Renew() error { return t.lock.renew() }
+func (t *Table) Renew() error {
+	err := t.lock.renew()
+	if err == nil {
+		t.removeLitter()
+	}
+	return err
+}
+
+func (t *Table) removeLitter() {
+	t.litter = slices.DeleteFunc(t.litter, func(name string) bool { return t.fs.RemoveAll(name) == nil })
+}
 
 // Close gives up the lock and removes whatever is staged.
 func (t *Table) Close() error { return t.lock.release() }

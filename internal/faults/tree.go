@@ -12,11 +12,16 @@ import (
 	"github.com/baler/baler/internal/storage"
 )
 
-// A tree makes an operation of each call, and tells the disk what has changed.
+// A tree makes an operation of each call, and tells the disk what has changed. FS is not embedded,
+// so that no call can go past it.
 type tree struct {
-	storage.FS
-	m *Machine
+	FS storage.FS
+	m  *Machine
 }
+
+func (t tree) String() string { return t.FS.String() }
+
+func (t tree) Close() error { return t.FS.Close() }
 
 func (t tree) do(kind, name string, call func() error) error {
 	return t.m.do(Op{Kind: kind, Tree: t.String(), Name: name}, call)
@@ -90,6 +95,15 @@ func (t tree) RemoveAll(name string) error {
 			return err
 		}
 		return nil
+	})
+}
+
+func (t tree) RemoveEmpty(dir string) error {
+	return t.do("remove", dir, func() error {
+		if entries, err := os.ReadDir(t.path(dir)); err != nil || len(entries) > 0 {
+			return t.FS.RemoveEmpty(dir) // for its error
+		}
+		return t.m.disk.remove(t.path(dir))
 	})
 }
 
