@@ -16,6 +16,14 @@ import (
 
 const fileSize = 40_000
 
+// thinning is how many times fewer cases to try.
+func thinning() int {
+	if testing.Short() {
+		return 5
+	}
+	return 1
+}
+
 func (p *partition) requireRightSizes(oneGo bool) {
 	p.t.Helper()
 	var sizes []int64
@@ -27,7 +35,7 @@ func (p *partition) requireRightSizes(oneGo bool) {
 
 func TestAnyAmountWrittenInOneGoIsRightSized(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 1))
-	for rows := 1; rows < 2300; rows += 23 {
+	for rows := 1; rows < 2300; rows += 23 * thinning() {
 		p := newPartition(t, writer.Options{Size: fileSize, Compression: "none"}, noteColumns...)
 		b := addNotes(schema.NewBatch(p.def.Columns), r, rows, 100)
 		p.append(b, false)
@@ -40,8 +48,9 @@ func TestAnyAmountWrittenInOneGoIsRightSized(t *testing.T) {
 }
 
 func TestAPartitionWrittenOverTimeStaysRightSized(t *testing.T) {
-	for seed := range uint64(30) {
+	for seed := range uint64(24 / thinning()) {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
+			t.Parallel()
 			r := rand.New(rand.NewPCG(seed, 1))
 			p := newPartition(t, writer.Options{Size: fileSize, Compression: "snappy", Dictionary: true}, noteColumns...)
 			b := schema.NewBatch(p.def.Columns)

@@ -42,6 +42,7 @@ func TestWrongAlertSettingsAreNamed(t *testing.T) {
 		"min_duplicates: 3%, max_duplicates: 2%":  "alerts.min_duplicates: is above",
 		"ignore: [reject]":                        `"reject" is not one of`,
 		"max_files: -1":                           "alerts.max_files",
+		"probe: {max_p95: 10m}":                   "must be more than max_p95",
 		"recent: 8d":                              "at most 7d",
 		"namenode: {jmx: 'namenode:9870'}":        "must be a URL",
 		"probe: {command: 'beeline -e SELECT 1'}": "give a list",

@@ -8,6 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/baler/baler/internal/config"
+	"github.com/baler/baler/internal/hive"
+	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/storage"
 	"github.com/baler/baler/internal/verify"
 )
 
@@ -21,7 +24,7 @@ func (a *app) verifyCommand() *cobra.Command {
 day: rows, distinct keys, sums, time spans and a checksum. A difference is accounted for, or it
 is a mismatch: then it shows sample keys with their drops and files, and exits 3. It changes
 nothing, and can run beside a sidecar.`,
-		Example: "  baler verify /data/events /warehouse/events_clean\n  baler verify --from 2026-03-01 --to 2026-03-07 --hourly",
+		Example: "  baler verify /data/events /warehouse/events_clean\n  baler verify --from 2026-03-01 --to 2026-03-07 --hourly\n  baler verify --sql --source-table analytics.events > verify.sql",
 	})
 	parseRange, flags := addRangeFlags(command), command.Flags()
 	flags.BoolVar(&options.Hourly, "hourly", false, "report each hour in place of each day")
@@ -29,9 +32,21 @@ nothing, and can run beside a sidecar.`,
 		return around.UnmarshalText([]byte(text))
 	})
 	flags.StringVar(&options.TempDir, "temp-dir", "", "the `folder` for what does not fit in memory (default $TMPDIR)")
+	sql := flags.Bool("sql", false, "only print the same comparison as SQL, for Hive or Spark")
+	var source config.HiveName
+	flags.Func("source-table", "with --sql, the Hive `table` that reads the drops (default: create one)", func(name string) (err error) {
+		source, err = config.ParseHiveName(name)
+		return err
+	})
 	command.RunE = func(command *cobra.Command, _ []string) (err error) {
 		if options.Range, err = parseRange(); err != nil {
 			return err
+		}
+		if *sql {
+			return a.printComparison(hive.Comparison{Source: source, Range: options.Range, Hourly: options.Hourly})
+		}
+		if flags.Changed("source-table") {
+			return usageError("--source-table is for --sql; without it, verify reads the drops themselves")
 		}
 		if options.Log = a.log; flags.Changed("around") {
 			options.Around = max(around.Duration, 1) // 0 would mean the default
@@ -49,6 +64,18 @@ nothing, and can run beside a sidecar.`,
 		})
 	}
 	return command
+}
+
+func (a *app) printComparison(comparison hive.Comparison) error {
+	return a.eachFeed(func(_ *config.Config, f *config.Feed) error {
+		return withDefinition(f, func(_ storage.FS, def *schema.Table) error {
+			sql, err := comparison.SQL(f, def)
+			if err != nil {
+				return err
+			}
+			return a.print(map[string]string{"feed": f.Name, "sql": sql}, func(r *report) { r.WriteString(sql) })
+		})
+	})
 }
 
 func (a *app) verify(ctx context.Context, f *config.Feed, options verify.Options) (*verify.Report, error) {

@@ -49,6 +49,11 @@ func BenchmarkGroupBy(b *testing.B) {
 	require.NoError(b, json.Unmarshal(run("replay"), &replay))
 	figure("replay", "%d rows in %.1f s, with %d NameNode calls", replay.Rows, replay.Seconds, cluster.Calls()-calls)
 	figure("events and revenue, in Spark", "%s", spark.SQL("SELECT count(*), sum(revenue) FROM %s", clean)[0])
+	for file := range strings.Lines(cluster.Shell("-stat", "%b %o", root+"/table/*/*/*.parquet")) {
+		var size, block int
+		must(fmt.Sscan(file, &size, &block))
+		require.LessOrEqual(b, size, block, "each file is one block")
+	}
 	if *copyTo != "" {
 		cluster.Shell("-get", root+"/table", *copyTo)
 	}

@@ -96,6 +96,6 @@ func (f *Feed) checkAlerts() error {
 		f.require(len(a.Probe.Command) != 1 || !strings.Contains(a.Probe.Command[0], " "),
 			"alerts.probe.command", "no shell runs it, so give a list, such as [beeline, -e, \"SELECT 1\"]"),
 		f.require(a.Probe.Every.Duration >= time.Second, "alerts.probe.every", "must be at least 1s"),
-		f.require(a.Probe.Timeout.Duration > 0, "alerts.probe.timeout", "must be more than 0"),
+		f.require(a.Probe.Timeout.Duration > a.Probe.MaxP95.Duration, "alerts.probe.timeout", "must be more than max_p95, or no run could count as slow"),
 	)
 }

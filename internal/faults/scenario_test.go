@@ -1,6 +1,8 @@
 package faults_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,19 +14,31 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/baler/baler/internal/faults"
+	"github.com/baler/baler/internal/feed"
 	"github.com/baler/baler/internal/feedtest"
 	"github.com/baler/baler/internal/rejects"
+	"github.com/baler/baler/internal/schema"
 )
 
 // A scenario is some work for baler to be interrupted in.
 type scenario struct {
 	name, keys string
-	// replays has the work done by a replay, in place of the sidecar.
-	replays bool
+	// command, if set, does the work in place of the sidecar.
+	command func(context.Context, *feed.Feed) error
 	// damaged means that the scene takes something from under baler.
 	damaged bool
 	// scene is set without faults. outcome, if set, checks what is particular to the scenario.
 	scene, outcome func(*trial)
+}
+
+func replay(ctx context.Context, f *feed.Feed) error {
+	_, err := f.Replay(ctx, feed.ReplayOptions{Range: schema.Always}, nil)
+	return err
+}
+
+func retryRejects(ctx context.Context, f *feed.Feed) error {
+	_, err := f.RetryRejects(ctx)
+	return err
 }
 
 // drop has a copy of the events in [from, to). A higher version is a later copy.
@@ -112,7 +126,7 @@ func exists(dir, name string) bool {
 
 var scenarios = []scenario{
 	firstFlush, topUp, correction,
-	{name: "split", keys: "flush: {size: 4kB}", replays: true, outcome: files(3), scene: func(tr *trial) {
+	{name: "split", keys: "flush: {size: 4kB}", command: replay, outcome: files(3), scene: func(tr *trial) {
 		tr.Land(drop(0, 1, 0, 150), drop(1, 2, 20, 100))
 	}},
 	{name: "top_up_and_split", keys: "flush: {size: 4kB}", outcome: files(3), scene: func(tr *trial) {
@@ -152,27 +166,36 @@ var scenarios = []scenario{
 		tr.publish(withReject(drop(0, 1, 0, 3)))
 		tr.Land(withReject(drop(0, 2, 3, 6)))
 	}},
+	{name: "rejects_retried", command: retryRejects, outcome: requireRejects(0), scene: func(tr *trial) {
+		d := drop(0, 1, 0, 5)
+		tr.Write(d.Path(), strings.Replace(d.CSV(), ".01,", ".011,", 2))
+		tr.Model.Land(d)
+		require.NoError(tr.T, errors.Join(tr.pass(0), tr.pass(night)))
+		require.Len(tr.T, tr.Rows(), 3)
+		tr.stop()
+		tr.Configure("input: {round: true}")
+	}},
 	cleanUp("delete", "input: {after_publish: delete, retain: 0s}"),
 	cleanUp("move", "input: {after_publish: move, move_to: archive, retain: 0s}"),
 	recovery("of_intent", func(op faults.Op) bool { return op.Kind == "mkdir" && strings.HasPrefix(op.Name, "dt=") }),
 	recovery("between_renames", renames(".staged")),
 	recovery("after_renames", renames(".parquet")),
-	{name: "lost_state", damaged: true, replays: true, outcome: files(2), scene: func(tr *trial) {
+	{name: "lost_state", damaged: true, command: replay, outcome: files(2), scene: func(tr *trial) {
 		correction.scene(tr)
 		tr.stop()
 		tr.LoseState()
 	}},
-	{name: "lost_state_between_renames", damaged: true, replays: true, outcome: files(1), scene: func(tr *trial) {
+	{name: "lost_state_between_renames", damaged: true, command: replay, outcome: files(1), scene: func(tr *trial) {
 		topUp.scene(tr)
 		tr.crashAfter(renames(".staged"))
 		tr.LoseState()
 	}},
-	{name: "lost_file", damaged: true, replays: true, outcome: files(2), scene: func(tr *trial) {
+	{name: "lost_file", damaged: true, command: replay, outcome: files(2), scene: func(tr *trial) {
 		tr.publish(drop(0, 1, 0, 5), drop(1, 2, 3, 8))
 		require.NoError(tr.T, os.Remove(tr.Config.Table+"/"+tr.Files()[0].Path))
 		tr.reader.forget()
 	}},
-	{name: "lost_table", damaged: true, replays: true, outcome: files(1), scene: func(tr *trial) {
+	{name: "lost_table", damaged: true, command: replay, outcome: files(1), scene: func(tr *trial) {
 		tr.publish(drop(0, 1, 0, 5))
 		require.NoError(tr.T, os.RemoveAll(tr.Config.Table))
 		tr.reader.forget()

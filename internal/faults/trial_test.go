@@ -14,7 +14,6 @@ import (
 	"github.com/baler/baler/internal/faults"
 	"github.com/baler/baler/internal/feed"
 	"github.com/baler/baler/internal/feedtest"
-	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/storage"
 )
 
@@ -98,16 +97,15 @@ func (tr *trial) requireDurable() {
 	tr.requireAccounts()
 }
 
-// work is a replay, or the sidecar's pass that takes the drops and the one that finds all due.
+// work is the scenario's command, or the sidecar's pass that takes the drops and the one that finds all due.
 func (tr *trial) work() error {
-	if !tr.replays {
+	if tr.command == nil {
 		return errors.Join(tr.pass(tr.Config.Input.Poll.Duration), tr.pass(night))
 	}
-	err := tr.start()
-	if err == nil {
-		_, err = tr.process.Replay(tr.T.Context(), feed.ReplayOptions{Range: schema.Always}, nil)
+	if err := tr.start(); err != nil {
+		return err
 	}
-	return err
+	return tr.command(tr.T.Context(), tr.process)
 }
 
 func (tr *trial) pass(after time.Duration) error {

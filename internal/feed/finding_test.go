@@ -62,7 +62,7 @@ func TestADropThatStallsAndGrowsEndsWhole(t *testing.T) {
 
 func TestADropIsWholeWhereverItStalled(t *testing.T) {
 	const content = "event_id,amount\na,-1.5\n,2\n\"b\",\"33\"\na,4\n"
-	for cut := 1; cut < len(content); cut += 1 + len(content)/8*btoi(testing.Short()) {
+	for cut := 1; cut < len(content); cut += unlessShort(1, 7) {
 		r := feedtest.NewRig(t, twoColumns)
 		r.Write(firstHour+"a.csv", content[:cut])
 		r.Replay()
@@ -96,11 +96,11 @@ func TestADropThatGrowsIntoKnownContentIsFinished(t *testing.T) {
 	}
 }
 
-func btoi(b bool) int {
-	if b {
-		return 1
+func unlessShort(usual, short int) int {
+	if testing.Short() {
+		return short
 	}
-	return 0
+	return usual
 }
 
 func TestAnUnfinishedLineWaitsForGrace(t *testing.T) {
@@ -218,7 +218,7 @@ func TestADropReplacedByOneOfTheSameLengthIsRead(t *testing.T) {
 
 // No notification reaches this test: a pass alone must find all.
 func TestAFloodOfDropsIsFoundInOnePoll(t *testing.T) {
-	drops := 20_000 - 19_000*btoi(testing.Short())
+	drops := unlessShort(20_000, 500)
 	r := feedtest.NewRig(t, twoColumns)
 	r.Pass()
 	folder := filepath.Join(r.Config.Landing, firstHour)

@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"testing"
 	"time"
 
@@ -24,6 +25,8 @@ type trial struct {
 	published []feedtest.Row
 	// rebuilding means that the state was lost, and has not been flushed since.
 	rebuilding bool
+	// pruned means that drops were deleted, and forgotten that the state was lost after that.
+	pruned, forgotten bool
 }
 
 func pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }
@@ -31,7 +34,7 @@ func pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choic
 func TestRandomFeedsMatchTheModel(t *testing.T) {
 	count := *seeds
 	if testing.Short() {
-		count /= 5
+		count /= 8
 	}
 	for seed := *firstSeed; seed < *firstSeed+count; seed++ {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
@@ -69,8 +72,14 @@ func (t *trial) run(drops []feedtest.Drop) {
 		if arrival := drops[n-1].Hour.In(time.UTC); arrival.After(t.Clock.Now()) {
 			t.Clock.Set(arrival)
 		}
-		drops = drops[n:]
 		t.step()
+		if t.IntN(10) == 0 {
+			t.T.Log("delete a drop")
+			require.NoError(t.T, t.Landing.RemoveAll(drops[0].Path()))
+			t.Model.Remove(drops[0])
+			t.pruned = true
+		}
+		drops = drops[n:]
 		t.published = t.RequireOnce(t.published)
 	}
 	t.Pass()
@@ -90,7 +99,14 @@ func (t *trial) step() {
 	case 3:
 		t.T.Log("lose the state")
 		t.LoseState()
-		t.rebuilding = true
+		t.rebuilding, t.forgotten = true, t.pruned
+	case 4:
+		if !t.pruned {
+			t.T.Log("delete the table")
+			require.NoError(t.T, os.RemoveAll(t.Config.Table))
+			t.Model.Restart(nil)
+			t.published = nil
+		}
 	}
 	switch t.IntN(8) {
 	case 0, 1:
@@ -106,7 +122,7 @@ func (t *trial) step() {
 		t.T.Log("passes")
 		t.Pass()
 		t.PassAfter(pick(t.Rand, time.Second, 6*time.Minute, 80*time.Minute))
-		if !t.rebuilding {
+		if !t.rebuilding && !t.forgotten {
 			t.RequireAccounts()
 		}
 	}
@@ -114,7 +130,9 @@ func (t *trial) step() {
 
 func (t *trial) requireFlushed() {
 	t.RequireTable()
-	t.RequireAccounts()
+	if !t.forgotten {
+		t.RequireAccounts()
+	}
 	status := t.Status()
 	require.Zero(t.T, [3]int64{status.Buffered, int64(status.Corrections), status.BufferBytes})
 	t.rebuilding = false

@@ -39,7 +39,7 @@ func writeNotes(r *feedtest.Rig, first, count int, note func() string) {
 const noteColumns = "columns: [event_id bigint, note string]"
 
 func TestNoEventIsLostWhereFilesRoll(t *testing.T) {
-	events := 100_000 - 90_000*btoi(testing.Short())
+	events := unlessShort(100_000, 10_000)
 	r := feedtest.NewRig(t, noteColumns, "flush: {size: 10kB}")
 	writeNotes(r, 1, events, func() string { return "-" })
 	r.Replay()
@@ -65,10 +65,12 @@ func TestSizesHoldHoweverRowsCompress(t *testing.T) {
 	for _, oneGo := range []bool{true, false} {
 		r := feedtest.NewRig(t, noteColumns, "flush: {size: 30kB}")
 		events := 0
-		for i, note := range []func() string{alike, alike, varied, alike, varied, varied} {
-			count := 700 + 6000*btoi(i != 2 && i < 4)
-			writeNotes(r, events, count, note)
-			if events += count; !oneGo {
+		for _, drop := range []struct {
+			rows int
+			note func() string
+		}{{7000, alike}, {7000, alike}, {700, varied}, {7000, alike}, {700, varied}, {700, varied}} {
+			writeNotes(r, events, drop.rows, drop.note)
+			if events += drop.rows; !oneGo {
 				r.Replay()
 				requireRightSizes(r, false)
 			}

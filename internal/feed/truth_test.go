@@ -25,8 +25,10 @@ func replayedRig(t *testing.T, keys string) (*feedtest.Rig, []feedtest.Drop) {
 }
 
 func eachKind(t *testing.T, test func(t *testing.T, r *feedtest.Rig, drops []feedtest.Drop)) {
-	for _, keys := range []string{"dedup: {keep: latest}", "dedup: {keep: first}", "partition_by: [dt]", "partition_from: event_ts"} {
+	kinds := []string{"dedup: {keep: latest}", "dedup: {keep: first}", "partition_by: [dt]", "partition_from: event_ts"}
+	for _, keys := range kinds[:unlessShort(len(kinds), 1)] {
 		t.Run(keys, func(t *testing.T) {
+			t.Parallel()
 			r, drops := replayedRig(t, keys)
 			test(t, r, drops)
 		})

@@ -42,7 +42,7 @@ type watch struct {
 
 // New returns a monitor of the sidecar that has a state directory. It has no feeds, and is not ready.
 func New(state string, env feed.Env) *Monitor {
-	return &Monitor{env: env, state: state, feeds: func() []*feed.Feed { return nil }, watches: map[*feed.Feed]*watch{}}
+	return &Monitor{env: env, state: state, watches: map[*feed.Feed]*watch{}}
 }
 
 // Env returns the world for the feeds to run in, where their calls on storage are counted.
@@ -59,10 +59,14 @@ func (m *Monitor) Watch(feeds func() []*feed.Feed) {
 	m.feeds = feeds
 }
 
-func (m *Monitor) watched() (watches []*watch) {
+// watched returns nil until Watch is called.
+func (m *Monitor) watched() []*watch {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	feeds := m.feeds()
+	if m.feeds == nil {
+		return nil
+	}
+	feeds, watches := m.feeds(), []*watch{}
 	maps.DeleteFunc(m.watches, func(f *feed.Feed, _ *watch) bool { return !slices.Contains(feeds, f) })
 	for _, f := range feeds {
 		if m.watches[f] == nil {

@@ -16,8 +16,9 @@ import (
 const (
 	askEvery   = time.Minute
 	askTimeout = 10 * time.Second
-	// rpcBeans spares the NameNode the making of its whole page, which lists every DataNode.
-	rpcBeans = "Hadoop:service=NameNode,name=RpcActivityForPort*"
+	// rpcBeans spares the NameNode the making of its whole page, which lists every DataNode. The
+	// service has another name in a Router, and where several servers share a JVM.
+	rpcBeans = "Hadoop:service=*,name=RpcActivityForPort*"
 )
 
 // A queue is how many calls wait at a NameNode.

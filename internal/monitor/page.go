@@ -39,14 +39,15 @@ type feedPage struct {
 }
 
 func (m *Monitor) servePage(w http.ResponseWriter, _ *http.Request) {
+	watches := m.watched()
 	page := struct {
 		Now     time.Time
 		Feeds   []*feedPage
 		Alerts  int
 		Savings []*saving
-		Ready   bool
-	}{Now: m.env.Now().UTC(), Savings: m.savings(), Ready: m.ready.Load()}
-	for _, watch := range m.watched() {
+		Started bool
+	}{Now: m.env.Now().UTC(), Savings: m.savings(), Started: watches != nil}
+	for _, watch := range watches {
 		p := &feedPage{facts: m.facts(watch)}
 		p.Alerts = p.health().Alerts
 		p.Rejects, p.RejectCount = p.recentRejects()

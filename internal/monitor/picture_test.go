@@ -60,8 +60,8 @@ func TestPictures(t *testing.T) {
 		r.Dir, "/warehouse", strings.TrimPrefix(url, "http://"), "namenode:9870").Replace(r.get("/"))
 	showing := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, page) })
 	require.NoError(t, os.WriteFile(filepath.Join(*pictures, "status.html"), []byte(page), 0o644))
-	chromium(t, showing, "/", "--window-size=1240,960", "--screenshot="+testenv.Project("docs/status.png"))
-	chromium(t, showing, "/frames", "--window-size=2936,1900", "--screenshot="+filepath.Join(*pictures, "status-views.png"))
+	chromium(t, showing, "/", "--window-size=1240,1000", "--screenshot="+testenv.Project("docs/status.png"))
+	chromium(t, showing, "/frames", "--window-size=2936,1650", "--screenshot="+filepath.Join(*pictures, "status-views.png"))
 }
 
 // A shop is busy by day and quiet by night, and sends about one row in forty again.

@@ -9,8 +9,10 @@ import (
 
 // A trend is a chart of the days, drawn in a box of 100 by 100.
 type trend struct {
-	Title, Headline, From, To string
-	Lines                     []line
+	Title, From, To string
+	// Headline has the figures of Day.
+	Day, Headline string
+	Lines         []line
 	// Ticks label the scale, and Limits are the alerts' thresholds.
 	Ticks, Limits []level
 	Days          []column
@@ -104,7 +106,7 @@ func (p *feedPage) newTrend(title string, figures func(*day) string) *trend {
 	if last := p.lastDay(); last != nil {
 		latest = last
 	}
-	t.Headline = figures(latest)
+	t.Day, t.Headline = date(latest), figures(latest)
 	for i, d := range p.days {
 		width := 100 / float64(len(p.days))
 		t.Days = append(t.Days, column{float64(i) * width, width, date(d) + ": " + figures(d)})
