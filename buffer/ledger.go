@@ -129,20 +129,27 @@ func (b *Buffer) Knows(content string) (known bool, err error) {
 func (b *Buffer) Prune(watched func(folder string) bool) error {
 	return b.update(func(t *txn) {
 		var gone [][]byte
-		present, earliest := map[string]bool{}, schema.Always.To
+		var landed []schema.Hour
+		now, present, ahead := b.Now(), map[string]bool{}, map[string]*Record{}
 		for key, record := range records[Record](t, dropBucket, nil) {
-			if watched(path.Dir(keyDrop(key))) {
-				present[record.Content], earliest = true, min(earliest, record.Landed)
-			} else {
+			if !watched(path.Dir(keyDrop(key))) {
 				gone = append(gone, key)
+				continue
+			}
+			present[record.Content], landed = true, append(landed, record.Partitions...)
+			if record.ReadAt.After(now) { // the clock was wrong, which must not hold up a clean-up
+				record.ReadAt, ahead[string(key)] = now, record
 			}
 		}
 		for _, key := range gone {
 			t.delete(dropBucket, key)
 		}
-		t.pruneContents(present, b.Now())
-		for _, p := range t.partitions(schema.Range{From: schema.Always.From, To: earliest - 24}) {
-			if p.Removed {
+		for key, record := range ahead {
+			t.put(dropBucket, []byte(key), record)
+		}
+		t.pruneContents(present, now)
+		for _, p := range t.partitions(schema.Always) {
+			if p.Removed && !slices.ContainsFunc(landed, b.def.Around(p.Hour).Has) {
 				t.delete(partitionBucket, hourKey(p.Hour))
 				for hour := range b.def.Layout().Step() {
 					t.delete(sourceBucket, hourKey(p.Hour+hour))
