@@ -32,8 +32,6 @@ var (
 	ErrDamaged = errors.New("the state is damaged")
 	// ErrCommit means that a transaction may or may not have taken effect. Open the buffer again.
 	ErrCommit = errors.New("commit the state")
-	// ErrNewer means that a later release of baler wrote the state. It was not touched.
-	ErrNewer = errors.New("upgrade baler to open it")
 )
 
 // Options are a buffer's ties to the outside.

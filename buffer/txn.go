@@ -12,6 +12,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/versioned"
 )
 
 const (
@@ -59,8 +60,8 @@ func guard(use func() error) (err error) {
 func begin(tx *bolt.Tx) *txn {
 	t := &txn{tx: tx, backlogs: map[schema.Hour]*Backlog{}, spools: map[string]*spoolRecord{}}
 	found := t.get(headerBucket, headerKey, &t.header)
-	if t.header.Version > formatVersion {
-		t.err = fmt.Errorf("the state's format version %d is newer than %d: %w", t.header.Version, formatVersion, ErrNewer)
+	if err := versioned.Check(t.header.Version, formatVersion); err != nil {
+		t.err = fmt.Errorf("the state's %w", err)
 	} else if !found {
 		t.damaged("it has no header")
 	}

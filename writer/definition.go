@@ -10,6 +10,7 @@ import (
 
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/versioned"
 )
 
 const (
@@ -17,9 +18,6 @@ const (
 	DefinitionFile = Private + "/table.json"
 	formatVersion  = 1
 )
-
-// ErrNewer marks a table or file that a later release of baler wrote.
-var ErrNewer = errors.New("upgrade baler to open it")
 
 // storedDefinition is the form of a definition in table.json and in each file's footer.
 type storedDefinition struct {
@@ -34,11 +32,7 @@ func encodeDefinition(def *schema.Table) []byte {
 
 func decodeDefinition(text []byte) (*schema.Table, error) {
 	stored := storedDefinition{Table: new(schema.Table)}
-	err := json.Unmarshal(text, &stored)
-	if stored.Version > formatVersion {
-		return nil, fmt.Errorf("format version %d is newer than %d: %w", stored.Version, formatVersion, ErrNewer)
-	}
-	if err != nil {
+	if err := versioned.Decode(text, formatVersion, &stored); err != nil {
 		return nil, err
 	}
 	return stored.Table, stored.Resolve()

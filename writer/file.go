@@ -13,6 +13,7 @@ import (
 
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/versioned"
 )
 
 // A DamagedError is about a file of baler's whose bytes could be read, but are not what was written.
@@ -94,7 +95,7 @@ func (f *File) guard(decode func() error) (err error) {
 		switch failure := f.source.failure.Load(); {
 		case failure != nil:
 			err = fmt.Errorf("read %s: %w", f.location, *failure)
-		case errors.Is(err, ErrNewer):
+		case errors.Is(err, versioned.ErrNewer):
 			err = fmt.Errorf("read %s: %w", f.location, err)
 		case err != nil:
 			err = &DamagedError{f.name, err}

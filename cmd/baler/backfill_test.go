@@ -32,8 +32,8 @@ func TestNinetyDaysAreBackfilledVerifiedAndRepairedUnderASidecar(t *testing.T) {
 	now := int(schema.HourOf(time.Now().UTC()) - feedtest.Start)
 	startSidecar(t, args()...)
 
-	// At this pace the backfill would take longer than the test waits for anything.
-	slow := startBaler(t, append(backfill, "--throttle", "3")...)
+	// The throttle stretches the backfill over half a minute, of which the live drop needs a moment.
+	slow := startBaler(t, append(backfill, "--throttle", fmt.Sprint(days*2/3))...)
 	await(t, "the backfill to begin", func() bool { return status().Drops > 0 })
 	r.Land(feedtest.NewDrop(now, "live.csv", feedtest.Copy("live", 1, "1.00")))
 	await(t, "the live drop", func() bool {

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"slices"
 
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/versioned"
 	"github.com/baler/baler/writer"
 )
 
@@ -30,14 +30,8 @@ type Record struct {
 // Read returns the record of a table, which is empty if no drop was ever cleaned up.
 func Read(table storage.FS) (Record, error) {
 	var r Record
-	text, err := storage.ReadFile(table, recordFile)
-	if err == nil {
-		if err = json.Unmarshal(text, &r); r.Version > formatVersion {
-			err = fmt.Errorf("format version %d is newer than %d: %w", r.Version, formatVersion, writer.ErrNewer)
-		}
-	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return Record{}, fmt.Errorf("read %s/%s: %w", table, recordFile, err)
+	if err := versioned.Read(table, recordFile, formatVersion, &r); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return Record{}, err
 	}
 	return r, nil
 }

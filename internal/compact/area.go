@@ -11,6 +11,7 @@ import (
 
 	"github.com/baler/baler/internal/storage"
 	"github.com/baler/baler/internal/swap"
+	"github.com/baler/baler/internal/versioned"
 )
 
 var errChanged = errors.New("changed while baler was at work")
@@ -130,7 +131,7 @@ func (h *home) recover(ctx context.Context) error {
 // settle finishes an area's swap if readers may have seen any of it. Otherwise it reverts, since the
 // folder may have changed since. It can be repeated from any point, and ends by removing the area.
 func (h *home) settle(ctx context.Context, a *area) (swapped bool, err error) {
-	if err = readVersioned(h.fs, path.Join(a.Dir, recordName), &a.record); errors.Is(err, fs.ErrNotExist) {
+	if err = versioned.Read(h.fs, path.Join(a.Dir, recordName), formatVersion, &a.record); errors.Is(err, fs.ErrNotExist) {
 		return false, h.fs.RemoveAll(a.Dir)
 	}
 	if err == nil {

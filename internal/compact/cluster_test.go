@@ -31,7 +31,7 @@ func sparkTable(t *testing.T, files int) (*rig, *testcluster.Session) {
 	spark.SQL("SET spark.sql.files.openCostInBytes=1")
 	spark.SQL(`CREATE TABLE %s USING parquet PARTITIONED BY (dt) LOCATION '%s' AS SELECT
 		id, concat('page-', id %% 7) AS page, timestamp_seconds(1700000000 + id) AS at, cast(id / 8 AS decimal(20,3)) AS price,
-		if(id %% 3 = 0, NULL, array(id, NULL)) AS tags, map('k', named_struct('even', id %% 2 = 0)) AS more,
+		if(id %% 3 = 0, NULL, array(id, NULL)) AS tags, map('k', named_struct('even', id %% 2 = 0)) AS nested,
 		concat('2026-03-0', 1 + id div %d) AS dt FROM range(0, %d, 1, 4)`, r.Hive.Table, r.Table, files*5/4, files*5)
 	return r, spark
 }
@@ -83,7 +83,7 @@ func TestMetastoreReadersNeverSeeTheGap(t *testing.T) {
 	require.ErrorContains(t, err, "the NameNode is down")
 	assert.Contains(t, locations()[1].Location, detourPrefix, "while the folder is away")
 	assert.Equal(t, want, spark.Value(whole, r.Hive.Table))
-	assert.Len(t, testcluster.HiveQL(t, "SELECT id, more FROM %s", r.Hive.Table), 40)
+	assert.Len(t, testcluster.HiveQL(t, "SELECT id, nested FROM %s", r.Hive.Table), 40)
 
 	r.env.Open = open
 	table := r.Hive

@@ -8,6 +8,7 @@ import (
 	"github.com/baler/baler/internal/config"
 	"github.com/baler/baler/internal/feed"
 	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/versioned"
 )
 
 const (
@@ -35,7 +36,7 @@ type history struct {
 // It can be called at any time, from any process.
 func History(state string) ([]Outcome, error) {
 	var h history
-	err := readVersioned(storage.Local{Root: state}, historyName, &h)
+	err := versioned.Read(storage.Local{Root: state}, historyName, formatVersion, &h)
 	return h.Outcomes, absentOK(err)
 }
 

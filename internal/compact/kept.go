@@ -13,6 +13,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/versioned"
 )
 
 const keptSuffix = ".kept"
@@ -83,7 +84,7 @@ type keeping struct {
 func keepings(fsys storage.FS, home string, entries []storage.Entry) (all []keeping, err error) {
 	for _, e := range slices.Backward(withPrefix(entries, keptPrefix)) {
 		var k keeping
-		if err = readVersioned(fsys, path.Join(home, e.Name, recordName), &k.record); err == nil {
+		if err = versioned.Read(fsys, path.Join(home, e.Name, recordName), formatVersion, &k.record); err == nil {
 			k.found, err = shelved(fsys, path.Join(home, e.Name))
 		}
 		if k.Kept = e.Name; err == nil {

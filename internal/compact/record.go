@@ -2,7 +2,6 @@ package compact
 
 import (
 	"encoding/json"
-	"fmt"
 	"io"
 	"path"
 	"time"
@@ -52,24 +51,6 @@ func fileOf(e storage.Entry) file { return file{e.Name, e.Size, e.ModTime.UTC()}
 func (f file) unchangedIn(entries []storage.Entry) bool {
 	e, found := find(entries, f.Name)
 	return found && e.Size == f.Size && e.ModTime.Equal(f.Modified)
-}
-
-// readVersioned decodes a JSON file, unless a later release wrote it.
-func readVersioned(fsys storage.FS, name string, into any) error {
-	text, err := storage.ReadFile(fsys, name)
-	if err != nil {
-		return err
-	}
-	var stored struct{ Version int }
-	if err = json.Unmarshal(text, &stored); stored.Version > formatVersion {
-		err = fmt.Errorf("format version %d is newer than %d: upgrade baler", stored.Version, formatVersion)
-	} else if err == nil {
-		err = json.Unmarshal(text, into)
-	}
-	if err != nil {
-		return fmt.Errorf("read %s/%s: %w", fsys, name, err)
-	}
-	return nil
 }
 
 // writeDurably replaces a JSON file in one step, by way of a draft.

@@ -11,6 +11,7 @@ import (
 	"github.com/baler/baler/internal/config"
 	"github.com/baler/baler/internal/hive"
 	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/versioned"
 	"github.com/baler/baler/writer"
 )
 
@@ -83,7 +84,7 @@ func trouble(err error) string {
 		return "another baler holds the table"
 	case isA[*config.Error](err) || isA[*hive.MismatchError](err):
 		return "the settings do not fit the table"
-	case errors.Is(err, writer.ErrNewer) || errors.Is(err, buffer.ErrNewer):
+	case errors.Is(err, versioned.ErrNewer):
 		return "a later release of baler wrote the table or the state"
 	case errors.Is(err, fs.ErrPermission):
 		return "permission is denied"

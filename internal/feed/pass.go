@@ -13,6 +13,7 @@ import (
 	"github.com/baler/baler/internal/hive"
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/versioned"
 	"github.com/baler/baler/writer"
 )
 
@@ -30,7 +31,7 @@ func Refusal(err error) bool {
 	_, locked := errors.AsType[*writer.LockedError](err)
 	_, wrong := errors.AsType[*config.Error](err)
 	_, mismatch := errors.AsType[*hive.MismatchError](err)
-	return locked || wrong || mismatch || errors.Is(err, writer.ErrNewer)
+	return locked || wrong || mismatch || errors.Is(err, versioned.ErrNewer)
 }
 
 // Attach takes the table now, where Pass would when it first needs to.

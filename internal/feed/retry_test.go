@@ -18,7 +18,7 @@ import (
 	"github.com/baler/baler/internal/feed"
 	"github.com/baler/baler/internal/feedtest"
 	"github.com/baler/baler/internal/rejects"
-	"github.com/baler/baler/writer"
+	"github.com/baler/baler/internal/versioned"
 )
 
 const (
@@ -174,8 +174,8 @@ func TestANewerLogOfRejectsIsRefusedUntouched(t *testing.T) {
 	before := leavesOf(t, r.Config.Table)
 
 	r.Write(startFolder+"b.csv", "event_id,amount\nb,1\nc,x\n")
-	require.ErrorIs(t, r.Feed().Pass(t.Context()), writer.ErrNewer)
+	require.ErrorIs(t, r.Feed().Pass(t.Context()), versioned.ErrNewer)
 	_, err := feed.ListRejects(r.Config, r.Env, 1)
-	require.ErrorIs(t, err, writer.ErrNewer)
+	require.ErrorIs(t, err, versioned.ErrNewer)
 	assert.Equal(t, before, leavesOf(t, r.Config.Table))
 }

@@ -3,12 +3,11 @@ package monitor
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
-	"io/fs"
 	"strings"
 
 	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/versioned"
 )
 
 const (
@@ -25,17 +24,12 @@ type checks struct {
 	queues []queue
 }
 
-// loadChecks takes a damaged file for none, since the checks only have to run again.
+// loadChecks takes a missing or damaged file for none, since the checks only have to run again.
 func loadChecks(stateDir string) (c checks, err error) {
-	text, err := storage.ReadFile(storage.Local{Root: stateDir}, checksFile)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return c, err
-	}
-	err = json.Unmarshal(text, &c)
-	if c.Version > formatVersion {
-		return checks{}, fmt.Errorf("%s/%s has format version %d, which is newer than %d: upgrade baler to read it", stateDir, checksFile, c.Version, formatVersion)
-	}
-	if err != nil {
+	err = versioned.Read(storage.Local{Root: stateDir}, checksFile, formatVersion, &c)
+	if errors.Is(err, versioned.ErrNewer) {
+		return checks{}, err
+	} else if err != nil {
 		return checks{}, nil
 	}
 	return c, nil

@@ -13,6 +13,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/versioned"
 	"github.com/baler/baler/writer"
 )
 
@@ -37,14 +38,14 @@ func files(table storage.FS) (found []storage.Entry, last int, err error) {
 		if _, err := fmt.Sscanf(file.Name, nameFormat, &last, &version); err != nil {
 			return nil, 0, fmt.Errorf("%s/%s/%s is no part of the log of rejects: move it away", table, Dir, file.Name)
 		}
-		if version > formatVersion {
-			return nil, 0, fmt.Errorf("%s/%s/%s: format version %d is newer than %d: %w", table, Dir, file.Name, version, formatVersion, writer.ErrNewer)
+		if err := versioned.Check(version, formatVersion); err != nil {
+			return nil, 0, fmt.Errorf("%s/%s/%s: %w", table, Dir, file.Name, err)
 		}
 	}
 	return found, last, err
 }
 
-// Check returns writer.ErrNewer if a later release has written to the log of a table.
+// Check returns versioned.ErrNewer if a later release has written to the log of a table.
 func Check(table storage.FS) error {
 	_, _, err := files(table)
 	return err

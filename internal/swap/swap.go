@@ -15,6 +15,7 @@ import (
 	"path"
 
 	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/versioned"
 )
 
 const (
@@ -24,9 +25,6 @@ const (
 	// which side of an exchange is which.
 	markName = ".baler-swap"
 )
-
-// ErrNewer marks a swap that a later release of baler recorded. It was not touched.
-var ErrNewer = errors.New("upgrade baler to finish it")
 
 // An intent is the record, made beforehand, of the swaps of a Do.
 type intent struct {
@@ -74,19 +72,9 @@ func (a Area) Do(swaps ...Swap) error {
 
 // Pending returns the swaps that were recorded and are not known to be finished.
 func (a Area) Pending() ([]Swap, error) {
-	text, err := storage.ReadFile(a.FS, path.Join(a.Dir, intentName))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
 	var recorded intent
-	if err == nil {
-		err = json.Unmarshal(text, &recorded)
-	}
-	if recorded.Version > formatVersion {
-		err = fmt.Errorf("format version %d is newer than %d: %w", recorded.Version, formatVersion, ErrNewer)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("read the swap recorded in %s: %w", a.Dir, err)
+	if err := versioned.Read(a.FS, path.Join(a.Dir, intentName), formatVersion, &recorded); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
 	}
 	return recorded.Swaps, nil
 }

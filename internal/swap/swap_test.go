@@ -17,6 +17,7 @@ import (
 	"github.com/baler/baler/internal/faults"
 	"github.com/baler/baler/internal/storage"
 	"github.com/baler/baler/internal/swap"
+	"github.com/baler/baler/internal/versioned"
 )
 
 // Each letter of a file's content is a row. Row c moves from 2 to 1, and 3 and 4 trade rows.
@@ -179,8 +180,8 @@ func TestAnIntentIsReadByItsVersion(t *testing.T) {
 	root, area := setScene(t, faults.New(t))
 	put(t, area.FS, ".area/intent.json", `{"version": 2, "swaps": {"of": "another shape"}}`)
 	_, err := area.Finish()
-	assert.ErrorIs(t, err, swap.ErrNewer)
-	assert.ErrorIs(t, area.Do(swaps...), swap.ErrNewer)
+	assert.ErrorIs(t, err, versioned.ErrNewer)
+	assert.ErrorIs(t, area.Do(swaps...), versioned.ErrNewer)
 	assert.Equal(t, before, tree(root))
 
 	put(t, area.FS, ".area/intent.json", `{"version": 1, "swaps": [{"folder": "d/2", "replaces": ["old"]}]}`)

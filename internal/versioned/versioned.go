@@ -1,0 +1,45 @@
+// Package versioned keeps baler's hands off what a later release has stored.
+package versioned
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/baler/baler/internal/storage"
+)
+
+// ErrNewer marks something that a later release of baler wrote. It was not touched.
+var ErrNewer = errors.New("upgrade baler to open it")
+
+// Check returns ErrNewer for a format version that is above the latest known.
+func Check(version, known int) error {
+	if version > known {
+		return fmt.Errorf("format version %d is newer than %d: %w", version, known, ErrNewer)
+	}
+	return nil
+}
+
+// Decode checks the "version" of a JSON object, and only then decodes the rest.
+func Decode(text []byte, known int, into any) error {
+	var stored struct{ Version int }
+	if err := json.Unmarshal(text, &stored); err != nil {
+		return err
+	}
+	if err := Check(stored.Version, known); err != nil {
+		return err
+	}
+	return json.Unmarshal(text, into)
+}
+
+// Read is Decode on a file.
+func Read(fsys storage.FS, name string, known int, into any) error {
+	text, err := storage.ReadFile(fsys, name)
+	if err == nil {
+		err = Decode(text, known, into)
+	}
+	if err != nil {
+		return fmt.Errorf("read %s/%s: %w", fsys, name, err)
+	}
+	return nil
+}
