@@ -31,7 +31,7 @@ func (s *keySet) build(keys []schema.Key, landed []schema.Hour) {
 	s.shift = 64 - width
 	s.entries = slices.Grow(s.entries[:0], len(keys))[:len(keys)]
 	s.starts = append(s.starts[:0], make([]uint32, 1<<width+1)...)
-	s.filter.reset(len(keys))
+	s.reset(len(keys))
 	for _, key := range keys {
 		s.starts[key.Hi>>s.shift]++
 	}

@@ -53,7 +53,8 @@ func (l *Landing) tidy(at place, quiet bool, old schema.Range, emptied func(stri
 }
 
 func isNoMarker(e storage.Entry) bool {
-	return e.Dir || !(e.Name == "_SUCCESS" && e.Size == 0) && e.Name != "._SUCCESS.crc"
+	marker := e.Name == "_SUCCESS" && e.Size == 0 || e.Name == "._SUCCESS.crc"
+	return e.Dir || !marker
 }
 
 func unlessRaced(err error) error {

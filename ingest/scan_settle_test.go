@@ -133,7 +133,8 @@ func TestADropThatLandsDuringALongScanIsNotOvertaken(t *testing.T) {
 	r.write("1/a.csv", "1\n")
 	r.write("2/_SUCCESS", "")
 	r.now = r.now.Add(time.Minute)
-	for drop := range r.landing.Scan(r.unread) {
+	for drop, err := range r.landing.Scan(r.unread) {
+		require.NoError(t, err)
 		require.Equal(t, "1/a.csv", drop.Path)
 		r.record(drop)
 		r.write("1/b.csv", "2\n")

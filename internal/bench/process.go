@@ -67,7 +67,7 @@ func (p *process) wait() usage {
 	return usage{
 		seconds: time.Since(p.started).Seconds(),
 		cpu:     (p.ProcessState.UserTime() + p.ProcessState.SystemTime()).Seconds(),
-		rss:     megabytes(int64(p.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)),
+		rss:     megabytes(p.ProcessState.SysUsage().(*syscall.Rusage).Maxrss),
 		anon:    megabytes(p.peakAnon.Load()),
 	}
 }

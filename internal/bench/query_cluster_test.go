@@ -32,7 +32,7 @@ func BenchmarkGroupBy(b *testing.B) {
 	source := *ownLanding
 	if source == "" {
 		source = local.landing
-		newShop(1).fill(source, firstHour, 4, dropsPerHour, dropRows)
+		newShop().fill(source, firstHour, 4, dropsPerHour, dropRows)
 	}
 	cluster.Shell("-put", source, root+"/landing")
 

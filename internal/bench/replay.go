@@ -32,7 +32,7 @@ func (s site) replay(prefix ...string) usage {
 func wall(u usage) float64 { return u.seconds }
 
 func standardFeed(dir string, hours int) (site, *shop) {
-	s, application := newSite(dir), newShop(1)
+	s, application := newSite(dir), newShop()
 	application.fill(s.landing, firstHour, hours, dropsPerHour, dropRows)
 	return s, application
 }
@@ -80,7 +80,7 @@ func twoCoresAgainstOne(dir string) {
 
 func smallDrops(dir string) {
 	s := newSite(dir)
-	newShop(1).fill(s.landing, firstHour, 4, 25000, 17)
+	newShop().fill(s.landing, firstHour, 4, 25000, 17)
 	var runs []usage
 	for range *rounds {
 		runs = append(runs, s.replay())
@@ -91,7 +91,7 @@ func smallDrops(dir string) {
 
 // correction times a whole replay whose only new drop corrects 200 rows in the middle of a file.
 func correction(dir string) {
-	s, application := newSite(dir), newShop(1)
+	s, application := newSite(dir), newShop()
 	application.fill(s.landing, firstHour, 1, dropsPerHour, dropRows*115/100)
 	middle := batch{seed: 7, rows: 200, made: firstHour.Add(30 * time.Minute)}
 	land(s.landing, middle.made, dropsPerHour/2, application.send(application.drop(nil, middle.made, dropRows), middle, middle.made))

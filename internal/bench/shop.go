@@ -56,8 +56,8 @@ type batch struct {
 	made, resends time.Time
 }
 
-func newShop(seed uint64) *shop {
-	s := &shop{random: rand.New(rand.NewPCG(seed, 1))}
+func newShop() *shop {
+	s := &shop{random: rand.New(rand.NewPCG(1, 1))}
 	for version := 100; version < 131; version++ {
 		for _, client := range clients {
 			s.agents = append(s.agents, fmt.Sprintf(client, version))

@@ -39,7 +39,7 @@ func (s site) await(done func(status) bool) {
 // against an hour. What waiting costs is measured apart, and added.
 func sidecarWithFullIndex(dir string) {
 	const settle, idleFor = 10 * time.Second, time.Minute
-	s, application := newSite(dir), newShop(1)
+	s, application := newSite(dir), newShop()
 	hour := time.Now().UTC().Truncate(time.Hour)
 	application.thin = true
 	application.fill(s.landing, hour.Add(-48*time.Hour), 48, dropsPerHour, dropRows)

@@ -37,7 +37,9 @@ func fileSystem(location string) string {
 // spareDrops turns clean-up off where the command line puts another landing area or table in place
 // of the feed's own: a trial run must not take drops that the real table has yet to get.
 func (f *Feed) spareDrops(base string, over Overrides) {
-	replaced := func(own, given string) bool { return own != "" && given != "" && locate(base, own) != locate(".", given) }
+	replaced := func(own, given string) bool {
+		return own != "" && given != "" && locate(base, own) != locate(".", given)
+	}
 	if replaced(f.Landing, over.Landing) || replaced(f.Table, over.Table) {
 		f.Input.AfterPublish = "keep"
 	}

@@ -68,7 +68,7 @@ func (o takeover) run(t *testing.T) (ops []faults.Op, steps int) {
 	}
 	second := tr.open(rival, tr.State+"-2")
 	closeSecond := sync.OnceValue(second.Close)
-	defer closeSecond()
+	defer func() { _ = closeSecond() }()
 	require.NoError(t, second.Attach(t.Context()))
 	holds = true
 	if second.Pass(t.Context()) != nil { // a file may have taken its final name under the rival's eyes

@@ -1,7 +1,6 @@
 package feed_test
 
 import (
-	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -120,7 +119,6 @@ func TestNoFlippedBitInTheDatabaseChangesTheTable(t *testing.T) {
 	if testing.Short() {
 		flips = 15
 	}
-	if os.Getenv("FLIPS") != "" { fmt.Sscan(os.Getenv("FLIPS"), &flips) }
 	for i := range flips {
 		page := int(info.Size()) / os.Getpagesize()
 		at := random.IntN(page)*os.Getpagesize() + []int{10, random.IntN(80), random.IntN(os.Getpagesize())}[i%3]

@@ -129,7 +129,9 @@ func TestANewerFormatIsRefusedUntouched(t *testing.T) {
 		"state/*/state.db":        advanceState,
 		"table/.baler/table.json": edit,
 		"table/dt=*/*/*.parquet":  edit,
-		"table/.baler/rejects/*":  func(t *testing.T, name string) { require.NoError(t, os.Rename(name, string(nextVersion([]byte(name))))) },
+		"table/.baler/rejects/*": func(t *testing.T, name string) {
+			require.NoError(t, os.Rename(name, string(nextVersion([]byte(name)))))
+		},
 	} {
 		t.Run(pattern, func(t *testing.T) {
 			r, want := openFixture(t, testenv.Project("testdata/formats/1.zip"))

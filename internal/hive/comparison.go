@@ -177,9 +177,10 @@ func (p *comparisonParts) setFigures(columns schema.Columns) {
 	add("rows", "count(%s)", "1", "drops", "winners", "table")
 	add("keys", "count(DISTINCT %s)", "baler_key", "drops", "table")
 	for _, c := range columns {
-		if c.Type.Kind == schema.Decimal {
+		switch c.Type.Kind {
+		case schema.Decimal:
 			add("sum_"+c.Name, "sum(%s)", quoteName(c.Name), "drops", "winners", "table")
-		} else if c.Type.Kind == schema.Timestamp {
+		case schema.Timestamp:
 			add("min_"+c.Name, "min(%s)", quoteName(c.Name), "winners", "table")
 			add("max_"+c.Name, "max(%s)", quoteName(c.Name), "winners", "table")
 		}

@@ -18,12 +18,6 @@ func (h *HDFS) Recover() { h.must("recover") }
 // StopNameNode stops the active NameNode.
 func (h *HDFS) StopNameNode() { h.fault("stop-namenode") }
 
-// RestartNameNode stops the active NameNode and waits until it is back.
-func (h *HDFS) RestartNameNode() {
-	h.StopNameNode()
-	h.Recover()
-}
-
 // EnterSafeMode makes the cluster read-only until Recover.
 func (h *HDFS) EnterSafeMode() { h.fault("enter-safe-mode") }
 

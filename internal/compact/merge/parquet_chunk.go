@@ -15,6 +15,9 @@ import (
 	"github.com/baler/baler/internal/footer"
 )
 
+// plainDictionary is the older name of dictionary encoding, and the only one that every reader knows.
+const plainDictionary = format.PlainDictionary //nolint:staticcheck
+
 // pageCells is where parquet-mr, too, ends a page.
 const pageCells = 20_000
 
@@ -96,7 +99,7 @@ func (w *chunkWriter) endPage() {
 	case w.codes != nil && len(w.coded) > 0:
 		runs, err := new(rle.DictionaryEncoding).EncodeInt32(nil, w.coded)
 		body, w.err = append(body, runs...), cmp.Or(w.err, err)
-		header.Encoding, w.usedEntries, w.usedBytes = format.PlainDictionary, len(w.codes), len(w.dictionary)
+		header.Encoding, w.usedEntries, w.usedBytes = plainDictionary, len(w.codes), len(w.dictionary)
 	case w.Type.V == format.Boolean:
 		packed := make([]byte, (len(w.plain)+7)/8)
 		for i, bit := range w.plain {
@@ -140,7 +143,7 @@ func (w *chunkWriter) writeTo(out *pieces) (format.ColumnChunk, error) {
 	w.endPage()
 	start := out.size
 	if w.usedEntries > 0 {
-		header := format.DictionaryPageHeader{NumValues: int32(w.usedEntries), Encoding: format.PlainDictionary}
+		header := format.DictionaryPageHeader{NumValues: int32(w.usedEntries), Encoding: plainDictionary}
 		_, _ = out.Write(w.pack(format.PageHeader{Type: format.DictionaryPage, DictionaryPageHeader: thrift.New(header)}, w.dictionary[:w.usedBytes]))
 		w.meta.DictionaryPageOffset = start
 	}

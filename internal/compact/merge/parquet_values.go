@@ -41,7 +41,7 @@ func (r *chunkReader) decodeValues(encoding format.Encoding, data []byte, n int)
 	values := make([][]byte, n)
 	data = slices.Clip(data) // so that a wrong length cannot reach past it
 	switch {
-	case encoding == format.PlainDictionary || encoding == format.RLEDictionary:
+	case encoding == plainDictionary || encoding == format.RLEDictionary:
 		codes, err := new(rle.DictionaryEncoding).DecodeInt32(nil, data)
 		if len(codes) < n {
 			return nil, errors.Join(errFewValues, err)
