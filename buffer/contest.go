@@ -173,7 +173,11 @@ func (c *contest) winners(standing *schema.Batch, events []int, matches []match)
 		if row, beaten := winner[event]; beaten {
 			best, bestRow = winners, row
 		}
-		if c.def.KeepFirst || orderBy >= 0 && c.compare(orderBy, retried, m.row, best, bestRow) < 0 {
+		lead := 0
+		if orderBy >= 0 {
+			lead = c.compare(orderBy, retried, m.row, best, bestRow)
+		}
+		if c.def.KeepFirst || lead < 0 || lead == 0 && m.from.Outdated {
 			continue
 		}
 		for column := range winners.Vectors {

@@ -33,6 +33,8 @@ type Record struct {
 	// Partitions are those that its rows landed in, in order. Their homes are within the window.
 	Partitions []schema.Hour `json:"partitions,omitempty"`
 	ReadAt     time.Time     `json:"read_at"`
+	// Replaced is when other content was last found under the drop's name.
+	Replaced time.Time `json:"replaced,omitzero"`
 	// Seq is at least that of every segment that holds rows of the drop.
 	Seq uint64 `json:"seq"`
 }

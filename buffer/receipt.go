@@ -22,6 +22,8 @@ type Receipt struct {
 	// Restores marks a drop that is read once more, for the partitions in a range that lost files.
 	// The ledger and the accounts stay as they are.
 	Restores *schema.Range
+	// Outdated marks rows from content that has since been replaced. They lose a tie.
+	Outdated bool
 	// Rejects and Rounded go into the accounts. Rejects is less those that this reading withdraws.
 	Rejects, Rounded int
 	// Causes counts the rejects that this reading found.
@@ -51,7 +53,7 @@ func (s *Spool) AddRows(r *Receipt, rows *schema.Batch, landed []schema.Hour, ag
 		return err
 	}
 	seg.Stage, seg.Counted, seg.Restores = unrouted, again || r.Restores != nil, r.Restores
-	seg.Landed = countLanded(landed[:rows.Rows])
+	seg.Landed, seg.Outdated = countLanded(landed[:rows.Rows]), r.Outdated
 	r.segments = append(r.segments, seg)
 	return nil
 }

@@ -39,6 +39,8 @@ type segment struct {
 	Landed map[schema.Hour]int `json:"landed,omitempty"`
 	// Counted marks unrouted rows that the accounts have already settled.
 	Counted bool `json:"counted,omitempty"`
+	// Outdated marks rows that lose a tie, although they were read later.
+	Outdated bool `json:"outdated,omitempty"`
 	// Restores confines unrouted rows to the partitions in a range that have lost files.
 	Restores *schema.Range `json:"restores,omitempty"`
 }

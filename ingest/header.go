@@ -18,6 +18,8 @@ const lookahead = 30
 var (
 	separatorLine = regexp.MustCompile(`(?i)^"?sep=([[:ascii:]])"?[,;\t]*$`)
 	nameLike      = regexp.MustCompile(`^[^\d\\]*$|^[\s"_]*\pL`)
+	idLike        = regexp.MustCompile(`^\S*\d\S*$`)
+	quotedText    = regexp.MustCompile(`"[^"]*"`)
 )
 
 // A source is a drop's text, cut into records.
@@ -97,7 +99,7 @@ func (r *Reader) findHeader() error {
 			r.noteEnd()
 			r.useHeader()
 			r.text.consume(&r.record)
-			return nil
+			return r.checkLineEnds()
 		}
 		if !r.mayBeTitle() {
 			break
@@ -108,10 +110,25 @@ func (r *Reader) findHeader() error {
 	return r.checkText()
 }
 
-// mayBeTitle reports whether the record is too sparse to be a row.
+// checkLineEnds refuses a header that has run into a row, which would make columns of its values.
+func (r *Reader) checkLineEnds() error {
+	if bytes.ContainsAny(quotedText.ReplaceAll(r.raw, nil), "\r\n") {
+		return refuse("mixed line endings", "the header runs on, as %s; save the drop with one kind of line ending", excerpt(r.raw))
+	}
+	return nil
+}
+
+// mayBeTitle reports whether the record is too sparse to be a row, or a comment.
 func (r *Reader) mayBeTitle() bool {
 	width := len(r.positional)
-	return 2*len(r.fields) <= width || r.filled() < min(3, width) || bytes.HasPrefix(r.raw, []byte("#"))
+	sparse := 2*len(r.fields) <= width || r.filled() < min(3, width) || bytes.HasPrefix(r.raw, []byte("#"))
+	return sparse && !r.startsLikeRow()
+}
+
+// startsLikeRow reports whether the record has an id in the key's place, and values that suit their columns.
+func (r *Reader) startsLikeRow() bool {
+	return r.filled() > 1 && len(r.fields) <= len(r.positional) && idLike.Match(r.keyAsRow()) &&
+		slices.EqualFunc(r.fields, r.positional[:len(r.fields)], suits)
 }
 
 // isFirstHeader is more lenient than isHeader, since a drop's start is where a header is expected.
@@ -186,8 +203,10 @@ func (r *Reader) keyAsRow() []byte {
 
 // fitsPositions reports whether the record's fields suit the table's columns in their order.
 func (r *Reader) fitsPositions() bool {
-	return slices.EqualFunc(r.fields, r.positional, func(field []byte, c *column) bool { return c.accepts(field) })
+	return slices.EqualFunc(r.fields, r.positional, suits)
 }
+
+func suits(field []byte, c *column) bool { return c.accepts(field) }
 
 // allNames reports whether every field could be the name of a column.
 func (r *record) allNames() bool {

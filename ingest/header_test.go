@@ -20,6 +20,9 @@ func TestSavedAnyWayIsTheCleanFile(t *testing.T) {
 		"clean":              clean,
 		"mark and quotes":    "\uFEFF\"event_id\",\"note\",\"amount\"\n\"e1\",\"café\",\"1.50\"\n\"e2\",\"\",\"2\"\n",
 		"mark and no header": "\uFEFF" + body,
+		"mark in mid-file":   "e1,café,1.50\n\uFEFFe2,,2\n",
+		"CR, once with LF":   "event_id,note,amount\re1,café,1.50\r\ne2,,2\r\r \r",
+		"LFCR":               with("\n", "\n\r"),
 		"UTF-16":             utf16,
 		"CRLF":               with("\n", "\r\n"),
 		"CR":                 with("\n", "\r"),
@@ -67,6 +70,8 @@ func TestRowsAboveAHeaderAreNoTitles(t *testing.T) {
 	const content = "e1,a,1\nevent_id,note,amount,column_4\ne2,b,2,x\n"
 	r := newReading(t, orders+", column_4 string")
 	r.read(content).gives([]string{"e1|a|1.00|∅", "e2|b|2.00|x"})
+	r.read("e1,x,,\n#2,a,1,\nevent_id,note,amount\ne3,b,2\n").gives([]string{"e1|x|∅|∅", "#2|a|1.00|∅", "e3|b|2.00|∅"})
+	r.read("Q1 2026,final,,\n2026-03-01,,,\nv2,,March,\nevent_id,note,amount\ne3,b,2\n").gives([]string{"e3|b|2.00|∅"})
 	r.in.Header = "true"
 	r.refuses(content, "no key column")
 }
@@ -84,6 +89,8 @@ func TestUnusableStart(t *testing.T) {
 	r.refuses("id;text;price\ne1;a;1\n", "no key column")
 	assert.Contains(t, r.refuses("e\x001\x00,\x00a\x00,\x001\x00\n\x00", "not text"), "input.encoding")
 	assert.Contains(t, r.refuses("event_id,note,pr\xe9nom\ne1,a,b\n", "invalid UTF-8"), "input.encoding")
+	r.refuses("event_id,note,amount\re1,a,1\r\ne2,b,2\r\n", "mixed line endings")
+	r.refuses("event_id,note,amount\re1,a,1\r\n", "mixed line endings")
 	r.read("oops\ne1,a,1\n").gives([]string{"e1|a|1.00"}, "1 too few fields")
 	r.read("e0,a,oops\ne1,a,1\n").gives([]string{"e1|a|1.00"}, "1 amount: not a number")
 	r.in.Header = "true"

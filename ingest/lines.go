@@ -105,11 +105,15 @@ func (l *lines) fill() {
 	l.buf, l.err = l.buf[:len(l.buf)+n], err
 }
 
-// text returns what lies between two offsets, without its last line ending.
+// text returns what lies between two offsets, without line endings at either end, or the
+// byte-order mark that starts a line where files were joined.
 func (l *lines) text(from, to int) []byte {
 	text := l.buf[l.pos+from : l.pos+to]
 	for n := len(text); n > 0 && (text[n-1] == '\n' || text[n-1] == '\r'); n-- {
 		text = text[:n-1]
+	}
+	if len(text) > 0 && int8(text[0]) <= '\r' {
+		return bytes.TrimLeft(text, "\r\n\uFEFF")
 	}
 	return text
 }

@@ -15,7 +15,7 @@ import (
 
 var (
 	notNumber     = &flaw{"not a number", "write digits with no unit and any sign in front or, if it means no value, add it to input.nulls"}
-	ambiguousMark = &flaw{"unclear decimal mark", `set input.decimal_mark to "," or "."`}
+	ambiguousMark = &flaw{"unclear decimal mark", `input.decimal_mark must say whether it is "," or "."`}
 	outOfRange    = &flaw{"out of range", "the column needs a wider type"}
 	notWhole      = &flaw{"not a whole number", "the column needs a decimal type"}
 	excessPlaces  = &flaw{"too many decimal places", "set input.round: true to round it"}

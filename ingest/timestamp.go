@@ -16,7 +16,7 @@ const (
 )
 
 var (
-	notTime        = &flaw{"not a timestamp", "give the column's pattern, such as dd/MM/yyyy HH:mm, in input.formats"}
+	notTime        = &flaw{"not a timestamp", "give the column its pattern in input.formats, such as dd/MM/yyyy HH:mm or epoch_seconds"}
 	notDate        = &flaw{"not a date", "give the column's pattern, such as dd/MM/yyyy, in input.formats"}
 	hasTimeOfDay   = &flaw{"not a date", "it has a time of day, so the column needs the type timestamp"}
 	yearOutOfRange = &flaw{"year out of range", "years run from 1 to 9999"}
@@ -52,11 +52,14 @@ func (c *column) parseTime(text []byte) ([]byte, *flaw) {
 }
 
 func (c *column) parseNewTime(text []byte) ([]byte, *flaw) {
-	zone := c.zone
-	if c.Type.Kind == schema.Date {
+	zone := wallClock
+	if c.Type.Kind == schema.Date || c.zone == time.UTC {
 		zone = time.UTC
 	}
 	t, ok := c.parseFormat(text, zone)
+	if t.Location() == wallClock {
+		t = inZone(t.Add(time.Second), c.zone)
+	}
 	switch seconds := t.Unix(); {
 	case !ok && c.Type.Kind == schema.Date:
 		return nil, notDate
@@ -75,11 +78,31 @@ func (c *column) parseNewTime(text []byte) ([]byte, *flaw) {
 	return le.AppendUint32(c.room[:0], uint32(wall/secondsPerDay)), nil
 }
 
+// wallClock marks a time that named no zone. It is a second off UTC, which no text can say.
+var wallClock = time.FixedZone("", 1)
+
+// inZone places a wall clock's reading, given as UTC, as Hive and Spark do: one that a change of the
+// clocks skips or repeats takes the offset before that change. Package time leaves the choice open.
+func inZone(wall time.Time, zone *time.Location) time.Time {
+	offsetAt := func(t time.Time) time.Duration {
+		_, seconds := t.In(zone).Zone()
+		return time.Duration(seconds) * time.Second
+	}
+	before := offsetAt(wall.Add(-24 * time.Hour))
+	if after := offsetAt(wall.Add(-before)); after != before && offsetAt(wall.Add(-after)) == after {
+		return wall.Add(-after)
+	}
+	return wall.Add(-before)
+}
+
 // parseFormat tries the column's own format, and then the spellings that need none.
 func (c *column) parseFormat(text []byte, zone *time.Location) (time.Time, bool) {
 	if c.format.Layout != "" {
 		if t, err := time.ParseInLocation(c.format.Layout, string(text), zone); err == nil {
 			return t, true
+		}
+		if t, err := time.ParseInLocation(c.format.Layout, strings.ToUpper(string(text)), zone); err == nil {
+			return t, true // "pm"
 		}
 	}
 	// A date is the day that its own offset shows, which parseISO does not keep.
@@ -87,16 +110,22 @@ func (c *column) parseFormat(text []byte, zone *time.Location) (time.Time, bool)
 		return t, true
 	}
 	unit := c.format.Unit
-	if digits := countDigits(text); c.format.Text == "" && digits < len(epochUnits) {
-		// Twelve digits that start like a year may be yyyyMMddHHmm.
-		if digits != 12 || string(text[:2]) != "19" && string(text[:2]) != "20" {
-			unit = epochUnits[digits]
-		}
+	if digits := countDigits(text); c.format.Text == "" && digits < len(epochUnits) && !mayBeCalendar(text[:digits]) {
+		unit = epochUnits[digits]
 	}
 	if t, ok := parseEpoch(text, unit); ok {
 		return t, true
 	}
 	return parseSpelled(string(text), zone)
+}
+
+// mayBeCalendar reports whether digits could as well be yyyyMMddHH or yyyyMMddHHmm as a count.
+func mayBeCalendar(digits []byte) bool {
+	if len(digits) == 10 && string(digits[:2]) == "20" {
+		_, err := time.Parse("2006010215", string(digits))
+		return err == nil
+	}
+	return len(digits) == 12 && (string(digits[:2]) == "19" || string(digits[:2]) == "20")
 }
 
 // parseISO is the fast path for 2026-03-01, with " 07:30:00" or "T07:30:00", places and a zone.

@@ -33,7 +33,11 @@ func (r *report) counts(c buffer.Counts) {
 	if c.Buffered > 0 {
 		r.row("buffered", "%s", number(c.Buffered))
 	}
-	r.row("duplicates", "%s (%.2f%%)", number(c.Duplicates), 100*c.DuplicateShare())
+	duplicates := number(c.Duplicates)
+	if c.Rows > 0 && c.Buffered >= 0 { // a flush settles rows that were read before it
+		duplicates += fmt.Sprintf(" (%.2f%%)", 100*c.DuplicateShare())
+	}
+	r.row("duplicates", "%s", duplicates)
 	r.row("rejects", "%s", number(c.Rejects))
 	if c.Rounded > 0 {
 		r.row("rounded", "%s", count(int(c.Rounded), "value"))

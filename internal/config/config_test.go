@@ -152,8 +152,13 @@ func TestWhatAFeedLeavesUnsaidStaysAsTheTableHasIt(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, stored, def)
 
-	def, err = loadKeys(t, "columns: [more date, id string]\ndedup: {key: id, window: 1h}").Define(stored, nil)
+	def, err = loadKeys(t, "columns: [id string, more date]\ndedup: {key: id, window: 1h}").Define(stored, nil)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"id", "n", "hour", "more"}, def.Columns.Names(), "columns only grow")
 	assert.Equal(t, [3]any{true, true, time.Hour}, [3]any{def.Daily, def.KeepFirst, def.Window})
+
+	for _, columns := range []string{"[n int, id string]", "[id string, more date, n int]"} {
+		_, err = loadKeys(t, "columns: "+columns+"\ndedup: {key: id}").Define(stored, nil)
+		assert.ErrorContains(t, err, "must keep the table's order, with new ones last: id, n")
+	}
 }

@@ -41,7 +41,7 @@ func (f *Feed) Define(stored *schema.Table, inferred schema.Columns) (*schema.Ta
 	if stored == nil && !f.Given("dedup.order_by") && t.Columns.Index(t.OrderBy) < 0 {
 		t.OrderBy = ""
 	}
-	if err := cmp.Or(f.checkUnchanged(stored, t), f.checkRoles(t)); err != nil {
+	if err := cmp.Or(f.checkUnchanged(stored, t), f.checkOrder(t), f.checkRoles(t)); err != nil {
 		return nil, err
 	}
 	return t, t.Resolve()
@@ -93,6 +93,17 @@ func (f *Feed) checkUnchanged(stored, t *schema.Table) error {
 		keep(stored.PartitionFrom == t.PartitionFrom, "partition_from", cmp.Or(stored.PartitionFrom, "path")),
 		keep(stored.Micros == t.Micros, "parquet.timestamps", either(stored.Micros, "micros", "int96")),
 	)
+}
+
+// checkOrder refuses columns in another order than the table's, by which a drop with no header is read.
+func (f *Feed) checkOrder(t *schema.Table) error {
+	isPartition := func(name string) bool { return name == "dt" || name == schema.HourColumn }
+	names := slices.DeleteFunc(t.Columns.Names(), isPartition)
+	var places []int
+	for _, name := range slices.DeleteFunc(f.Columns.Names(), isPartition) {
+		places = append(places, slices.Index(names, name))
+	}
+	return f.require(slices.IsSorted(places), "columns", "must keep the table's order, with new ones last: %s. %s", strings.Join(names, ", "), wayForward)
 }
 
 // checkRoles checks the columns that other keys name.

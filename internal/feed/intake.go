@@ -186,6 +186,9 @@ func (in *intake) report(drop ingest.Drop, r reading) {
 	if r.open && drop.Dated {
 		in.open = append(in.open, drop.Period.From)
 	}
+	if r.wasCut {
+		in.log.Warn("a drop has grown since its unfinished last line was read; if that cut a key or keep is first, `baler verify` finds the row", "drop", drop.Path)
+	}
 	if r.rejects > 0 {
 		in.log.Warn("rejects kept; see `baler rejects list`", "drop", drop.Path, "rejects", r.rejects,
 			"line", r.firstReject.Line, "reason", r.firstReject.Reason)

@@ -33,6 +33,8 @@ type reading struct {
 	unreadable, err error
 	// open marks a drop that its writer has not closed.
 	open bool
+	// wasCut marks a drop that has grown since a line with no newline was taken for a row.
+	wasCut bool
 
 	rejects     int
 	firstReject rejects.Entry
@@ -95,8 +97,11 @@ func (w *worker) readOnce(ctx context.Context, drop ingest.Drop, r *reading) err
 	r.receipt = &buffer.Receipt{Drop: drop.Path, Restores: w.restores}
 	var from ingest.Mark
 	if known != nil && w.restores == nil {
-		r.receipt.Earlier = known.Content
+		r.receipt.Earlier, s.replaced = known.Content, known.Replaced
 		grown, err := startsWith(file, known)
+		if !grown {
+			s.replaced = s.at
+		}
 		switch {
 		case err != nil:
 			return err
@@ -110,6 +115,7 @@ func (w *worker) readOnce(ctx context.Context, drop ingest.Drop, r *reading) err
 			r.receipt.Grew = known.Source()
 			from = ingest.Mark{Line: known.Resume[0], Rows: known.Resume[1], Rejects: known.Resume[2]}
 			s.withdraw(from.Line, from.Rejects)
+			r.wasCut = from.Rows > 0
 		}
 	}
 	return s.readFrom(drop, file, from)

@@ -83,6 +83,9 @@ func (r *rowRetry) retry(e *rejects.Entry) (resolved bool, err error) {
 	if e.Line == 0 {
 		return r.readSince(e)
 	}
+	if err := r.noteOutdated(e); err != nil {
+		return false, err
+	}
 	drop, text := ingest.DropAt(e.Drop), slices.Concat(e.Header, []byte("\n"), e.Raw, []byte("\n"))
 	drop.Path, r.failure = "", nil // the text is not compressed, whatever the drop's name says
 	before := r.rows.Rows
@@ -107,6 +110,16 @@ func (r *rowRetry) retry(e *rejects.Entry) (resolved bool, err error) {
 		r.lines = e.AppendTo(r.lines)
 	}
 	return false, nil
+}
+
+// noteOutdated keeps a reject from overruling the row that mended it, in a drop that was replaced.
+func (r *rowRetry) noteOutdated(e *rejects.Entry) error {
+	record, err := r.buffer.Record(e.Drop)
+	if outdated := record != nil && e.At.Before(record.Replaced); err == nil && outdated != r.receipt.Outdated {
+		err = r.commit()
+		r.receipt.Outdated = outdated
+	}
+	return err
 }
 
 func (r *rowRetry) widen(drop string, names []string) error {

@@ -86,6 +86,18 @@ func TestRetryReadsRowsWhoseDropsAreGone(t *testing.T) {
 	assert.Equal(t, [4]int64{6, 3, 1, 2}, rowAccounts(r.Status().Counts))
 }
 
+func TestRetryDoesNotOverruleADropThatWasMended(t *testing.T) {
+	r := feedtest.NewRig(t, idAndAmount)
+	r.Write(startFolder+"a.csv", "event_id,amount\nmended,1.005\nleft,2.005\n")
+	r.Replay()
+	r.Clock.Advance(time.Minute)
+	r.Write(startFolder+"a.csv", "event_id,amount\nmended,7\nnew,1\nnew,3.005\n")
+	r.Replay()
+	r.Configure("input: {round: true}")
+	assert.Zero(t, retryRejects(r).Left)
+	assert.ElementsMatch(t, []string{"amount=7.00 event_id=mended", "amount=2.01 event_id=left", "amount=3.01 event_id=new"}, valuesOf(r))
+}
+
 func TestRetryOfDropsThatWereRejectsAsAWhole(t *testing.T) {
 	r := feedtest.NewRig(t, idAndAmount, "input: {on_new_column: reject}")
 	r.Write(startFolder+"new.csv", "event_id,amount,shop\na,1,x\nb,many,x\n")

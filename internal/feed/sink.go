@@ -25,9 +25,11 @@ type sink struct {
 	*worker
 	*reading
 	// at is the time of the reading, by which the log tells its rejects from earlier ones.
-	at      time.Time
-	lines   []byte
-	content contentHash
+	at time.Time
+	// replaced is as in buffer.Record.
+	replaced time.Time
+	lines    []byte
+	content  contentHash
 	// spoolLimit, unless it is 0, is the size of the spool at which the drop is refused.
 	spoolLimit int64
 }
@@ -60,6 +62,7 @@ func (s *sink) readFrom(drop ingest.Drop, file storage.Reader, from ingest.Mark)
 	s.receipt.Record = buffer.Record{
 		Size: s.content.size, Modified: drop.ModTime.UnixNano(), Stamp: drop.Stamp, Content: s.content.String(),
 		Resume: [3]int{result.Mark.Line, result.Mark.Rows, result.Mark.Rejects}, Rejected: rejected, Landed: schema.Always.From,
+		Replaced: s.replaced,
 	}
 	if drop.Dated {
 		s.receipt.Record.Landed = drop.Period.From

@@ -45,7 +45,7 @@ func (p *proposer) chooseDialect(ctx context.Context) (*sample, error) {
 func (p *proposer) noteText(s *sample) {
 	for i, c := range s.table.Columns {
 		if values := s.values(i, 100); c.Type.Kind == schema.String && allMatch(values, unclearDay) {
-			p.note("%s holds dates such as %.30q, and stays a string unless you give its pattern: --set 'input.formats.%s=dd/MM/yyyy'", c.Name, values[0], c.Name)
+			p.note("%s holds dates such as %.30q, and stays a string unless you give its pattern, in letters such as dd.MM.yyyy HH:mm or M/d/yy: --set 'input.formats.%s=PATTERN'", c.Name, values[0], c.Name)
 		}
 	}
 }
