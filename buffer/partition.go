@@ -23,6 +23,8 @@ type Partition struct {
 	// Lost counts the events of files that have gone, and Removed marks that the folder went too.
 	Lost    int  `json:"lost,omitempty"`
 	Removed bool `json:"removed,omitempty"`
+	// Restored counts the Lost that a replay has read again so far.
+	Restored int `json:"restored,omitempty"`
 	// Emptied means that a rebuild left no file, which the metastore must hear of too.
 	Emptied bool `json:"emptied,omitempty"`
 	// Announced means that the metastore and on_publish have heard of the files as they now are.
@@ -68,7 +70,7 @@ func (b *Buffer) Partition(h schema.Hour) (p *Partition, err error) {
 	return p, err
 }
 
-// Mark changes the Announced, Sealed or Lost of some partitions.
+// Mark changes the Announced, Sealed, Lost or Restored of some partitions.
 func (b *Buffer) Mark(hours []schema.Hour, mark func(*Partition)) error {
 	if len(hours) == 0 {
 		return nil

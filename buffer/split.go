@@ -136,6 +136,7 @@ func (p *piece) account(c *Counts, home *Partition) {
 		home.Duplicates += int(n - claimed)
 		c.add(Counts{Buffered: -n, Published: claimed, Duplicates: n - claimed}, 1)
 	case p.stage == newEvents && p.source.Restores != nil:
+		home.Restored += int(n)
 		restored := min(n, c.Published)
 		c.add(Counts{Buffered: n, Published: -restored, Rows: n - restored}, 1)
 	case p.stage == newEvents && p.source.Counted:

@@ -10,6 +10,7 @@ import (
 
 var (
 	moneyName = regexp.MustCompile(`(^|_)(amount|balance|cost|discount|fee|price|revenue|tax|total|usd|eur|gbp)$|^(amount|price|revenue)_`)
+	codeName  = regexp.MustCompile(`(^|_)(zip|zipcode|postcode|postal|phone|mobile|msisdn|sku|ean|upc|isbn|iban)(_|$)`)
 	dateLike  = regexp.MustCompile(`^\d{1,4}[-/.]\d\d?[-/.]\d{2,4}\b`)
 
 	wholeType   = schema.Type{Kind: schema.BigInt}
@@ -83,6 +84,7 @@ func (e *evidence) verdict(mostAreEnough, needsTime bool) schema.Type {
 		return e.date.Type
 	case takes(e.times), mostAreEnough && e.times > 0 && takes(e.times+e.epochs), needsTime && takes(e.epochs):
 		return e.time.Type
+	case takes(e.wholes) && codeName.MatchString(e.name) && !moneyName.MatchString(e.name): // the next may start with 0
 	case takes(e.wholes) && e.wholes == e.decimals && !moneyName.MatchString(e.name):
 		return wholeType
 	case takes(e.decimals):

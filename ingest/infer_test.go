@@ -65,6 +65,12 @@ func TestInferTypes(t *testing.T) {
 	}
 }
 
+func TestCodesStayTextWhateverTheSampleHas(t *testing.T) {
+	got, err := inferFrom(t, config.NewFeed(), "event_id,zip_code,phone,sku_price,n\n1,12345,4930,5,6\n")
+	require.NoError(t, err)
+	assert.Equal(t, "[event_id string zip_code string phone string sku_price decimal(38,18) n bigint]", got)
+}
+
 func TestInferAcrossSamples(t *testing.T) {
 	got, err := inferFrom(t, config.NewFeed(),
 		"", "\x1f\x8b cut", "event_id,pri", "Orders\n\nEvent ID;dt;hour;Price;ingestion_ts\n1;2026-03-01;07;5;2026-03-01 07:00:00\n",

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/baler/baler/internal/compact"
+	"github.com/baler/baler/internal/compact/merge"
 	"github.com/baler/baler/internal/config"
 	"github.com/baler/baler/internal/control"
 	"github.com/baler/baler/internal/feed"
@@ -120,6 +121,11 @@ func (r *report) compactedFolder(f *compact.Folder, preview bool) {
 	r.line("%s", f.Location)
 	for _, m := range f.Merges {
 		from := count(m.From.Files, m.Format+" file") + " (" + size(m.From.Bytes) + ")"
+		if m.Header {
+			from += " with a header"
+		} else if m.Format == merge.Text {
+			from += " with no header"
+		}
 		if preview {
 			r.row("merge", "%s into about %s", from, number(m.To.Files))
 		} else {

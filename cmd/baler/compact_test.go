@@ -27,7 +27,7 @@ func TestCompactPrintsItsPlanAndActsOnlyWhenTold(t *testing.T) {
 	table := projectWithSmallFiles(t).path("clicks")
 	assert.Contains(t, baler(t, 0, "compact", table, "--apply").stdout, "still being written")
 	assert.Equal(t, table+`/dt=1
-  merge       3 text files (45 B) into about 1
+  merge       3 text files (45 B) with a header into about 1
   left alone  old.orc: neither Parquet nor text of one row a line
 4 files (48 B) would become about 2. Nothing was changed: add --apply.
 `, baler(t, 0, "compact", table, "--settle", "0").stdout)

@@ -109,7 +109,7 @@ func (a *app) summarize(ctx context.Context, request control.Request) error {
 			return err
 		}
 		err = cmp.Or(err, a.print(s, func(r *report) { r.summary(s, f) }))
-		if err == nil && (s.Rejects > 0 || s.Unannounced > 0) {
+		if err == nil && (s.Rejects > 0 || s.Unannounced > 0 || s.Unrestored > 0) {
 			return errFound
 		}
 		return err
@@ -128,6 +128,9 @@ func (r *report) summary(s *feed.Summary, f *config.Feed) {
 		r.dryRun(s)
 	} else if s.Rejects > 0 {
 		r.line("The rejects are kept with the table: see `baler rejects list`.")
+	}
+	if s.Unrestored > 0 {
+		r.line("No drop is left to restore %s of the files that were lost. Put the files back from a backup, if there is one.", count(s.Unrestored, "event"))
 	}
 	if s.Unannounced > 0 {
 		r.line("The metastore or on_publish has yet to hear of %s. The next run tries again.", count(s.Unannounced, "partition"))

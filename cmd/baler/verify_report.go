@@ -34,6 +34,8 @@ func (r *report) verification(v *verify.Report) {
 	}
 	if v.Mismatches > 0 {
 		r.line("The table differs from its drops: %s.", count(int(v.Mismatches), "mismatch"))
+	} else if a := v.Total.Accounted; a.Gone+a.GoneValues > 0 {
+		r.line("The table agrees with the drops that are left.")
 	} else {
 		r.line("The table agrees with its drops.")
 	}
@@ -43,6 +45,7 @@ const rebuildCure = "`baler replay --rebuild` makes its partition again."
 
 var cures = map[verify.Kind]string{
 	verify.Unreadable: "Move it away, and run `baler replay`.",
+	verify.Stray:      "Move it away.",
 	verify.Missing:    "`baler replay` reads unread drops and restores lost files.",
 	verify.LateRetry:  "`baler replay --rebuild` over both days, with a wider --window, joins them.",
 	verify.Stale:      "Run `baler replay`, and if that is not enough add --rebuild.",

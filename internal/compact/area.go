@@ -42,7 +42,7 @@ func (h *home) replace(ctx context.Context, prepare func(*area) error) error {
 		func() error { return h.fs.MkdirAll(a.staged) },
 		func() error { return storage.SyncPath(h.fs, a.staged) },
 		h.renew,
-		func() error { return h.fs.CopyAccess(h.folder, a.staged) },
+		func() error { return absentOK(h.fs.CopyAccess(h.folder, a.staged)) }, // originals outlive their folder
 		func() error { return prepare(a) },
 	)
 	if err == nil && len(a.Merged) > 0 {

@@ -65,8 +65,10 @@ type Folder struct {
 // A Merge turns files of one kind into others.
 type Merge struct {
 	Format string `json:"format"`
-	From   Count  `json:"from"`
-	To     Count  `json:"to"`
+	// Header marks text files whose first line is taken for a header.
+	Header bool  `json:"header,omitempty"`
+	From   Count `json:"from"`
+	To     Count `json:"to"`
 	// Rows is 0 in a preview.
 	Rows int64 `json:"rows"`
 }

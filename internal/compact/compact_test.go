@@ -63,6 +63,16 @@ func TestPreviewApplyRepeatUndo(t *testing.T) {
 	assert.Empty(t, r.writesNothing(Undo).Folders)
 }
 
+func TestOriginalsOfADroppedPartitionGoToo(t *testing.T) {
+	r := newRig(t)
+	r.fill("p", 3)
+	r.must(Apply)
+	require.NoError(t, os.RemoveAll(r.path("p")))
+	r.wait(7 * 24 * time.Hour)
+	assert.Contains(t, said(r.must(Apply)), "removed 3 originals")
+	assert.Empty(t, r.tree(true))
+}
+
 func TestOriginalsGoWhenTheirTimeIsUp(t *testing.T) {
 	r := newRig(t)
 	r.fill("p", 3)

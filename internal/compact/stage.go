@@ -76,7 +76,7 @@ func (r *run) tell(dir string, merges ...Merge) {
 }
 
 func (r *run) estimate(j *job) Merge {
-	m := Merge{Format: j.shape.Format}
+	m := Merge{Format: j.shape.Format, Header: j.shape.Header}
 	for _, e := range j.sources {
 		m.From.add(fileOf(e))
 	}

@@ -151,14 +151,24 @@ func TestALostOrDamagedFileIsReportedAndRestored(t *testing.T) {
 			assert.Contains(t, m.Log.String(), "baler replay --from 2024-03-01T22 --to 2024-03-01T22")
 			assert.Equal(t, len(m.Model.Rows())-len(m.Rows()), m.Status().Lost)
 
-			_, err := m.Feed().Replay(t.Context(), feed.ReplayOptions{Range: schema.Range{From: feedtest.Start, To: feedtest.Start}}, nil)
-			require.NoError(t, err)
+			assert.Zero(t, replayWith(m.Rig, feed.ReplayOptions{Range: hoursOf(0, 0)}).Unrestored)
 			m.RequireTable()
 			m.RequireAccounts()
 			assert.Zero(t, m.Status().Lost)
 			assert.Contains(t, m.Files(), before[len(before)-1], "other partitions stay as they are")
 		})
 	}
+}
+
+func TestEventsThatNoDropCanRestoreAreReported(t *testing.T) {
+	r := feedtest.NewRig(t)
+	r.Land(fridayBatch, feedtest.NewDrop(friday, "other.csv", feedtest.Copy("c", 3, "1.00")))
+	r.Replay()
+	withdraw(r, fridayBatch)
+	require.NoError(t, r.Table.RemoveAll(r.Files()[0].Path))
+	assert.Equal(t, 2, replayWith(r, feed.ReplayOptions{Range: schema.Always}).Unrestored)
+	assert.Contains(t, r.Log.String(), "cannot be restored")
+	assert.Len(t, r.Rows(), 1)
 }
 
 func TestAPartitionThatRetentionRemovedStaysRemoved(t *testing.T) {

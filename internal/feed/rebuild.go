@@ -118,7 +118,11 @@ func (b *rebuild) remake(ctx context.Context, standIn *replay) error {
 		if err := standIn.measure(ctx, b.feeders); err != nil {
 			return err
 		}
-		return standIn.drain(ctx, b.feeders)
+		if err := standIn.drain(ctx, b.feeders, nil); err != nil || b.def().PartitionFrom == "" {
+			return err
+		}
+		// A copy whose own time is outside the range can correct an event only once that has its home.
+		return standIn.drain(ctx, b.feeders, &b.Range)
 	})
 	switch def := standIn.def; {
 	case err != nil:

@@ -149,8 +149,8 @@ func (b *rebuild) comparePartition(h schema.Hour, remade *Feed) error {
 	if len(before)+len(after) == 0 {
 		return nil
 	}
-	going := slices.DeleteFunc(before, after.has)
-	coming := fresh.Rows() - old.Rows() + len(going)
+	staying := len(slices.DeleteFunc(slices.Clone(after), func(hash uint64) bool { return !before.has(hash) }))
+	going, coming := slices.DeleteFunc(before, after.has), len(after)-staying
 	b.leaving = append(b.leaving, going...)
 
 	c := change{Swap: swap.Swap{Folder: b.def().Layout().Dir(h)}, loses: len(going) > 0, gains: coming > 0}
@@ -161,7 +161,7 @@ func (b *rebuild) comparePartition(h schema.Hour, remade *Feed) error {
 	b.changes = append(b.changes, c)
 	r := b.rebuilt
 	r.Partitions, r.Before, r.After = r.Partitions+1, r.Before+old.Rows(), r.After+fresh.Rows()
-	r.Going, r.Coming = r.Going+len(going), r.Coming+coming
+	r.Going, r.Coming = r.Going+old.Rows()-staying, r.Coming+coming
 	return nil
 }
 

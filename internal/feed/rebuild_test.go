@@ -240,3 +240,26 @@ func TestDaysCanBeBackfilledAndRebuiltInAnyOrder(t *testing.T) {
 	r.RequireTable()
 	r.RequireAccounts()
 }
+
+func TestARebuildKeepsACorrectionWhoseOwnTimeIsOutsideTheRange(t *testing.T) {
+	r := feedtest.NewRig(t, "partition_from: event_ts")
+	r.Land(feedtest.NewDrop(1, "first.csv", feedtest.Copy("k", 1, "1.00")))
+	r.Replay()
+	r.Land(feedtest.NewDrop(0, "late.csv", feedtest.Copy("k", 7200, "4.00")))
+	r.Replay()
+	replayWith(r, rebuilding(0, 0))
+	r.RequireTable()
+	assert.Equal(t, "4.00", r.Rows()[0]["amount"])
+	requirePublishedAreTheRows(r)
+}
+
+func TestARebuildCountsTheRowsOfACopiedFileAsGoing(t *testing.T) {
+	r := feedtest.NewRig(t)
+	r.Land(fridayBatch)
+	r.Replay()
+	file := filepath.Join(r.Config.Table, r.Files()[0].Path)
+	require.NoError(t, os.Link(file, filepath.Join(filepath.Dir(file), "copy.parquet")))
+	rebuilt := replayWith(r, rebuilding(friday, friday)).Rebuilt
+	assert.Equal(t, [4]int{4, 2, 2, 0}, [4]int{rebuilt.Before, rebuilt.After, rebuilt.Going, rebuilt.Coming})
+	r.RequireTable()
+}

@@ -53,6 +53,8 @@ type replay struct {
 	// open is as in intake.
 	open    []schema.Hour
 	rebuilt *Rebuilt
+	// unrestored is as in Summary.
+	unrestored int
 	// passed, if it is set, is told of the partition before which no drop is left to change any.
 	passed func(before schema.Hour) error
 }
@@ -96,7 +98,7 @@ func (r *replay) run(ctx context.Context) (*Summary, error) {
 		return cmp.Or(r.finish(ctx, err == nil), err)
 	})
 	if s != nil {
-		s.Rebuilt = r.rebuilt
+		s.Rebuilt, s.Unrestored = r.rebuilt, r.unrestored
 	}
 	return s, err
 }
@@ -111,15 +113,17 @@ func (r *replay) load(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err = r.drain(ctx, unread); err != nil && !isSkipped(err) {
+	if err = r.drain(ctx, unread, nil); err != nil && !isSkipped(err) {
 		return err
 	}
-	return cmp.Or(r.buffer.Mark(lost, func(p *buffer.Partition) { p.Lost = 0 }), err)
+	return cmp.Or(r.writeOff(lost), err)
 }
 
 // drain takes drops, and flushes. It leaves to a sidecar what the range cannot have touched.
-func (r *replay) drain(ctx context.Context, found drops) error {
+// again is as restores in intake.
+func (r *replay) drain(ctx context.Context, found drops, again *schema.Range) error {
 	in := r.newIntake(func(group []ingest.Drop) error { return r.advance(ctx, group) })
+	in.restores = again
 	if err := in.take(ctx, found); err != nil {
 		return err
 	}

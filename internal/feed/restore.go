@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/baler/baler/buffer"
 	"github.com/baler/baler/ingest"
 	"github.com/baler/baler/internal/schema"
 )
@@ -49,6 +50,17 @@ func (r *replay) restore(ctx context.Context) (lost []schema.Hour, err error) {
 		lost = nil // the next replay tries again
 	}
 	return lost, err
+}
+
+// writeOff ends the loss of some partitions, and tells what their drops did not give back.
+func (r *replay) writeOff(lost []schema.Hour) error {
+	return r.buffer.Mark(lost, func(p *buffer.Partition) {
+		if short := p.Lost - p.Restored; short > 0 && !p.Removed {
+			r.unrestored += short
+			r.log.Error("lost events cannot be restored, since their drops are gone", "partition", r.def().Layout().Dir(p.Hour), "events", short)
+		}
+		p.Lost, p.Restored = 0, 0
+	})
 }
 
 func (r *replay) mayFeed(drop ingest.Drop, partitions []schema.Hour) bool {

@@ -22,8 +22,10 @@ type Summary struct {
 	// Thin means that the hours hold far less than a file, so that partition_by: [dt] would serve better.
 	Thin bool `json:"thin"`
 	// Unannounced counts the partitions that the metastore or on_publish has yet to hear of.
-	Unannounced int     `json:"unannounced_partitions"`
-	Seconds     float64 `json:"seconds"`
+	Unannounced int `json:"unannounced_partitions"`
+	// Unrestored counts the events of lost files that no drop could give back.
+	Unrestored int     `json:"unrestored"`
+	Seconds    float64 `json:"seconds"`
 
 	// DryRun means that all this is only what would have been done. Planned are then the Files.
 	DryRun  bool          `json:"dry_run,omitempty"`

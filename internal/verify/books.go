@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/baler/baler/ingest"
 	"github.com/baler/baler/internal/config"
 	"github.com/baler/baler/internal/schema"
@@ -160,7 +162,7 @@ func (b *books) cautions(total *Period) []string {
 	a := total.Accounted
 	add(len(total.Table.Sums) == 0, "the table has no column to sum: declare amounts as decimal(p,s) to have their totals compared")
 	add(total.Source.Rows+total.Table.Rows == 0, "neither the drops nor the table have a row in this range")
-	add(a.Gone+a.GoneValues > 0, "the drops of %d rows are gone, so those rows cannot be checked, and a loss among them would not show", a.Gone+a.GoneValues)
+	add(a.Gone+a.GoneValues > 0, "%s cannot be checked, since drops are gone; a loss or a changed value there would not show", english.Plural(int(a.Gone+a.GoneValues), "row", ""))
 	add(a.Outside > 0, "%d rows lack a correction that landed outside the range; replay and verify those days too", a.Outside)
 	add(b.unexplained > 0, "%d events stand outside the range, where no drop that was read explains them; verify a wider range to check those rows", b.unexplained)
 	add(b.stateless != "" && len(total.Mismatches) > 0,

@@ -62,6 +62,17 @@ func TestFindsEachKindOfDamage(t *testing.T) {
 	}
 }
 
+func TestFindsFilesOutsideThePartitions(t *testing.T) {
+	day := path.Dir(dirOf(2))
+	for _, dir := range []string{".", "backup", day, day + "/hour=0", day + ".bak/hour=00"} {
+		rig := threeHours(t, "")
+		writeFile(rig, path.Join(dir, "copy.parquet"), readFile(rig, fileIn(rig, 2)))
+		writeFile(rig, "README", []byte("no rows"))
+		assert.Equal(t, path.Join(dir, "copy.parquet"), check(rig, schema.Always, found{Stray: 1}).Samples[0].Files[0].Path)
+		check(rig, hours(2, 2), found{Stray: 1})
+	}
+}
+
 func TestSampleNamesKeyPlacesAndColumn(t *testing.T) {
 	rig := threeHours(t, "dedup: {key: [event_id, region]}")
 	rewrite(rig, fileIn(rig, 0), "amount", addCent)

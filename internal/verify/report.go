@@ -89,10 +89,11 @@ const (
 	Stale      Kind = "stale"
 	NoSource   Kind = "no_source"
 	Unreadable Kind = "unreadable"
+	Stray      Kind = "stray"
 )
 
 // Kinds are in the order of a report.
-var Kinds = []Kind{Unreadable, Missing, Doubled, LateRetry, Misplaced, Changed, Stale, NoSource}
+var Kinds = []Kind{Unreadable, Stray, Missing, Doubled, LateRetry, Misplaced, Changed, Stale, NoSource}
 
 // Meaning says what is wrong.
 func (k Kind) Meaning() string {
@@ -105,6 +106,7 @@ func (k Kind) Meaning() string {
 		Stale:      "a row is not the copy that wins",
 		NoSource:   "a row is in no drop",
 		Unreadable: "a file cannot be read as a part of this table",
+		Stray:      "a Parquet file is in the table's folder, but in no partition",
 	}[k]
 }
 

@@ -154,6 +154,9 @@ func (r *run) gather(ctx context.Context) error {
 	if err := r.readDrops(ctx); err != nil {
 		return err
 	}
+	if err := r.findStrays(".", r.firstHour()); err != nil {
+		return err
+	}
 	outside := func(p schema.Hour) bool { return !r.Range.Has(p) }
 	return r.readTable(ctx, "reading the keys around the range", r.widened(max(r.Around, r.window)), outside)
 }

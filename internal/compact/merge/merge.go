@@ -23,6 +23,8 @@ type Shape struct {
 	Format string
 	// Suffix is the ending that a merged file's name needs, such as ".csv.gz".
 	Suffix string
+	// Header marks text whose first line is kept once in each merged file.
+	Header bool
 	// Unfit is why Classify gave the file no Kind.
 	Unfit Unfit
 

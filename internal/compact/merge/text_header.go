@@ -27,41 +27,50 @@ const (
 var (
 	number = regexp.MustCompile(`^[-+$]?\.?\d[\d\s.,:/%TZeE+-]*$`)
 	// Of the words, only those that no one names a column.
-	notName = regexp.MustCompile(`(?i)^([-+$]?\.?\d.*|true|false|null|none|nil|nan|n/?a|unknown|missing|-?inf(inity)?|\\N|\W+)$`)
+	noValue = regexp.MustCompile(`(?i)^(true|false|null|none|nil|nan|n/?a|unknown|missing|-?inf(inity)?|\\N|-)$`)
+	// oddName could be a value, as an id or a sign is, or a name such as 30d_revenue.
+	oddName = regexp.MustCompile(`^([-+$]?\.?\d.*|\W+)$`)
 	period  = regexp.MustCompile(`^(19|20)\d\d([-/ ]?[Q\d][-/\d]*)?$`)
 )
 
-// judge takes a first line for a header only if it is all names, and one of them stands over numbers.
+func isValue(field string) bool { return number.MatchString(field) || noValue.MatchString(field) }
+
+// judge takes a first line for a header only if it is all names, and one of them stands over
+// numbers. It takes it for a row only if it has a value, and no word stands over numbers.
 func judge(records [][]string) looks {
 	first := records[0]
-	names, numbered := true, len(first) > 1
+	names, values, labels, numbered := true, false, false, len(first) > 1
 	for i, field := range first {
 		field = strings.TrimSpace(field)
 		numbered = numbered && (field == strconv.Itoa(i) || first[0] == "" && (i == 0 || field == strconv.Itoa(i-1)))
-		names = names && !notName.MatchString(field) && (field != "" || i == 0)
+		names = names && !isValue(field) && !oddName.MatchString(field) && (field != "" || i == 0)
+		// Columns may be named 0,1,2 or country,2024,2025.
+		values = values || isValue(field) && (i == 0 || !period.MatchString(field))
+		labels = labels || field != "" && !isValue(field) && areNumbers(records[1:], i)
 	}
-	// Columns may be named 0,1,2 or country,2024,2025.
-	periods := !notName.MatchString(first[0]) && !slices.ContainsFunc(first, func(f string) bool { return notName.MatchString(f) && !period.MatchString(f) })
 	switch {
-	case !names && !numbered && !periods:
+	case names && labels:
+		return likeHeader
+	case values && !labels && !numbered:
 		return likeRow
-	case !names:
+	default:
 		return likeEither
 	}
-	for i, field := range first {
-		numbers := 0
-		for _, record := range records[1:] {
-			if i < len(record) && number.MatchString(strings.TrimSpace(record[i])) {
-				numbers++
-			} else if i < len(record) && record[i] != "" && !notName.MatchString(record[i]) {
-				numbers = -len(records)
-			}
+}
+
+// areNumbers reports whether a column has a number, and no word.
+func areNumbers(records [][]string, column int) (found bool) {
+	for _, record := range records {
+		if column >= len(record) {
+			continue
 		}
-		if numbers > 0 && field != "" {
-			return likeHeader
+		field := strings.TrimSpace(record[column])
+		if field != "" && !isValue(field) && !oddName.MatchString(field) {
+			return false
 		}
+		found = found || number.MatchString(field)
 	}
-	return likeEither
+	return found
 }
 
 // unlikeEnough is the number of files whose all differing first lines show that they are rows.
@@ -92,7 +101,7 @@ func Classify(shapes []*Shape, header string) {
 		switch {
 		case t.json || header == HeaderNo:
 		case header == HeaderYes, c.headers[t.first] && !c.rows:
-			t.headed, t.quoted = true, true
+			t.headed, t.quoted, s.Header = true, true, true
 			s.Kind = fmt.Sprintf("%s under %s", s.Suffix, t.first)
 			continue
 		case t.looks == likeRow:
