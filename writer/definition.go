@@ -105,6 +105,8 @@ func (t *Table) Define(def *schema.Table) error {
 			_, err := w.Write(text)
 			return err
 		})
+	} else if err == nil { // whoever put it there may have failed before the sync
+		err = storage.SyncPath(t.fs, Private)
 	}
 	if err == nil {
 		t.def = def

@@ -57,8 +57,8 @@ func Note(fsys storage.FS, table *writer.Table, landed []schema.Range) error {
 			merged = append(merged, next)
 		}
 	}
-	if slices.Equal(merged, old.Landed) {
-		return nil
+	if slices.Equal(merged, old.Landed) { // whoever noted them may have failed before the sync
+		return fsys.SyncDir(writer.Private)
 	}
 	return table.Put(recordFile, func(w io.Writer) error { return json.NewEncoder(w).Encode(Record{formatVersion, merged}) })
 }
