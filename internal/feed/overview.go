@@ -78,7 +78,7 @@ func trouble(err error) string {
 	switch {
 	case errors.Is(err, syscall.ENOSPC):
 		return "a disk is full"
-	case errors.Is(err, ErrBufferFull):
+	case errors.Is(err, errBufferFull):
 		return "the table cannot be written, and the buffer is full"
 	case isA[*writer.LockedError](err):
 		return "another baler holds the table"

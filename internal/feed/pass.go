@@ -23,8 +23,8 @@ const (
 	upkeepEvery = 24 * time.Hour
 )
 
-// ErrBufferFull means that no drop is taken until rows can be published.
-var ErrBufferFull = errors.New("the buffer has reached flush.max_buffer, so drops wait in the landing area")
+// errBufferFull means that no drop is taken until rows can be published.
+var errBufferFull = errors.New("the buffer has reached flush.max_buffer, so drops wait in the landing area")
 
 // Refusal reports whether an error needs a person: another writer, or settings that do not fit the table.
 func Refusal(err error) bool {
@@ -78,7 +78,7 @@ func (f *Feed) pass(ctx context.Context) error {
 		if f.table != nil {
 			return f.storeRejects(0)
 		}
-		return fmt.Errorf("%w: %w", ErrBufferFull, tableErr)
+		return fmt.Errorf("%w: %w", errBufferFull, tableErr)
 	}
 	if full, err := f.overBudget(); err != nil || full {
 		if err = cmp.Or(err, flushDue(nil)); err != nil {

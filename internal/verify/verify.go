@@ -22,8 +22,8 @@ import (
 	"github.com/baler/baler/writer"
 )
 
-// DefaultAround finds a batch that was sent again after a long weekend.
-const DefaultAround = 7 * 24 * time.Hour
+// defaultAround finds a batch that was sent again after a long weekend.
+const defaultAround = 7 * 24 * time.Hour
 
 // Options say what to verify. Only Range is required.
 type Options struct {
@@ -81,7 +81,7 @@ type run struct {
 // Run compares a feed's table with its drops. A mismatch is no error: see Report.Mismatches.
 func Run(ctx context.Context, cfg *config.Feed, options Options) (*Report, error) {
 	r := &run{Options: options, cfg: cfg, start: time.Now(), fed: map[schema.Hour]bool{}}
-	r.Log, r.Around, r.memory = cmp.Or(r.Log, slog.New(slog.DiscardHandler)), cmp.Or(r.Around, DefaultAround), cmp.Or(r.memory, 64<<20)
+	r.Log, r.Around, r.memory = cmp.Or(r.Log, slog.New(slog.DiscardHandler)), cmp.Or(r.Around, defaultAround), cmp.Or(r.memory, 64<<20)
 	if r.Open == nil {
 		r.Open = storage.Open
 	}
