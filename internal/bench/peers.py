@@ -16,7 +16,8 @@ TYPES = {
     "ingestion_ts": "timestamp",
     "revenue": "decimal(18,2)",
 }
-NEWEST_FIRST = "partition by event_id order by ingestion_ts desc"
+# With ingestion_ts alone, DuckDB chooses a plan that takes longer, and twice the memory.
+NEWEST_FIRST = "partition by event_id order by ingestion_ts desc, dt desc, hour desc"
 
 
 def columns(landing: Path) -> dict[str, str]:
@@ -55,15 +56,16 @@ def with_polars(landing: Path, table: Path) -> None:
     }
     schema = {name: types[kind] for name, kind in columns(landing).items()}
     folders = sorted(landing.glob("*/*"))
-    hours = [pl.read_csv(folder / "*.csv", schema=schema) for folder in folders]
-    keys = pl.concat(rows.select("event_id", "ingestion_ts") for rows in hours)
+    hours = [pl.scan_csv(folder / "*.csv", schema=schema).collect() for folder in folders]
+    keys = pl.concat(rows.select("event_id", "ingestion_ts") for rows in hours).with_row_index("row")
     repeated = keys.filter(pl.col("event_id").is_duplicated())
     beaten = repeated.filter(pl.col("ingestion_ts") < pl.col("ingestion_ts").max().over("event_id"))
+    wins, start = pl.repeat(True, keys.height, eager=True).scatter(beaten["row"], False), 0
     for folder, rows in zip(folders, hours, strict=True):
         target = table / folder.relative_to(landing)
         target.mkdir(parents=True)
-        winners = rows.join(beaten, on=["event_id", "ingestion_ts"], how="anti")
-        winners.write_parquet(target / "events.parquet", compression="snappy")
+        rows.filter(wins.slice(start, rows.height)).write_parquet(target / "events.parquet", compression="snappy")
+        start += rows.height
 
 
 def with_spark(landing: Path, table: Path) -> None:
