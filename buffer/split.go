@@ -23,10 +23,10 @@ func (r *routing) commit() error {
 	spool := r.NewSpool()
 	defer spool.Discard()
 	var pieces []*piece
-	position := 0
+	position, scratch := 0, schema.NewBatch(r.def.Columns)
 	for _, s := range r.segments {
 		split := r.split(s, position)
-		if err := r.place(split, spool); err != nil {
+		if err := r.place(split, spool, scratch); err != nil {
 			return err
 		}
 		pieces, position = append(pieces, split...), position+s.Live.count()
@@ -83,7 +83,7 @@ func (r *routing) split(s *segment, position int) []*piece {
 	return slices.SortedFunc(maps.Values(pieces), func(a, b *piece) int { return a.compare(b.fate) })
 }
 
-func (r *routing) place(pieces []*piece, spool *Spool) (err error) {
+func (r *routing) place(pieces []*piece, spool *Spool, taken *schema.Batch) (err error) {
 	var rows *schema.Batch
 	for i, p := range pieces {
 		if p.stage == 0 || p.stage == retries && r.def.KeepFirst {
@@ -103,15 +103,15 @@ func (r *routing) place(pieces []*piece, spool *Spool) (err error) {
 				return err
 			}
 		}
-		if err := p.copyTo(spool, rows); err != nil {
+		if err := p.copyTo(spool, rows, taken); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (p *piece) copyTo(spool *Spool, rows *schema.Batch) error {
-	taken := schema.NewBatch(spool.buffer.def.Columns)
+func (p *piece) copyTo(spool *Spool, rows, taken *schema.Batch) error {
+	taken.Truncate(0)
 	for row := range p.rows.rows() {
 		taken.AppendRow(rows, row)
 	}

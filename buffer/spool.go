@@ -5,6 +5,9 @@ import (
 	"crypto/rand"
 	"fmt"
 	"path"
+	"runtime"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/storage"
@@ -154,13 +157,14 @@ func (t *txn) spoolSizes() map[string]int64 {
 	return sizes
 }
 
+// removeSpools uses every core, since freeing a file's cached pages is work for the kernel.
 func (b *Buffer) removeSpools(names []string) error {
+	var removing errgroup.Group
+	removing.SetLimit(runtime.GOMAXPROCS(0))
 	for _, name := range names {
-		if err := b.FS.RemoveAll(path.Join(spoolDir, name)); err != nil {
-			return err
-		}
+		removing.Go(func() error { return b.FS.RemoveAll(path.Join(spoolDir, name)) })
 	}
-	return nil
+	return removing.Wait()
 }
 
 // checkSpools makes sure that the files in use are whole, and removes those that a crash left over.

@@ -2,10 +2,9 @@ package schema
 
 import (
 	"bytes"
-	"hash/maphash"
-)
 
-var seed = maphash.MakeSeed()
+	"github.com/zeebo/xxh3"
+)
 
 // MaxCodes is the most entries that a Dictionary may be given.
 const MaxCodes = 1<<16 - 1
@@ -36,27 +35,31 @@ func (d *Dictionary) AppendPlain(dst []byte) []byte { return d.entries.AppendPla
 
 // Code returns a value's code, adding the value if it is new.
 func (d *Dictionary) Code(value []byte) int {
-	slot := d.find(value)
-	if *slot > 0 {
-		return int(*slot - 1)
+	for i := xxh3.Hash(value); ; i++ {
+		slot := &d.slots[i&uint64(len(d.slots)-1)]
+		if *slot == 0 {
+			return d.add(value, slot)
+		}
+		if bytes.Equal(d.values[*slot-1], value) {
+			return int(*slot - 1)
+		}
 	}
+}
+
+func (d *Dictionary) add(value []byte, slot *uint16) int {
 	d.entries.Append(value)
 	d.values = append(d.values, d.entries.Entry(len(d.values)))
 	*slot = uint16(d.Len())
 	if 4*d.Len() > len(d.slots) {
 		d.slots = append(d.slots[:0], make([]uint16, 4*len(d.slots))...)
-		for code := range d.Len() {
-			*d.find(d.values[code]) = uint16(code + 1)
+		mask := uint64(len(d.slots) - 1)
+		for code, value := range d.values {
+			i := xxh3.Hash(value)
+			for d.slots[i&mask] > 0 {
+				i++
+			}
+			d.slots[i&mask] = uint16(code + 1)
 		}
 	}
 	return d.Len() - 1
-}
-
-func (d *Dictionary) find(value []byte) *uint16 {
-	for i := maphash.Bytes(seed, value); ; i++ {
-		slot := &d.slots[i&uint64(len(d.slots)-1)]
-		if *slot == 0 || bytes.Equal(d.values[*slot-1], value) {
-			return slot
-		}
-	}
 }
