@@ -47,6 +47,9 @@ func Open(fsys storage.FS, claim Claim, options Options) (*Table, error) {
 // RowBytes is what a row lately took in a file, or 0 if none has been encoded.
 func (t *Table) RowBytes() float64 { return t.rowBytes }
 
+// Rest lets go of the memory that rows are encoded in.
+func (t *Table) Rest() { t.encoder = encoder{} }
+
 // Renew extends the lock, which also happens by itself. It returns ErrLockLost if the table was
 // taken over or deleted.
 func (t *Table) Renew() error {

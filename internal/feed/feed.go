@@ -50,6 +50,8 @@ type Feed struct {
 	compared map[schema.Hour]bool
 	// unsettled counts the unread drops that the last pass saw and did not take.
 	unsettled int
+	// routed says that rows have been routed since the feed last rested.
+	routed bool
 	// written, during a replay, has by name each file that it has published.
 	written map[string]WrittenFile
 	// pace, during a replay, is waited for before each call on the table.

@@ -93,6 +93,7 @@ func (f *Feed) route(ctx context.Context) ([]buffer.Backlog, error) {
 			differed = differed || found
 		}
 	}
+	f.routed = true
 	if err := f.buffer.Route(ctx, f.publishedKeys); err != nil {
 		return nil, err
 	}

@@ -2,6 +2,8 @@ package feed
 
 import (
 	"context"
+	"runtime"
+	"runtime/debug"
 	"time"
 
 	"github.com/baler/baler/internal/config"
@@ -41,6 +43,7 @@ func (f *Feed) Run(ctx context.Context) {
 		if err != nil && ctx.Err() == nil {
 			f.log.Error("pass failed", "cause", err, "retry_in", wait)
 		}
+		f.rest()
 		select {
 		case <-ctx.Done():
 		case <-wake:
@@ -58,6 +61,18 @@ func (f *Feed) Run(ctx context.Context) {
 			f.reload(cfg)
 		}
 	}
+}
+
+// rest returns the memory of routing and flushing to the system, which Go would leave for minutes.
+func (f *Feed) rest() {
+	if !f.routed {
+		return
+	}
+	if f.routed = false; f.table != nil {
+		f.table.Rest()
+	}
+	runtime.GC() // a sync.Pool outlives one collection
+	debug.FreeOSMemory()
 }
 
 func (f *Feed) reload(cfg *config.Feed) {

@@ -1,7 +1,7 @@
 """Answers SQL for internal/testcluster: a line of JSON in, a line of JSON out.
 
-    sql.py duckdb                                 one session, on the standard streams
-    sql.py spark SOCKET METASTORE_URI [HIVE_JARS] a session for each connection
+sql.py duckdb                                 one session, on the standard streams
+sql.py spark SOCKET METASTORE_URI [HIVE_JARS] a session for each connection
 """
 
 import io
