@@ -48,6 +48,7 @@ func sidecarWithFullIndex(dir string) {
 	before := s.status()
 	figure("index", "%d keys, %.0f MB of state", before.Published, sizeOf(s.state, ""))
 
+	syscall.Sync() // or the sidecar's first sync waits for 48 hours of drops
 	sidecar := start(s.command("run")...)
 	defer func() { _ = sidecar.Process.Kill() }()
 	for len(must(filepath.Glob(filepath.Join(s.state, "*", "control.sock")))) == 0 && time.Since(sidecar.started) < time.Minute {

@@ -70,7 +70,8 @@ def serve_spark(socket: str, metastore: str, hive_jars: str = "") -> None:
                 if not result.columns:
                     return []
                 names = [f"c{i}" for i in range(len(result.columns))]
-                return result.toDF(*names).selectExpr(*(f"string({name})" for name in names)).collect()
+                rows: Rows = result.toDF(*names).selectExpr(*(f"string({name})" for name in names)).collect()
+                return rows
 
             answer(self.rfile, self.wfile, run)
 
