@@ -88,6 +88,10 @@ def with_spark(landing: Path, table: Path) -> None:
     rows = spark.read.csv(str(landing), schema, header=True, escape='"', timestampFormat="yyyy-MM-dd HH:mm:ss.SSS")
     winners = rows.selectExpr("*", f"row_number() over ({NEWEST_FIRST}) as place").where("place = 1").drop("place")
     winners.repartition("dt", "hour").write.partitionBy("dt", "hour").parquet(str(table), compression="snappy")
+    # The JVM's memory counts as this process's only once it has been waited for.
+    jvm = spark.sparkContext._gateway.proc
+    spark.stop()
+    jvm.communicate()
 
 
 def check(landing: Path, table: Path, home: str) -> None:
