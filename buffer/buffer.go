@@ -94,6 +94,9 @@ func (b *Buffer) load() error {
 	empty := false
 	err := guard(func() error {
 		return b.db.View(func(tx *bolt.Tx) error {
+			if err := checkPages(tx); err != nil {
+				return err
+			}
 			first, _ := tx.Cursor().First()
 			empty = first == nil
 			return nil

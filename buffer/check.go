@@ -45,16 +45,7 @@ func (t *txn) check() {
 			}
 		}
 	}
-	// bbolt's own check believes a page's length, and runs where a memory fault cannot be caught.
-	// So it comes last.
-	pages := int(t.tx.Size()) / t.tx.DB().Info().PageSize
-	for id := 2; id < pages && t.err == nil; id++ {
-		if page, _ := t.tx.Page(id); page.Type != "free" {
-			if id += page.OverflowCount; id >= pages {
-				t.damaged("page %d ends beyond the file", page.ID)
-			}
-		}
-	}
+	// bbolt's own check runs where a memory fault cannot be caught, so it comes last.
 	if t.err == nil {
 		for err := range t.tx.Check() {
 			t.damaged("%v", err)
