@@ -1,7 +1,9 @@
 package buffer
 
 import (
+	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -54,5 +56,27 @@ func TestPagesThatWouldLeadBboltAstrayAreDamage(t *testing.T) {
 			require.NoError(t, os.WriteFile(path, file, 0o600))
 			require.ErrorIs(t, check(), ErrDamaged)
 		})
+	}
+}
+
+func TestNoSoundFileIsTakenForDamaged(t *testing.T) {
+	db, err := bolt.Open(filepath.Join(t.TempDir(), dbFile), 0o600, &bolt.Options{NoSync: true})
+	require.NoError(t, err)
+	defer db.Close()
+	random := rand.New(rand.NewPCG(1, 1))
+	for range 500 {
+		require.NoError(t, db.Update(func(tx *bolt.Tx) error {
+			bucket, err := tx.CreateBucketIfNotExists([]byte{byte(random.IntN(3))})
+			from, deleting := random.IntN(2000), random.IntN(3) > 0
+			for i := range random.IntN(800) {
+				if key := fmt.Appendf(nil, "%05d%*s", from+i, (from+i)%7*100, ""); deleting {
+					err = errors.Join(err, bucket.Delete(key))
+				} else {
+					err = errors.Join(err, bucket.Put(key, make([]byte, 1<<random.IntN(14))))
+				}
+			}
+			return err
+		}))
+		require.NoError(t, db.View(checkPages))
 	}
 }
