@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"testing"
 )
 
@@ -19,11 +18,11 @@ func Missing(t testing.TB, what string) {
 	t.Skipf("needs %s", what)
 }
 
+// goMod is asked for before any test changes its folder.
+var goMod, _ = exec.Command("go", "env", "GOMOD").Output()
+
 // Project returns a path in the project.
-func Project(name string) string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(file, "../../..", name)
-}
+func Project(name string) string { return filepath.Join(filepath.Dir(string(goMod)), name) }
 
 // Data returns the path of public test data, which is kept beside the project.
 func Data(t testing.TB, name string) string {
