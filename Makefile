@@ -1,10 +1,13 @@
-.PHONY: baler test sweep soak bench bench-query dist cluster cluster-stop
+.PHONY: baler test race sweep soak bench bench-query dist cluster cluster-stop
 
 baler:
 	CGO_ENABLED=0 go build -trimpath ./cmd/baler
 
 test:
 	go test ./...
+
+race:
+	go test -race -short ./...
 
 # Every fault at every operation, where `make test` tries a sample: see docs/guarantees.md. The tests
 # model the disk themselves, so they can run in memory.

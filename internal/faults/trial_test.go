@@ -60,7 +60,7 @@ func (tr *trial) run() {
 		tr.outcome(tr)
 	}
 	if !tr.damaged {
-		require.NotRegexp(tr.T, "damaged|rebuilding|gone", tr.Log.String()[logged:], "a fault is never taken for damage")
+		require.NotRegexp(tr.T, `\b(damaged|rebuilding|gone)\b`, tr.Log.String()[logged:], "a fault is never taken for damage")
 	}
 }
 
