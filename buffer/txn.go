@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"iter"
-	"runtime/debug"
 
 	bolt "go.etcd.io/bbolt"
 
@@ -44,17 +43,6 @@ type txn struct {
 	// What the transaction's segments change, written once at its end.
 	backlogs map[schema.Hour]*Backlog
 	spools   map[string]*spoolRecord
-}
-
-// guard turns the panic or memory fault by which bbolt meets a bad page into ErrDamaged.
-func guard(use func() error) (err error) {
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%w: %v", ErrDamaged, cause)
-		}
-	}()
-	return use()
 }
 
 func begin(tx *bolt.Tx) *txn {
