@@ -31,8 +31,14 @@ func (t *txn) backlog(p schema.Hour) *Backlog {
 	return t.backlogs[p]
 }
 
-// tally enters a segment in the backlogs, or with sign -1 takes it out.
+// tally enters a segment in the backlogs and the accounts, or with sign -1 takes it out.
 func (t *txn) tally(s *segment, sign int) {
+	if s.Stage == parked {
+		return
+	}
+	if s.Stage == newEvents || s.Stage == unrouted && !s.Counted {
+		t.header.Counts.Buffered += int64(sign * s.Live.count())
+	}
 	if s.Stage == retries {
 		b := t.backlog(s.Home)
 		b.Retries += sign * s.Live.count()

@@ -97,6 +97,9 @@ func (b *Buffer) load() error {
 	if err == nil && b.def != nil {
 		err = b.def.Resolve()
 	}
+	if err == nil {
+		err = b.migrate()
+	}
 	if err != nil {
 		return err
 	}

@@ -40,7 +40,7 @@ func (t *txn) check() {
 	t.checkDigests(buckets...)
 	for _, bucket := range buckets {
 		for key := range t.scan(bucket, nil) {
-			if value := t.bucket(bucket).Get(key); value == nil || bucket != indexBucket {
+			if value := t.bucket(bucket).Get(key); value == nil || bucket != indexBucket && bucket != lostBucket {
 				t.decode(bucket, key, value, nil)
 			}
 		}

@@ -1,8 +1,13 @@
 package buffer
 
-import "github.com/baler/baler/internal/schema"
+import (
+	"slices"
 
-const formatVersion = 1
+	"github.com/baler/baler/internal/holdings"
+	"github.com/baler/baler/internal/schema"
+)
+
+const formatVersion = 2
 
 // header is the record of what the state is and where it stands.
 type header struct {
@@ -19,4 +24,30 @@ type header struct {
 	Complete *schema.Hour `json:"complete,omitempty"`
 	// Rebuild is intended, and may or may not have reached the table.
 	Rebuild *Rebuild `json:"rebuild,omitempty"`
+	// Clock is the highest stamp that the state has given out or seen.
+	Clock holdings.Stamp `json:"clock,omitempty"`
+	// Unwritten are the days whose record in the table is behind the state's holdings, in order.
+	Unwritten []schema.Hour `json:"unwritten,omitempty"`
+	// Restores are the partitions whose debts may now be paid from the drops, in order.
+	Restores []schema.Hour `json:"restores,omitempty"`
+}
+
+// liveSeq is set in the Seq of all rows but those that are read again. So these go first, as they once did.
+const liveSeq = 1 << 62
+
+func (t *txn) stamp() holdings.Stamp {
+	t.header.Clock = max(t.header.Clock+1, holdings.Stamp(t.now().UnixMicro()))
+	return t.header.Clock
+}
+
+// with adds an hour to some that are in order.
+func with(hours []schema.Hour, h schema.Hour) []schema.Hour {
+	if at, found := slices.BinarySearch(hours, h); !found {
+		return slices.Insert(hours, at, h)
+	}
+	return hours
+}
+
+func without(hours []schema.Hour, h schema.Hour) []schema.Hour {
+	return slices.DeleteFunc(hours, func(other schema.Hour) bool { return other == h })
 }

@@ -1,6 +1,7 @@
 package buffer
 
 import (
+	"bytes"
 	"iter"
 	"os"
 	"unsafe"
@@ -69,15 +70,23 @@ func (t *txn) dropIndex(h schema.Hour) {
 	}
 }
 
+// keepLostKeys keeps a partition's index beside the real one, so that the partition stays the home
+// of the events that it has lost.
+func (t *txn) keepLostKeys(h schema.Hour) {
+	for key, block := range t.scan(indexBucket, hourKey(h)) {
+		t.replace(lostBucket, bytes.Clone(key), bytes.Clone(block))
+	}
+}
+
 // A hit says that the key of a keySet's entry has a home.
 type hit struct {
 	entry int32
 	home  schema.Hour
 }
 
-// lookUp appends the keys of a set that a partition has.
-func (t *txn) lookUp(hits []hit, p schema.Hour, set *keySet) []hit {
-	for key, block := range t.scan(indexBucket, hourKey(p)) {
+// lookUp appends the keys of a set that a partition has, in the index or among its lost keys.
+func (t *txn) lookUp(hits []hit, bucket string, p schema.Hour, set *keySet) []hit {
+	for key, block := range t.scan(bucket, hourKey(p)) {
 		upper, lower := halves(block)
 		sound, before := le.Uint32(block) == checksum(key, upper), len(hits)
 		matched := false

@@ -1,9 +1,6 @@
 package buffer
 
 import (
-	"slices"
-	"strings"
-
 	"github.com/baler/baler/internal/schema"
 )
 
@@ -40,12 +37,13 @@ func (b *Buffer) Recover(published func(schema.Intent) (bool, error)) error {
 
 func (t *txn) done(intent schema.Intent) {
 	t.header.Intent = nil
-	t.header.Counts.add(Counts{Buffered: -int64(intent.Added), Published: int64(intent.Added)}, 1)
-
+	h := t.holding(intent.Partition)
+	h.Files, h.Changed = intent.After(h.Files), t.stamp()
+	if h.Removed { // a new event has brought the partition back, and a part of it would mislead
+		h.Removed, t.header.Restores = false, with(t.header.Restores, h.Partition)
+	}
 	p := t.partition(intent.Partition)
-	p.Files = append(slices.DeleteFunc(p.Files, func(f schema.File) bool { return f.Name == intent.Replaces }), intent.File)
-	slices.SortFunc(p.Files, func(a, b schema.File) int { return strings.Compare(a.Name, b.Name) })
-	p.Announced, p.Removed = false, false
+	p.Announced = false
 	t.putPartition(p)
 
 	var taken []*segment

@@ -71,17 +71,27 @@ func (b *Buffer) Record(drop string) (record *Record, err error) {
 func (b *Buffer) Finished(before time.Time) (finished map[string]*Record, err error) {
 	finished = map[string]*Record{}
 	err = b.view(func(t *txn) {
-		oldestHeld := t.header.Seq + 1
+		held := map[string]bool{}
 		for _, s := range records[segment](t, segmentBucket, nil) {
-			oldestHeld = min(oldestHeld, s.Seq)
+			held[s.Content], held[s.Origin.Source], held[s.Origin.Path] = true, true, true
 		}
 		for key, record := range records[Record](t, dropBucket, nil) {
-			if record.Seq < oldestHeld && !record.Rejected && !record.ReadAt.After(before) {
-				finished[keyDrop(key)] = record
+			drop := keyDrop(key)
+			if !held[record.Content] && !held[string(record.Source())] && !held[drop] && !record.Rejected && !record.ReadAt.After(before) {
+				finished[drop] = record
 			}
 		}
 	})
 	return finished, err
+}
+
+// EachRecord visits the ledger, in order of folder and name. visit must not use the buffer.
+func (b *Buffer) EachRecord(visit func(drop string, r *Record)) error {
+	return b.view(func(t *txn) {
+		for key, record := range records[Record](t, dropBucket, nil) {
+			visit(keyDrop(key), record)
+		}
+	})
 }
 
 // Forget takes drops that have gone out of the ledger.
@@ -100,7 +110,7 @@ func (b *Buffer) Knows(content string) (known bool, err error) {
 }
 
 // Prune forgets the drops in folders that are no longer watched, content that no drop has had for
-// a week, and removed partitions that no drop is left to restore.
+// a week, and the drops of removed partitions that none is left to restore.
 func (b *Buffer) Prune(watched func(folder string) bool) error {
 	return b.update(func(t *txn) {
 		var gone [][]byte
@@ -123,15 +133,21 @@ func (b *Buffer) Prune(watched func(folder string) bool) error {
 			t.put(dropBucket, []byte(key), record)
 		}
 		t.pruneContents(present, now)
+		t.pruneReadings(now)
 		for _, p := range t.partitions(schema.Always) {
-			if p.Removed && !slices.ContainsFunc(landed, b.def.Around(p.Hour).Has) {
-				t.delete(partitionBucket, hourKey(p.Hour))
+			if p.Removed && p.InDebt && !slices.ContainsFunc(landed, b.def.Around(p.Hour).Has) && t.longUnchanged(p.Hour, now) {
+				t.retire(p.Hour)
 				for hour := range b.def.Layout().Step() {
 					t.delete(sourceBucket, hourKey(p.Hour+hour))
 				}
 			}
 		}
 	})
+}
+
+// longUnchanged gives whoever removed a partition by mistake the time to put it or its drops back.
+func (t *txn) longUnchanged(p schema.Hour, now time.Time) bool {
+	return now.Sub(time.UnixMicro(int64(t.readHolding(p).Latest()))).Abs() > contentMemory
 }
 
 func (t *txn) pruneContents(present map[string]bool, now time.Time) {

@@ -3,6 +3,7 @@ package buffer
 import (
 	"slices"
 
+	"github.com/baler/baler/internal/holdings"
 	"github.com/baler/baler/internal/schema"
 )
 
@@ -11,6 +12,8 @@ type Rebuild struct {
 	Range schema.Range `json:"range"`
 	// Partitions have their new Files, Drops and Duplicates.
 	Partitions []*Partition `json:"partitions"`
+	// Holdings are those of the Partitions.
+	Holdings []*holdings.Holding `json:"holdings,omitempty"`
 	// Sources take the place of the range's. Gone are those that no drop has any more.
 	Sources Sources  `json:"sources"`
 	Gone    []Source `json:"gone"`
@@ -43,25 +46,52 @@ func (b *Buffer) SettleRebuild(listed func(schema.Hour) ([]schema.File, error)) 
 	}
 	return b.update(func(t *txn) {
 		t.header.Rebuild = nil
-		for _, p := range r.Partitions {
-			t.replacePartition(p)
-		}
 		t.unroute(schema.Range{From: b.def.Around(r.Range.From).From, To: b.def.Around(r.Range.To).To})
+		for _, p := range r.Partitions {
+			t.replacePartition(p, r.holdingOf(p))
+		}
 		t.replaceSources(r)
 		t.forget(r.Gone)
 	})
 }
 
-// replacePartition takes a partition's old rows out of the accounts, and enters its new ones.
-func (t *txn) replacePartition(rebuilt *Partition) {
-	p := t.partition(rebuilt.Hour)
-	published, duplicates := int64(rebuilt.Rows()-p.Rows()+p.Unclaimed), int64(rebuilt.Duplicates-p.Duplicates)
-	t.header.Counts.add(Counts{Rows: published + duplicates, Published: published, Duplicates: duplicates}, 1)
+// holdingOf makes one up for a rebuild that has none on record, as one of version 1.
+func (r *Rebuild) holdingOf(p *Partition) *holdings.Holding {
+	if at := slices.IndexFunc(r.Holdings, func(h *holdings.Holding) bool { return h.Partition == p.Hour }); at >= 0 {
+		return r.Holdings[at]
+	}
+	return &holdings.Holding{Partition: p.Hour, Files: p.Files, Unrecorded: true, Own: holdings.Accounts{Unshared: p.Rows() + p.Duplicates}}
+}
+
+// replacePartition puts a new holding in place of the old, for which no routed row may wait.
+func (t *txn) replacePartition(rebuilt *Partition, h *holdings.Holding) {
+	old, p := t.holding(rebuilt.Hour), t.partition(rebuilt.Hour)
 	empty := len(rebuilt.Files) == 0
-	p.Announced, p.Emptied, p.Removed = false, empty && (p.Emptied || len(p.Files) > 0), empty && p.Removed
-	p.Files, p.Drops, p.Duplicates, p.Unclaimed, p.Lost = rebuilt.Files, rebuilt.Drops, rebuilt.Duplicates, 0, 0
+	p.Announced, p.Emptied, p.Drops = false, empty && (p.Emptied || len(p.Files) > 0), rebuilt.Drops
 	t.putPartition(p)
 	t.dropIndex(p.Hour)
+
+	t.header.Clock = max(t.header.Clock, h.Latest())
+	h.Planned, h.Changed, h.Own.Entered = false, t.stamp(), old.Own.Entered
+	h.Buffered, h.Events = old.Buffered, h.Published()+old.Buffered
+	if empty && old.Removed {
+		return
+	}
+	t.holdings[p.Hour] = open(h)
+	for _, s := range old.Shares {
+		if s.Waiting > 0 {
+			t.shareOf(p.Hour, s.Reading).Waiting = s.Waiting
+		}
+	}
+}
+
+// Stamp returns one that is later than another, and than all that the state has seen.
+func (s Holdings) Stamp(after holdings.Stamp) (stamp holdings.Stamp, err error) {
+	err = s.buffer.update(func(t *txn) {
+		t.header.Clock = max(t.header.Clock, after)
+		stamp = t.stamp()
+	})
+	return stamp, err
 }
 
 func (t *txn) replaceSources(r *Rebuild) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/baler/baler/internal/holdings"
 	"github.com/baler/baler/internal/schema"
 )
 
@@ -22,6 +23,11 @@ type Receipt struct {
 	// Restores marks a drop that is read once more, for the partitions in a range that lost files.
 	// The ledger and the accounts stay as they are.
 	Restores *schema.Range
+	// Reread marks rows that pay a partition's debt. The ledger and the accounts stay as they are.
+	Reread *Reread
+	// Origin is the reading that the rows belong to. For a drop that is entered in the ledger, only
+	// its Line need be set.
+	Origin holdings.Reading
 	// Outdated marks rows from content that has since been replaced. They lose a tie.
 	Outdated bool
 	// Rejects and Rounded go into the accounts. Rejects is less those that this reading withdraws.
@@ -52,7 +58,7 @@ func (s *Spool) AddRows(r *Receipt, rows *schema.Batch, landed []schema.Hour, ag
 	if err != nil {
 		return err
 	}
-	seg.Stage, seg.Counted, seg.Restores = unrouted, again || r.Restores != nil, r.Restores
+	seg.Stage, seg.Counted, seg.Restores = unrouted, again || r.Restores != nil || r.Reread != nil, r.Restores
 	seg.Landed, seg.Outdated = countLanded(landed[:rows.Rows]), r.Outdated
 	r.segments = append(r.segments, seg)
 	return nil
@@ -83,17 +89,20 @@ func (s *Spool) AddRejects(r *Receipt, text []byte) error {
 func (b *Buffer) Commit(spools []*Spool, receipts []*Receipt) error {
 	now := b.Now()
 	return b.commitWith(spools, func(t *txn) {
-		var taken []*Receipt
+		var found, taken []*Receipt
 		for _, r := range receipts {
-			if r.Restores != nil || r.Drop == "" {
+			if r.Restores != nil || r.Reread != nil || r.Drop == "" {
 				t.take(r, now)
 				t.noteResolved(r.Resolved, now)
-			} else if t.record(r, now) {
+				continue
+			}
+			if found = append(found, r); t.record(r, now) {
 				taken = append(taken, r)
 			}
 		}
 		t.noteDrops(taken, now)
 		t.noteSources(taken)
+		t.noteReturns(found)
 	})
 }
 
@@ -123,7 +132,7 @@ func (t *txn) record(r *Receipt, now time.Time) (taken bool) {
 	if !r.Record.Rejected {
 		t.put(contentBucket, content, contentRecord{})
 	}
-	r.Record.ReadAt, r.Record.Seq, r.Record.Partitions = now, t.header.Seq, r.partitionsWith(earlier.Partitions)
+	r.Record.ReadAt, r.Record.Seq, r.Record.Partitions = now, t.header.Seq|liveSeq, r.partitionsWith(earlier.Partitions)
 	t.put(dropBucket, dropKey(r.Drop), r.Record)
 	return taken
 }
@@ -139,17 +148,19 @@ func (r *Receipt) partitionsWith(partitions []schema.Hour) []schema.Hour {
 
 func (t *txn) take(r *Receipt, now time.Time) {
 	// A retry can resolve rejects that only an earlier state had counted.
-	counts := Counts{Rejects: max(int64(r.Rejects), -t.header.Counts.Rejects), Rounded: int64(r.Rounded)}
+	t.header.Counts.add(Counts{Rejects: max(int64(r.Rejects), -t.header.Counts.Rejects), Rounded: int64(r.Rounded)}, 1)
+	origin := r.Origin
+	if origin.Source == "" && r.Drop != "" {
+		origin.Source, origin.Path, origin.Size, origin.Rows = string(r.Record.Source()), r.Drop, r.Record.Size, r.Rows()
+	}
 	for _, s := range r.segments {
 		t.header.Seq++
 		s.Seq, s.Arrived, s.Content = t.header.Seq, now, r.Record.Content
-		t.addSegment(s)
-		if !s.Counted {
-			counts.Buffered += int64(s.Rows)
+		if s.Origin, s.Reread, s.Retried = origin, r.Reread, r.Drop == ""; r.Reread == nil || s.Stage == rejects {
+			s.Seq |= liveSeq
 		}
+		t.addSegment(s)
 	}
-	counts.Rows = counts.Buffered + counts.Rejects
-	t.header.Counts.add(counts, 1)
 }
 
 // DrainRejects hands the buffered text of rejects to store, some megabytes at a time and in order,

@@ -16,6 +16,8 @@ const RouteRows = 1 << 20
 type fate struct {
 	home  schema.Hour
 	stage stage
+	// recovers marks a new event that takes the place of one which its home has lost.
+	recovers bool
 }
 
 // A routing finds the homes of the first unrouted rows. Rows are numbered by position, in the
@@ -23,6 +25,7 @@ type fate struct {
 type routing struct {
 	*Buffer
 	reader   *spoolReader
+	scope    Scope
 	segments []*segment
 	keys     []schema.Key
 	landed   []schema.Hour
@@ -40,8 +43,30 @@ var routings = sync.Pool{New: func() any { return new(routing) }}
 // Route gives every unrouted row its home. The partitions within the window of each must have been
 // compared with the table, and adopted where they differ.
 func (b *Buffer) Route(ctx context.Context, published PublishedKeys) error {
+	return b.RouteSome(ctx, published, Scope{})
+}
+
+// A Scope leaves some rows unrouted. The zero Scope leaves none.
+type Scope struct {
+	// RereadOnly leaves all but the rows that are read again.
+	RereadOnly bool
+	// Unreadable are partitions whose keys cannot be known. Rows that may be their retries are left.
+	Unreadable []schema.Hour
+}
+
+func (s Scope) leaves(seg *segment, def *schema.Table) bool {
+	for landed := range seg.Landed {
+		if len(s.Unreadable) > 0 && slices.ContainsFunc(s.Unreadable, def.Around(landed).Has) {
+			return true
+		}
+	}
+	return s.RereadOnly && seg.Reread == nil
+}
+
+// RouteSome is Route for the rows in a scope.
+func (b *Buffer) RouteSome(ctx context.Context, published PublishedKeys, scope Scope) error {
 	r := routings.Get().(*routing)
-	r.Buffer, r.reader = b, b.newSpoolReader()
+	r.Buffer, r.reader, r.scope = b, b.newSpoolReader(), scope
 	defer func() {
 		r.reader.close()
 		r.Buffer, r.reader, r.runs = nil, nil, nil
@@ -55,11 +80,11 @@ func (b *Buffer) Route(ctx context.Context, published PublishedKeys) error {
 		if err != nil {
 			return err
 		}
-		admits, err := r.admission()
+		mending, err := r.newMending()
 		if err != nil {
 			return err
 		}
-		r.decide(hits, admits)
+		r.decide(hits, mending)
 		if err := r.commit(); err != nil {
 			return err
 		}
@@ -72,6 +97,9 @@ func (r *routing) gather() error {
 	rows := 0
 	err := r.view(func(t *txn) {
 		for _, s := range records[segment](t, segmentBucket, segmentPrefix(unrouted, 0)) {
+			if r.scope.leaves(s, r.def) {
+				continue
+			}
 			if rows > 0 && rows+s.Live.count() > RouteRows {
 				break
 			}
@@ -131,45 +159,25 @@ func (r *routing) lookUp(published PublishedKeys) (hits []hit, err error) {
 		}
 	}
 	r.set.build(r.keys, r.landed)
+	return r.hits(indexBucket, partitions)
+}
+
+func (r *routing) hits(bucket string, partitions []*Partition) (hits []hit, err error) {
 	err = r.view(func(t *txn) {
 		for _, p := range partitions {
-			hits = t.lookUp(hits, p.Hour, &r.set)
+			hits = t.lookUp(hits, bucket, p.Hour, &r.set)
 		}
 	})
 	slices.SortFunc(hits, func(a, b hit) int { return cmp.Or(cmp.Compare(a.entry, b.entry), cmp.Compare(a.home, b.home)) })
 	return hits, err
 }
 
-// admission returns a test of whether a row may go to a home: any row may, but for one that
-// was read again only to restore what was lost. It is nil if there is no such row, and the
-// buffer is not confined.
-func (r *routing) admission() (func(position int32, home schema.Hour) bool, error) {
-	if r.confined != nil {
-		return func(_ int32, home schema.Hour) bool { return r.confined.Has(home) }, nil
-	}
-	if !slices.ContainsFunc(r.segments, func(s *segment) bool { return s.Restores != nil }) {
-		return nil, nil
-	}
-	partitions, err := r.partitionsInWindow()
-	lost := map[schema.Hour]bool{}
-	for _, p := range partitions {
-		lost[p.Hour] = p.Lost > 0
-	}
-	var restores []*schema.Range
-	for _, s := range r.segments {
-		restores = append(restores, slices.Repeat([]*schema.Range{s.Restores}, s.Live.count())...)
-	}
-	return func(position int32, home schema.Hour) bool {
-		return restores[position] == nil || lost[home] && restores[position].Has(home)
-	}, err
-}
-
 // decide takes each key's copies in the order of reading. A copy goes to the first home that the
 // key has within its window. If there is none, it makes one where it landed.
-func (r *routing) decide(hits []hit, admits func(position int32, home schema.Hour) bool) {
+func (r *routing) decide(hits []hit, m *mending) {
 	r.fates, r.homes, r.runs = slices.Grow(r.fates[:0], len(r.keys))[:len(r.keys)], nil, nil
 	for position, landed := range r.landed {
-		r.fates[position] = fate{landed, newEvents}
+		r.fates[position] = fate{home: landed, stage: newEvents}
 	}
 	// Positions are random here, so a key's first copy is decided without a look at its fate.
 	var homes []schema.Hour
@@ -179,17 +187,18 @@ func (r *routing) decide(hits []hit, admits func(position int32, home schema.Hou
 				homes = append(homes, hits[0].home)
 			}
 		}
-		if len(homes) > 0 || admits != nil {
+		if len(homes) > 0 || m != nil {
 			f := &r.fates[e.position]
 			if at := slices.IndexFunc(homes, r.windows[f.home].Has); at >= 0 {
-				*f = fate{homes[at], retries}
+				*f = fate{home: homes[at], stage: retries}
 			}
-			if admits != nil && !admits(e.position, f.home) {
-				f.stage = 0
+			if m != nil {
+				*f = m.revise(*f, e, r.windows[e.landed])
 			}
 			if f.stage != newEvents {
 				continue
 			}
+			e.landed = f.home
 		}
 		if homes = append(homes, e.landed); len(homes) > 1 {
 			slices.Sort(homes)

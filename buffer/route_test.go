@@ -88,9 +88,9 @@ func TestManyRowsGiveWhatAMapWould(t *testing.T) {
 	defer events.Close()
 	require.True(t, slices.Equal(want, b.read(events, 0)))
 	half := len(want) / 2
-	require.NoError(t, events.Done(schema.Intent{Added: half}))
+	require.NoError(t, events.Done(schema.Intent{Added: half, File: schema.File{Name: "a", Rows: half}}))
 	require.True(t, slices.Equal(want[half:], b.read(events, half)), "the rest, once a file has taken the first half")
-	require.NoError(t, events.Done(schema.Intent{Added: len(want) - half}))
+	require.NoError(t, events.Done(schema.Intent{Added: len(want) - half, File: schema.File{Name: "b", Rows: len(want) - half}}))
 
 	counts, err := b.Counts()
 	require.NoError(t, err)

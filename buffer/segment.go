@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/baler/baler/internal/holdings"
 	"github.com/baler/baler/internal/schema"
 )
 
@@ -15,6 +16,7 @@ const (
 	unrouted  stage = 'u' // home not yet looked up
 	newEvents stage = 'n' // each the first copy of an event, which is in the index but in no file
 	retries   stage = 'r' // later copies of events that are buffered or published in the same home
+	parked    stage = 'p' // later copies of events whose partition was removed, kept in case it comes back
 	rejects   stage = 'x' // not rows, but text for the table's log of rejects
 )
 
@@ -37,8 +39,17 @@ type segment struct {
 	Arrived time.Time `json:"arrived"`
 	// Landed counts the rows by landing partition. For retries it may count too many.
 	Landed map[schema.Hour]int `json:"landed,omitempty"`
-	// Counted marks unrouted rows that the accounts have already settled.
+	// Origin is the reading that gave the rows.
+	Origin holdings.Reading `json:"origin,omitzero"`
+	// Counted marks rows that the accounts have counted before, and Retried rows that were rejects.
 	Counted bool `json:"counted,omitempty"`
+	Retried bool `json:"retried,omitempty"`
+	// Returned marks unrouted rows that had Home, and still wait for it until they are routed again.
+	// WereNew says that they were its new events.
+	Returned bool `json:"returned,omitempty"`
+	WereNew  bool `json:"were_new,omitempty"`
+	// Reread is that of the rows' receipt.
+	Reread *Reread `json:"reread,omitempty"`
 	// Outdated marks rows that lose a tie, although they were read later.
 	Outdated bool `json:"outdated,omitempty"`
 	// Restores confines unrouted rows to the partitions in a range that have lost files.
@@ -68,16 +79,21 @@ func (t *txn) addSegment(s *segment) {
 	t.put(segmentBucket, s.key(), s)
 	t.spool(s.Spool).Segments++
 	t.tally(s, +1)
+	t.hold(s, +1)
 }
 
 func (t *txn) removeSegment(s *segment) {
 	t.delete(segmentBucket, s.key())
 	t.spool(s.Spool).Segments--
 	t.tally(s, -1)
+	t.hold(s, -1)
 }
 
-// keepRows narrows a stored segment to some of its rows.
+// keepRows narrows a stored segment to some of its rows, since the files now reflect the others.
 func (t *txn) keepRows(s *segment, live spans) {
+	if share := t.share(s.Home, s); share != nil && live.count() < s.Live.count() {
+		share.Applied = true
+	}
 	t.removeSegment(s)
 	if narrowed := *s; len(live) > 0 {
 		narrowed.Live = live

@@ -35,12 +35,8 @@ func (r *routing) commit() error {
 		for _, s := range r.segments {
 			t.removeSegment(s)
 		}
-		homes := map[schema.Hour]*Partition{}
 		for _, p := range pieces {
-			if homes[p.home] == nil {
-				homes[p.home] = t.partition(p.home)
-			}
-			p.account(&t.header.Counts, homes[p.home])
+			t.enter(p)
 		}
 		// bbolt inserts in order far faster than at random.
 		pieces = slices.DeleteFunc(pieces, func(p *piece) bool { return p.routed == nil })
@@ -50,9 +46,8 @@ func (r *routing) commit() error {
 		}
 		for i, home := range r.homes {
 			t.addRun(home, r.runs[i])
-			homes[home].Indexed = true
-		}
-		for _, p := range homes {
+			p := t.partition(home)
+			p.Indexed = true
 			t.putPartition(p)
 		}
 		t.expire(r.def, r.inWindow, schema.HourOf(r.Now().In(r.def.Layout().Zone)))
@@ -60,7 +55,11 @@ func (r *routing) commit() error {
 }
 
 func (f fate) compare(other fate) int {
-	return cmp.Or(cmp.Compare(f.stage, other.stage), cmp.Compare(f.home, other.home))
+	order := cmp.Or(cmp.Compare(f.stage, other.stage), cmp.Compare(f.home, other.home))
+	if order == 0 && f.recovers != other.recovers {
+		return map[bool]int{false: -1, true: 1}[f.recovers]
+	}
+	return order
 }
 
 // split returns a segment's pieces, new events before retries. Its rows start at position.
@@ -75,7 +74,7 @@ func (r *routing) split(s *segment, position int) []*piece {
 			}
 		}
 		p.rows.add(row)
-		if p.stage == retries {
+		if p.stage != newEvents {
 			p.landed = append(p.landed, r.landed[position])
 		}
 		position++
@@ -90,12 +89,13 @@ func (r *routing) place(pieces []*piece, spool *Spool, taken *schema.Batch) (err
 			continue
 		}
 		s, n := *p.source, p.rows.count()
-		s.Stage, s.Home, s.Live, s.Counted, s.Restores = p.stage, p.home, p.rows, false, nil
+		s.Stage, s.Home, s.Live, s.Restores, s.Returned, s.WereNew = p.stage, p.home, p.rows, nil, false, false
 		s.Piece = be.AppendUint16(slices.Clone(s.Piece), uint16(i))
 		if s.Landed = countLanded(p.landed); p.stage == newEvents {
 			s.Landed[p.home] = n
 		}
-		if p.routed = &s; 2*n > s.Rows {
+		// A copy says that its rows landed in their home, so that they find it again if they are unrouted.
+		if p.routed = &s; 2*n > s.Rows && !p.recovers {
 			continue
 		}
 		if rows == nil {
@@ -124,22 +124,4 @@ func (p *piece) copyTo(spool *Spool, rows, taken *schema.Batch) error {
 		s.Spool, s.Keys, s.Data, s.Rows, s.Live = copied.Spool, copied.Keys, copied.Data, copied.Rows, copied.Live
 	}
 	return err
-}
-
-// account settles retries: whichever copy wins in the end, one of the two is a duplicate.
-func (p *piece) account(c *Counts, home *Partition) {
-	n := int64(p.rows.count())
-	switch {
-	case p.stage == retries && !p.source.Counted:
-		claimed := min(n, int64(home.Unclaimed))
-		home.Unclaimed -= int(claimed)
-		home.Duplicates += int(n - claimed)
-		c.add(Counts{Buffered: -n, Published: claimed, Duplicates: n - claimed}, 1)
-	case p.stage == newEvents && p.source.Restores != nil:
-		home.Restored += int(n)
-		restored := min(n, c.Published)
-		c.add(Counts{Buffered: n, Published: -restored, Rows: n - restored}, 1)
-	case p.stage == newEvents && p.source.Counted:
-		c.add(Counts{Buffered: n, Rows: n}, 1)
-	}
 }

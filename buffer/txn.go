@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"iter"
+	"time"
 
 	bolt "go.etcd.io/bbolt"
 
@@ -24,10 +25,17 @@ const (
 	backlogBucket   = "backlog"
 	partitionBucket = "partitions"
 	indexBucket     = "index"
+	lostBucket      = "lost"
+	holdingBucket   = "holdings"
+	dayBucket       = "days"
+	readingBucket   = "readings"
 )
 
 var (
-	buckets   = []string{headerBucket, dropBucket, contentBucket, sourceBucket, segmentBucket, spoolBucket, backlogBucket, partitionBucket, indexBucket}
+	buckets = []string{
+		headerBucket, dropBucket, contentBucket, sourceBucket, segmentBucket, spoolBucket, backlogBucket, partitionBucket, indexBucket,
+		lostBucket, holdingBucket, dayBucket, readingBucket,
+	}
 	headerKey = []byte("header")
 
 	le, be     = binary.LittleEndian, binary.BigEndian
@@ -43,10 +51,12 @@ type txn struct {
 	// What the transaction's segments change, written once at its end.
 	backlogs map[schema.Hour]*Backlog
 	spools   map[string]*spoolRecord
+	holdings map[schema.Hour]*openHolding
+	now      func() time.Time
 }
 
 func begin(tx *bolt.Tx) *txn {
-	t := &txn{tx: tx, backlogs: map[schema.Hour]*Backlog{}, spools: map[string]*spoolRecord{}}
+	t := &txn{tx: tx, backlogs: map[schema.Hour]*Backlog{}, spools: map[string]*spoolRecord{}, holdings: map[schema.Hour]*openHolding{}}
 	found := t.get(headerBucket, headerKey, &t.header)
 	if err := versioned.Check(t.header.Version, formatVersion); err != nil {
 		t.err = fmt.Errorf("the state's %w", err)
@@ -75,7 +85,9 @@ func (b *Buffer) update(change func(*txn)) error {
 		return b.db.Update(func(tx *bolt.Tx) error {
 			t := begin(tx)
 			if t.err == nil {
+				t.now = b.Now
 				change(t)
+				t.storeHoldings()
 				t.storeBacklogs()
 				unused = t.storeSpools()
 				t.put(headerBucket, headerKey, t.header)
@@ -117,11 +129,31 @@ func checksum(parts ...[]byte) (sum uint32) {
 func (t *txn) put(bucket string, key []byte, record any) {
 	text, err := json.Marshal(record)
 	t.fail(err)
-	t.replace(bucket, key, append(le.AppendUint32(nil, checksum(key, text)), text...))
+	t.putBytes(bucket, key, text)
+}
+
+func (t *txn) putBytes(bucket string, key, value []byte) {
+	t.replace(bucket, key, append(le.AppendUint32(nil, checksum(key, value)), value...))
+}
+
+// getBytes returns what putBytes was given, or nil. The bytes are valid only in the transaction.
+func (t *txn) getBytes(bucket string, key []byte) []byte {
+	if value := t.value(bucket, key); value != nil && t.decode(bucket, key, value, nil) {
+		return value[4:]
+	}
+	return nil
+}
+
+// value takes a bucket that a state of version 1 lacks for an empty one, as scan does.
+func (t *txn) value(bucket string, key []byte) []byte {
+	if b := t.bucket(bucket); b != nil {
+		return b.Get(key)
+	}
+	return nil
 }
 
 func (t *txn) get(bucket string, key []byte, record any) (found bool) {
-	value := t.bucket(bucket).Get(key)
+	value := t.value(bucket, key)
 	return value != nil && t.decode(bucket, key, value, record)
 }
 
@@ -138,6 +170,9 @@ func (t *txn) decode(bucket string, key, value []byte, record any) bool {
 // scan yields the keys that have a prefix, in order, with their values. The bucket must not change meanwhile.
 func (t *txn) scan(bucket string, prefix []byte) iter.Seq2[[]byte, []byte] {
 	return func(yield func(key, value []byte) bool) {
+		if t.bucket(bucket) == nil {
+			return
+		}
 		c := t.bucket(bucket).Cursor()
 		for key, value := c.Seek(prefix); key != nil && bytes.HasPrefix(key, prefix); key, value = c.Next() {
 			if t.err != nil || !yield(key, value) {

@@ -31,6 +31,7 @@ type Addition struct {
 // Append publishes new events, first topping up the partition's smallest file if it is short.
 // Each file is a publication of its own, and takes the first of the rows that are left.
 func (t *Table) Append(ctx context.Context, a Addition, journal Journal) error {
+	t.partition = a.Partition
 	c := &cursor{rows: a.Rows}
 	c.seek(0)
 	defer c.close()

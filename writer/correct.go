@@ -12,6 +12,7 @@ type Corrections func(f *File, group int) ([]schema.Slice, error)
 // Correct replaces a file with one that holds the same events with their corrections. It asks
 // about each row group in turn, encodes those that change, and writes nothing if none does.
 func (t *Table) Correct(ctx context.Context, p schema.Hour, name string, corrections Corrections, journal Journal) error {
+	t.partition = p
 	old, err := OpenFile(t.fs, t.path(p, name))
 	if err != nil {
 		return err

@@ -16,7 +16,10 @@ import (
 const (
 	// DefinitionFile holds the table's definition.
 	DefinitionFile = Private + "/table.json"
-	formatVersion  = 1
+	// formatVersion is the table's. It keeps out earlier releases, which would not record what the
+	// table holds. A file is the same in both versions, and says so with fileVersion.
+	formatVersion = 2
+	fileVersion   = 1
 )
 
 // storedDefinition is the form of a definition in table.json and in each file's footer.
@@ -25,8 +28,8 @@ type storedDefinition struct {
 	*schema.Table
 }
 
-func encodeDefinition(def *schema.Table) []byte {
-	text, _ := json.Marshal(storedDefinition{formatVersion, def}) // nothing in it can fail
+func encodeDefinition(def *schema.Table, version int) []byte {
+	text, _ := json.Marshal(storedDefinition{version, def}) // nothing in it can fail
 	return text
 }
 
@@ -98,7 +101,7 @@ func definitionInFooter(fsys storage.FS, name string) (*schema.Table, error) {
 // Define stores the definition by which rows are written from now on. It must have the columns of
 // any earlier one, in their order.
 func (t *Table) Define(def *schema.Table) error {
-	text := append(encodeDefinition(def), '\n')
+	text := append(encodeDefinition(def, formatVersion), '\n')
 	stored, err := storage.ReadFile(t.fs, DefinitionFile)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && string(stored) != string(text) {
 		err = t.Put(DefinitionFile, func(w io.Writer) error {

@@ -48,7 +48,7 @@ func (t *Table) newDraft() (*draft, error) {
 
 // size is the file's length if it ended here.
 func (d *draft) size() int64 {
-	return d.offset + int64(len(footer(d.table.def, d.name, d.groups)))
+	return d.offset + int64(len(footer(d.table.def, d.table.partition, d.name, d.groups)))
 }
 
 // add writes the encoder's last group in the background. Any error is met when the file is next written.
@@ -158,7 +158,7 @@ func (d *draft) finish() (*File, error) {
 	if err := d.wait(); err != nil {
 		return nil, err
 	}
-	_, _ = d.out.Write(footer(d.table.def, d.name, d.groups))
+	_, _ = d.out.Write(footer(d.table.def, d.table.partition, d.name, d.groups))
 	if err := d.out.Flush(); err != nil {
 		return nil, err
 	}

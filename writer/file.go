@@ -30,8 +30,11 @@ func damaged(err error) bool {
 	return is
 }
 
+// ErrForeign marks something in a table's folder that baler did not write.
+var ErrForeign = errors.New("was not written by baler")
+
 func foreign(fsys storage.FS, name string) error {
-	return fmt.Errorf("%s/%s was not written by baler, which must have the table's folder to itself: move it away, or choose another folder", fsys, name)
+	return fmt.Errorf("%s/%s %w, which must have the table's folder to itself: move it away, or choose another folder", fsys, name, ErrForeign)
 }
 
 // A File is an open Parquet file that baler wrote.

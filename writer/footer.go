@@ -12,9 +12,10 @@ import (
 )
 
 const (
-	magic    = "PAR1"
-	tableKey = "baler.table"
-	fileKey  = "baler.file"
+	magic        = "PAR1"
+	tableKey     = "baler.table"
+	fileKey      = "baler.file"
+	partitionKey = "baler.partition"
 	// createdBy has the form that Java readers need before they trust the statistics of strings.
 	createdBy = "baler version 1.0.0 (build format-1)"
 )
@@ -24,12 +25,13 @@ var le = binary.LittleEndian
 var marshal = stored.Marshal
 
 // footer returns all that follows the row groups. Impala before 4.3 needs version 1.
-func footer(def *schema.Table, name string, groups []format.RowGroup) []byte {
+func footer(def *schema.Table, p schema.Hour, name string, groups []format.RowGroup) []byte {
 	meta := stored.File{
 		Version: 1,
 		Schema:  []format.SchemaElement{{Name: "hive_schema", NumChildren: thrift.New(int32(len(def.Columns)))}},
 		KeyValueMetadata: []format.KeyValue{
-			{Key: tableKey, Value: string(encodeDefinition(def))}, {Key: fileKey, Value: name},
+			{Key: tableKey, Value: string(encodeDefinition(def, fileVersion))},
+			{Key: fileKey, Value: name}, {Key: partitionKey, Value: p.String()},
 			// Without this, Hive 4 takes days before 1582 for Julian ones.
 			{Key: "writer.date.proleptic", Value: "true"},
 		},

@@ -1,6 +1,7 @@
 package writer
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"path"
@@ -81,6 +82,29 @@ func (t *Table) Complete(f *File) (renamed bool, err error) {
 		return false, nil
 	}
 	return true, t.fs.Rename(f.name, dir+f.id)
+}
+
+// PutBack returns a file that someone has moved or renamed to its partition and name, unless another
+// file is there. It reports whether it did, and which partition that is.
+func (t *Table) PutBack(f *File, found schema.Hour) (home schema.Hour, moved bool, err error) {
+	home = found
+	if text, says := f.parquet.Lookup(partitionKey); says && home.UnmarshalText([]byte(text)) != nil {
+		return found, false, nil
+	}
+	place := t.path(home, f.id)
+	if place == f.name || !publishedName.MatchString(f.id) {
+		return home, false, nil
+	}
+	if _, err := t.fs.Stat(place); !errors.Is(err, fs.ErrNotExist) {
+		return home, false, err
+	}
+	if err := cmp.Or(t.Renew(), t.fs.MkdirAll(t.path(home, ""))); err != nil {
+		return home, false, err
+	}
+	if err := t.fs.Rename(f.name, place); err != nil {
+		return home, false, err
+	}
+	return home, true, cmp.Or(storage.SyncPath(t.fs, t.path(home, "")), t.fs.SyncDir(path.Dir(f.name)))
 }
 
 // holds reports whether the file at name is the one that was built to be published as id.

@@ -26,11 +26,13 @@ type Options struct {
 // A Table is the right to write a table. It is for one goroutine at a time.
 type Table struct {
 	Options
-	fs       storage.FS
-	lock     *lock
-	def      *schema.Table
-	encoder  encoder
-	rowBytes float64
+	fs   storage.FS
+	lock *lock
+	def  *schema.Table
+	// partition is the one that is being written.
+	partition schema.Hour
+	encoder   encoder
+	rowBytes  float64
 	// litter are the staged files that are still to be removed.
 	litter []string
 }
@@ -86,7 +88,7 @@ func (t *Table) Put(name string, write func(io.Writer) error) error {
 	return storage.SyncPath(t.fs, path.Dir(name))
 }
 
-// SetAside moves a damaged file out of its readers' sight, and returns where to.
+// SetAside moves a file that is damaged, or does not belong there, out of its readers' sight, and returns where to.
 func (t *Table) SetAside(p schema.Hour, name string) (string, error) {
 	const dir = Private + "/damaged"
 	to := path.Join(dir, p.String()+"-"+name+".damaged")

@@ -97,8 +97,25 @@ func (c *Cleaner) destination(drop string) (string, error) {
 		} else if err != nil {
 			return "", err
 		}
-		to = path.Join(path.Dir(first), fmt.Sprintf("again-%04d", n), path.Base(first))
+		to = numbered(first, n)
 	}
+}
+
+func numbered(first string, n int) string {
+	return path.Join(path.Dir(first), fmt.Sprintf("again-%04d", n), path.Base(first))
+}
+
+// Archived returns the places in the archive, as seen from the landing area, to which drops of this
+// path have been moved.
+func (c *Cleaner) Archived(drop string) (places []string) {
+	first := path.Join(c.archive, drop)
+	for n, at := 2, first; c.archive != ""; n++ {
+		if _, err := c.landing.Stat(at); err != nil {
+			break
+		}
+		places, at = append(places, at), numbered(first, n)
+	}
+	return places
 }
 
 // makeFolder makes a folder durable before anything is moved into it.

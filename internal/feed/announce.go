@@ -34,11 +34,14 @@ func (f *Feed) announce(ctx context.Context, complete schema.Range) error {
 		if len(p.Files) == 0 && !p.Emptied {
 			continue
 		}
-		if !p.Sealed && p.Lost == 0 && complete.Has(p.Hour) && complete.Has(p.Hour+f.def().Layout().Step()-1) {
-			if err := f.seal(p.Hour); err != nil {
+		if !p.Sealed && p.Loss.Size() == 0 && complete.Has(p.Hour) && complete.Has(p.Hour+f.def().Layout().Step()-1) {
+			blocked, err := f.holdsBack(p.Hour)
+			if err == nil && !blocked {
+				err, sealed = f.confine(p.Hour, f.seal(p.Hour)), append(sealed, p.Hour)
+			}
+			if err != nil {
 				return err
 			}
-			sealed = append(sealed, p.Hour)
 		}
 		if !p.Announced && f.announces() {
 			changed = append(changed, p.Hour)
@@ -103,18 +106,22 @@ func (f *Feed) tell(ctx context.Context, partitions []schema.Hour) error {
 }
 
 // completeThrough returns the last hour whose period and grace are over, and before which no row
-// is unpublished.
-func (f *Feed) completeThrough() (schema.Hour, error) {
+// is unpublished. sealable is the same but for partitions that are held back, which hold up no other.
+func (f *Feed) completeThrough() (through, sealable schema.Hour, err error) {
 	layout := f.def().Layout()
 	open := schema.HourOf(f.env.Now().Add(-f.cfg.Flush.Grace.Duration).In(layout.Zone))
-	backlogs, err := f.buffer.Backlogs()
-	for _, b := range backlogs {
-		if b.Rows() > 0 {
-			open = min(open, b.Partition)
-		}
-	}
 	if unread, found := f.landing.Waiting(); found {
 		open = min(open, unread)
 	}
-	return layout.Partition(open) - 1, err
+	through, sealable = layout.Partition(open)-1, layout.Partition(open)-1
+	backlogs, err := f.buffer.Backlogs()
+	for _, b := range backlogs {
+		if b.Rows() > 0 {
+			through = min(through, b.Partition-1)
+		}
+		if b.Rows() > 0 && (b.Unrouted > 0 || f.setbacks.causes[b.Partition] == nil) {
+			sealable = min(sealable, b.Partition-1)
+		}
+	}
+	return through, sealable, err
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/baler/baler/buffer"
 	"github.com/baler/baler/ingest"
 	"github.com/baler/baler/internal/hive"
+	"github.com/baler/baler/internal/holdings"
 	"github.com/baler/baler/internal/rejects"
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/writer"
@@ -22,7 +23,8 @@ import (
 // drops can be ranged over more than once.
 type drops = iter.Seq2[ingest.Drop, error]
 
-func noDrops(func(ingest.Drop, error) bool) {}
+// noDrops is for a caller that has not looked for any.
+var noDrops drops
 
 // attach takes the table's lock, binds the state to the table, and settles any publication that was
 // interrupted. If neither table nor feed names the columns it infers them from samples, and if
@@ -37,15 +39,21 @@ func (f *Feed) attach(ctx context.Context, samples drops) error {
 	}
 	// Whatever can be refused is refused before the first write.
 	var inferred schema.Columns
-	def, err := f.define(func() (_ schema.Columns, err error) {
-		inferred, err = f.infer(samples)
+	def, _, err := f.define(func() (_ schema.Columns, err error) {
+		if samples == nil {
+			return nil, ingest.ErrNoRows
+		}
+		if inferred, err = f.infer(samples); errors.Is(err, ingest.ErrNoRows) && f.def() != nil {
+			inferred, err = f.def().Columns, nil // the table is gone with all its drops, which must not pass in silence
+		}
 		return inferred, err
 	})
 	if errors.Is(err, ingest.ErrNoRows) {
 		return nil
 	}
 	if err == nil {
-		err = cmp.Or(rejects.Check(f.tableFS), f.checkHive(ctx, def))
+		_, unlisted := holdings.List(f.tableFS)
+		err = cmp.Or(unlisted, rejects.Check(f.tableFS), f.checkHive(ctx, def))
 	}
 	if err != nil {
 		return err
@@ -56,8 +64,15 @@ func (f *Feed) attach(ctx context.Context, samples drops) error {
 		return err
 	}
 	// Another baler may have written the table before the lock was ours.
-	clear(f.compared)
-	if def, err = f.define(func() (schema.Columns, error) { return inferred, nil }); err == nil {
+	f.stock = &inventory{
+		files:  publishedFiles{f.tableFS, f.table, f.def, f.log, func() *setbacks { return f.setbacks }},
+		buffer: f.buffer, log: f.log, compared: map[schema.Hour]bool{}, strangers: map[schema.Hour][]schema.File{},
+	}
+	def, gone, err := f.define(func() (schema.Columns, error) { return inferred, nil })
+	if err == nil && gone {
+		err = f.expectLoss()
+	}
+	if err == nil {
 		err = f.bind(def)
 	}
 	if err == nil {
@@ -65,6 +80,9 @@ func (f *Feed) attach(ctx context.Context, samples drops) error {
 	}
 	if err == nil {
 		err = f.settleRebuild()
+	}
+	if err == nil {
+		_, err = f.stock.compare(nothing)
 	}
 	if err != nil {
 		f.detach()
@@ -75,40 +93,71 @@ func (f *Feed) attach(ctx context.Context, samples drops) error {
 func (f *Feed) detach() {
 	if f.table != nil {
 		_ = f.table.Close() // a lock that stays behind is taken over
-		f.table = nil
+		f.table, f.stock = nil, nil
 	}
 }
 
-// define returns the definition that the table is to have.
-func (f *Feed) define(infer func() (schema.Columns, error)) (*schema.Table, error) {
+// nothing is the empty range.
+var nothing = schema.Range{From: schema.Always.To, To: schema.Always.From}
+
+// define returns the definition that the table is to have. gone means that this is the state's
+// table, of which nothing is left.
+func (f *Feed) define(infer func() (schema.Columns, error)) (def *schema.Table, gone bool, err error) {
+	old := f.def()
 	stored, err := writer.Definition(f.tableFS)
 	if err == nil {
-		return f.cfg.Define(stored, nil)
+		if old != nil && old.ID == stored.ID && old.Extends(stored) { // a backup lacks the columns that came later
+			stored.Columns = old.Columns
+		}
+		def, err = f.cfg.Define(stored, nil)
+		return def, false, err
 	}
 	if !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
+		return nil, false, err
 	}
 	backlogs, err := f.buffer.Backlogs()
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
-	var def *schema.Table
-	if len(backlogs) > 0 { // the table is gone, but its buffered rows can go into the next
-		def, _ = f.cfg.Define(f.def(), nil)
+	if len(backlogs) > 0 { // the buffered rows can go into the next table, if that has their columns
+		def, _ = f.cfg.Define(old, nil)
 	}
 	if def == nil {
 		var inferred schema.Columns
 		if len(f.cfg.Columns) == 0 {
 			if inferred, err = infer(); err != nil {
-				return nil, err
+				return nil, false, err
 			}
 		}
 		if def, err = f.cfg.Define(nil, inferred); err != nil {
-			return nil, err
+			return nil, false, err
 		}
 	}
+	if old != nil && sameMeaning(def, old) {
+		def, err = f.cfg.Define(old, nil)
+		return def, true, err
+	}
 	def.ID = rand.Text()
-	return def, nil
+	return def, false, nil
+}
+
+// sameMeaning reports whether two definitions make the same rows of the same drops, but for columns
+// that one of them has gained.
+func sameMeaning(a, b *schema.Table) bool {
+	return (a.Extends(b) || b.Extends(a)) && a.OrderBy == b.OrderBy && a.KeepFirst == b.KeepFirst && a.Window == b.Window && a.Timezone == b.Timezone
+}
+
+// expectLoss sees to it that the partitions of a table that has gone are not taken for removed ones.
+func (f *Feed) expectLoss() error {
+	partitions, err := f.buffer.Partitions(schema.Always)
+	var days []schema.Hour
+	for _, p := range partitions {
+		days = append(days, p.Hour.Day())
+	}
+	if len(days) > 0 {
+		f.log.Warn("the table is gone; restoring it from the drops", "table", f.tableFS.String())
+	}
+	return cmp.Or(err, f.buffer.Holdings().Outdate(slices.Compact(days)))
 }
 
 // infer samples evenly among the first drops.
@@ -152,7 +201,7 @@ func (f *Feed) bind(def *schema.Table) (err error) {
 	case old == nil || old.ID == def.ID && def.Extends(old):
 		f.change(func() { err = f.buffer.Bind(def) })
 	default:
-		f.log.Warn("the table that the state knew is gone; reading every drop again", "table", f.tableFS.String())
+		f.log.Warn("this is another table than the state knew; reading every drop again", "table", f.tableFS.String())
 		f.landing.Rescan()
 		f.change(func() { err = f.buffer.Restart(def, f.intact) })
 	}

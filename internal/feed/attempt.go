@@ -1,17 +1,26 @@
 package feed
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/baler/baler/buffer"
 	"github.com/baler/baler/internal/schema"
 )
 
+// mostRounds ends an attempt that never runs out of files to move or partitions to hold back.
+const mostRounds = 10_000
+
 // attempt runs work, and after a failure starts over as after a crash: there is one way to recover.
-// If the failure was a damaged state or file, which is then set aside, it runs the work once more.
+// It runs the work again if the cause is out of the way by then: a damaged state or file that was
+// set aside, or a partition that is now held back.
 func (f *Feed) attempt(work func() error) (err error) {
-	for range 2 {
-		f.compared = map[schema.Hour]bool{}
+	f.setbacks = newSetbacks()
+	repairs := 0
+	for range mostRounds {
+		if f.stock != nil {
+			f.stock.forget()
+		}
 		if f.buffer == nil {
 			err = f.openBuffer()
 		}
@@ -19,19 +28,35 @@ func (f *Feed) attempt(work func() error) (err error) {
 			err = work()
 		}
 		if err == nil || isSkipped(err) {
-			return err
+			return cmp.Or(err, f.setbacks.err())
 		}
 		f.detach()
 		_ = f.closeBuffer()
-		damaged := errors.Is(err, buffer.ErrDamaged)
-		if damaged {
+		again := errors.Is(err, errTableChanged)
+		if errors.Is(err, buffer.ErrDamaged) {
 			if err := f.setStateAside(err); err != nil {
 				return err
 			}
+			repairs++
+			again = repairs == 1
 		}
-		if f.openBuffer() != nil || !damaged && !errors.Is(err, errSetAside) {
+		if f.openBuffer() != nil {
+			break
+		}
+		if failure, confined := errors.AsType[*partitionError](err); confined {
+			again = f.setbacks.note(failure) && f.block(failure) == nil
+		}
+		if !again {
 			break
 		}
 	}
 	return err
 }
+
+// block keeps a partition's failure in sight, until it can be written again.
+func (f *Feed) block(failure *partitionError) error {
+	f.tasks[blockedTask(failure.partition)] = f.env.Now()
+	return f.buffer.Mark([]schema.Hour{failure.partition}, func(p *buffer.Partition) { p.Blocked.Unwritable = failure.Error() })
+}
+
+func blockedTask(p schema.Hour) string { return "write " + p.String() }

@@ -99,7 +99,7 @@ func (f *Feed) spent() (map[string]*buffer.Record, error) {
 	if err := f.table.Renew(); err != nil {
 		return nil, err
 	}
-	f.compared = map[schema.Hour]bool{}
+	f.stock.forget()
 	whole, landed := map[schema.Hour]bool{}, map[schema.Range]bool{}
 	for drop, record := range finished {
 		for _, p := range record.Partitions {
@@ -122,7 +122,7 @@ func (f *Feed) spent() (map[string]*buffer.Record, error) {
 
 // holdsAll reports whether the partitions in a range have every event that was published there.
 func (f *Feed) holdsAll(within schema.Range) (bool, error) {
-	if _, err := f.compare(within); err != nil {
+	if _, err := f.stock.compare(within); err != nil {
 		return false, err
 	}
 	partitions, err := f.buffer.Partitions(within)

@@ -1,179 +1,212 @@
 package feed
 
 import (
-	"errors"
-	"fmt"
-	"iter"
-	"path"
+	"io"
+	"log/slog"
+	"maps"
 	"slices"
 
 	"github.com/baler/baler/buffer"
+	"github.com/baler/baler/ingest"
+	"github.com/baler/baler/internal/holdings"
 	"github.com/baler/baler/internal/schema"
-	"github.com/baler/baler/internal/storage"
 	"github.com/baler/baler/writer"
 )
 
-// errSetAside ends work that came upon a damaged file. The file is out of the way by then.
-var errSetAside = errors.New("a damaged file was set aside")
+// An inventory keeps the state's holdings, the table's record of them and the table's files in
+// agreement. It lives for one attempt, and takes each day to stay as it has once found it.
+type inventory struct {
+	files  publishedFiles
+	buffer *buffer.Buffer
+	log    *slog.Logger
+	// trusting takes the files as they are, and looks for no loss.
+	trusting bool
 
-// compare makes the state agree with the table, which is the truth, on the days that a range
-// touches. It looks at each day once in a pass, and reports whether anything differed.
-func (f *Feed) compare(within schema.Range) (differed bool, err error) {
+	compared map[schema.Hour]bool
+	// marks are those of the table's records, or nil until they are listed.
+	marks map[schema.Hour]holdings.Mark
+	// strangers are files of baler's that no holding has.
+	strangers   map[schema.Hour][]schema.File
+	toldOfFiles bool
+}
+
+// adoptAtOnce bounds the memory that taking over a whole table needs.
+const adoptAtOnce = 240
+
+// forget has every day compared again.
+func (v *inventory) forget() { v.compared, v.marks = map[schema.Hour]bool{}, nil }
+
+// compare makes the state agree with the table on the days that a range touches, and on any whose
+// record is not the one that the state last wrote. It reports whether anything differed.
+func (v *inventory) compare(within schema.Range) (differed bool, err error) {
+	if v.marks == nil {
+		if differed, err = v.compareRecords(); err != nil {
+			return false, err
+		}
+	}
 	within = schema.Range{From: within.From.Day(), To: within.To.Day() + 23}
-	for within.From <= within.To && f.compared[within.From] {
+	for within.From <= within.To && v.compared[within.From] {
 		within.From += 24
 	}
-	for within.From <= within.To && f.compared[within.To.Day()] {
+	for within.From <= within.To && v.compared[within.To.Day()] {
 		within.To -= 24
 	}
 	if within.From > within.To {
-		return false, nil
+		return differed, nil
 	}
-	folders, err := writer.Partitions(f.tableFS, f.def().Layout(), within)
+	found, err := v.compareDays(within, func(day schema.Hour) bool { return !v.compared[day] }, nil)
+	// A range without ends is not worth noting day by day.
+	for day := within.From; err == nil && day <= within.To && within.To-within.From < 24*10000; day += 24 {
+		v.compared[day] = true
+	}
+	return differed || found, err
+}
+
+// compareRecords finds a table or a state that is of another age than its partner.
+func (v *inventory) compareRecords() (differed bool, err error) {
+	listed, err := holdings.List(v.files.fs)
 	if err != nil {
 		return false, err
 	}
-	known, err := f.buffer.Partitions(within)
+	written, err := v.buffer.Holdings().Marks()
 	if err != nil {
 		return false, err
 	}
-	partitions := slices.Clone(folders)
-	for _, p := range known {
-		partitions = append(partitions, p.Hour)
+	outdated := map[schema.Hour]bool{}
+	for _, marks := range []map[schema.Hour]holdings.Mark{listed, written} {
+		for day := range marks {
+			if listed[day] != written[day] && !v.trusting {
+				outdated[day] = true
+			}
+		}
 	}
-	slices.Sort(partitions)
-	for _, p := range slices.Compact(partitions) {
-		_, exists := slices.BinarySearch(folders, p)
-		adopted, err := f.comparePartition(p, exists)
-		if err != nil {
+	if days := slices.Sorted(maps.Keys(outdated)); len(days) > 0 {
+		span := schema.Range{From: days[0], To: days[len(days)-1] + 23}
+		if differed, err = v.compareDays(span, func(day schema.Hour) bool { return outdated[day] }, days); err != nil {
 			return false, err
 		}
-		differed = differed || adopted
+		maps.Copy(v.compared, outdated)
 	}
-	// A range without ends is not worth noting day by day.
-	for day := within.From; day <= within.To && within.To-within.From < 24*10000; day += 24 {
-		f.compared[day] = true
-	}
+	v.marks = listed
 	return differed, nil
 }
 
-func (f *Feed) comparePartition(h schema.Hour, exists bool) (differed bool, err error) {
-	p, err := f.buffer.Partition(h)
+// compareDays compares the wanted days of a range. The records of the outdated ones are read in
+// any case, and the others only where the files are not as the state has them.
+func (v *inventory) compareDays(within schema.Range, wanted func(day schema.Hour) bool, outdated []schema.Hour) (differed bool, err error) {
+	known, err := v.buffer.Partitions(within)
 	if err != nil {
 		return false, err
 	}
-	var listed, files []schema.File
-	if exists {
-		if listed, err = writer.Files(f.tableFS, f.def().Layout(), h); err != nil {
+	written, err := v.buffer.Holdings().Marks()
+	if err != nil {
+		return false, err
+	}
+	days := map[schema.Hour]*dayComparison{}
+	on := func(p schema.Hour) *dayComparison {
+		if days[p.Day()] == nil {
+			_, onRecord := written[p.Day()]
+			days[p.Day()] = newDayComparison(v, p.Day(), onRecord, slices.Contains(outdated, p.Day()))
+		}
+		return days[p.Day()]
+	}
+	for _, day := range outdated {
+		on(day)
+	}
+	for _, p := range known {
+		on(p.Hour).known[p.Hour] = p
+	}
+	if err := v.listFolders(within, on); err != nil {
+		return false, err
+	}
+	var adopted []*holdings.Holding
+	var moved []schema.Hour
+	for _, day := range slices.Sorted(maps.Keys(days)) {
+		if !wanted(day) {
+			continue
+		}
+		if err := days[day].run(); err != nil {
 			return false, err
 		}
-	}
-	for _, file := range listed {
-		at := slices.IndexFunc(p.Files, func(known schema.File) bool { return known.Name == file.Name })
-		if at >= 0 {
-			file.Rows = p.Files[at].Rows
+		adopted, moved = append(adopted, days[day].adopted...), append(moved, days[day].moved...)
+		if differed = differed || len(adopted) > 0; len(adopted) >= adoptAtOnce {
+			if err := v.buffer.Holdings().Adopt(adopted); err != nil {
+				return false, err
+			}
+			adopted = nil
 		}
-		if at < 0 || file != p.Files[at] {
-			renamed := false
-			err = f.withFile(h, file.Name, func(opened *writer.File) (err error) {
-				if renamed, err = f.table.Complete(opened); renamed || err != nil {
-					return err
-				}
-				file.Rows = opened.Rows()
-				return readThrough(opened, at >= 0)
-			})
-			if renamed && err == nil {
-				return f.comparePartition(h, exists)
+	}
+	if len(moved) > 0 {
+		return false, errTableChanged
+	}
+	// Only once they are adopted may the state's holdings be written over the table's.
+	if err := v.buffer.Holdings().Adopt(adopted); err != nil {
+		return false, err
+	}
+	return differed, v.buffer.Holdings().Outdate(outdated)
+}
+
+// listFolders finds the partitions that have a folder. A day that cannot be listed stops no other.
+func (v *inventory) listFolders(within schema.Range, on func(schema.Hour) *dayComparison) error {
+	layout := v.files.def().Layout()
+	folders, err := writer.Partitions(v.files.fs, layout, within)
+	if err != nil && v.files.confined(err) {
+		entries, listErr := v.files.fs.List(".")
+		for _, entry := range entries {
+			if day := ingest.DropAt(entry.Name + "/x"); entry.Dir && day.Dated && within.Overlaps(day.Period) {
+				some, err := writer.Partitions(v.files.fs, layout, day.Period)
+				folders, on(day.Period.From).unlisted = append(folders, some...), err
 			}
 		}
-		if err == nil {
-			files = append(files, file)
-		} else if !errors.Is(err, errSetAside) {
-			return false, err
-		}
-		err = nil
+		err = listErr
 	}
-	if slices.Equal(files, p.Files) {
-		return false, nil
+	for _, p := range folders {
+		on(p).folders[p] = true
 	}
-	if len(files) > 0 { // whoever put them there may have died before the sync
-		if err := storage.SyncPath(f.tableFS, f.def().Layout().Dir(h)); err != nil {
-			return false, err
-		}
-	}
-	f.reportDifference(p, files, exists)
-	return true, f.buffer.Adopt(h, files, !exists)
+	return err
 }
 
-// readThrough checks every page of a file that has changed under its name.
-func readThrough(file *writer.File, changed bool) error {
-	for group := 0; changed && group < file.Groups(); group++ {
-		if _, err := file.Read(group); err != nil {
-			return err
-		}
+// record writes the records that are behind the state's holdings.
+func (v *inventory) record() error {
+	days, err := v.buffer.Holdings().Unwritten()
+	for i := 0; err == nil && i < len(days); i++ {
+		_, err = v.compare(schema.Range{From: days[i], To: days[i]})
 	}
-	return nil
-}
-
-func (f *Feed) reportDifference(p *buffer.Partition, files []schema.File, exists bool) {
-	dir, found := f.def().Layout().Dir(p.Hour), (&buffer.Partition{Files: files}).Rows()-p.Rows()
-	switch {
-	case !exists:
-		f.log.Info("a partition was removed from the table, and stays so unless it is replayed", "partition", dir)
-	case found < 0:
-		f.log.Error("published files are gone; restore them with `baler replay --from "+p.Hour.String()+" --to "+p.Hour.String()+"`",
-			"partition", dir, "events", -found)
-	case slices.EqualFunc(files, p.Files, func(a, b schema.File) bool { return a.Name == b.Name }): // only touched or copied
-	case f.every(warnAgain, "adopt"):
-		f.log.Warn("the table has files that the state does not know; rebuilding the state from them", "first_partition", dir)
+	if err == nil && len(days) > 0 {
+		days, err = v.buffer.Holdings().Unwritten()
 	}
-}
-
-// withFile opens a published file for use.
-func (f *Feed) withFile(p schema.Hour, name string, use func(*writer.File) error) error {
-	file, err := writer.OpenFile(f.tableFS, path.Join(f.def().Layout().Dir(p), name))
-	if err == nil {
-		defer file.Close()
-		if !f.def().Extends(file.Definition()) {
-			return fmt.Errorf("%s/%s/%s is of another table: move it away", f.tableFS, f.def().Layout().Dir(p), name)
-		}
-		err = use(file)
-	}
-	return f.setAsideIfDamaged(p, err)
-}
-
-// setAsideIfDamaged gets a file that would fail every query out of the table.
-func (f *Feed) setAsideIfDamaged(p schema.Hour, err error) error {
-	damage, damaged := errors.AsType[*writer.DamagedError](err)
-	if !damaged || path.Dir(damage.Name) != f.def().Layout().Dir(p) {
-		return err
-	}
-	to, err := f.table.SetAside(p, path.Base(damage.Name))
 	if err != nil {
 		return err
 	}
-	f.log.Error("a published file is damaged, and was set aside", "cause", damage, "now_at", to)
-	return errSetAside
+	written := map[schema.Hour]holdings.Mark{}
+	for _, day := range days {
+		if err := v.write(day); err != nil {
+			return err
+		}
+		entry, err := v.files.fs.Stat(holdings.Name(day))
+		if err != nil {
+			return err
+		}
+		written[day] = holdings.MarkOf(entry)
+	}
+	return v.buffer.Holdings().Written(written)
 }
 
-// publishedKeys reads a partition's keys back from its files.
-func (f *Feed) publishedKeys(p *buffer.Partition) iter.Seq2[[]schema.Key, error] {
-	return func(yield func([]schema.Key, error) bool) {
-		var keys []schema.Key
-		for _, file := range p.Files {
-			stopped := false
-			err := f.withFile(p.Hour, file.Name, func(opened *writer.File) (err error) {
-				for group := 0; group < opened.Groups() && !stopped; group++ {
-					if keys, err = opened.AppendKeys(keys[:0], group); err != nil {
-						return err
-					}
-					stopped = !yield(keys, nil)
-				}
-				return nil
-			})
-			if stopped || err != nil && !yield(nil, err) {
-				return
-			}
-		}
+// write writes a day's record, with the plans of changes that are about to be made. So the table has
+// no file that its record does not know, whenever baler stops.
+func (v *inventory) write(day schema.Hour, plans ...*holdings.Holding) error {
+	record, err := v.buffer.Holdings().Record(day)
+	if err != nil {
+		return err
 	}
+	for _, plan := range plans {
+		record = append(record, plan.Encode()...)
+	}
+	if len(record) == 0 {
+		record = (&holdings.Holding{Partition: day}).Encode()
+	}
+	return v.files.table.Put(holdings.Name(day), func(w io.Writer) error {
+		_, err := w.Write(record)
+		return err
+	})
 }

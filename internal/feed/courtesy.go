@@ -66,7 +66,8 @@ func (r *replay) giveWay(ctx context.Context) error {
 		return err
 	}
 	if live != r.Feed && !published.Equal(live.health.lastPublished) {
-		clear(r.compared) // the table has changed under a stand-in
+		r.stock.forget() // the table has changed under a stand-in
+		r.stock.trusting = true
 	}
 	r.last = time.Now()
 	r.next = r.last.Add(min(live.landing.NextScan(), live.nextDeadline()))

@@ -46,8 +46,10 @@ type Feed struct {
 	table *writer.Table
 	hive  *hive.Table
 
-	// compared are the days whose partitions this pass has compared with the table.
-	compared map[schema.Hour]bool
+	// stock is nil when table is.
+	stock *inventory
+	// setbacks are those of the attempt under way.
+	setbacks *setbacks
 	// unsettled counts the unread drops that the last pass saw and did not take.
 	unsettled int
 	// routed says that rows have been routed since the feed last rested.
@@ -56,8 +58,8 @@ type Feed struct {
 	written map[string]WrittenFile
 	// pace, during a replay, is waited for before each call on the table.
 	pace atomic.Pointer[func()]
-	// held are the partitions that are not flushed while a rebuild runs.
-	held *schema.Range
+	// held, while a rebuild or a dry run rests on some partitions' files, says which are not flushed.
+	held func(schema.Hour) bool
 	// own, while a sidecar does a job, are its settings without the job's flags.
 	own *config.Feed
 	// tasks has the time at which each occasional task last ran.

@@ -3,6 +3,7 @@ package feed
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"slices"
 	"time"
@@ -34,6 +35,9 @@ func (d due) any(b buffer.Backlog) bool {
 // flush publishes what a schedule says is due and, oldest first, whatever else it takes to bring
 // the buffer under its budget.
 func (f *Feed) flush(ctx context.Context, when schedule) error {
+	if err := f.mender().mend(ctx); err != nil {
+		return err
+	}
 	backlogs, err := f.buffer.Backlogs()
 	if err != nil {
 		return err
@@ -46,28 +50,69 @@ func (f *Feed) flush(ctx context.Context, when schedule) error {
 	for _, b := range backlogs {
 		unrouted += b.Unrouted
 	}
-	if !full && unrouted < routeAt && !slices.ContainsFunc(backlogs, func(b buffer.Backlog) bool { return when(b).any(b) }) {
-		return nil
+	if full || unrouted >= routeAt || slices.ContainsFunc(backlogs, func(b buffer.Backlog) bool { return when(b).any(b) }) {
+		if backlogs, err = f.route(ctx); err == nil {
+			err = f.publish(ctx, backlogs, when)
+		}
+		if err != nil {
+			return err
+		}
 	}
-	if backlogs, err = f.route(ctx); err != nil {
-		return err
-	}
-	for _, b := range backlogs {
+	return f.stock.record()
+}
+
+// publish flushes the routed rows that are due, or that the budget has no room for.
+func (f *Feed) publish(ctx context.Context, backlogs []buffer.Backlog, when schedule) error {
+	full, err := f.overBudget()
+	for i := 0; err == nil && i < len(backlogs); i++ {
+		b := backlogs[i]
 		d := when(b)
 		if full {
 			d = everything(b)
 		}
-		if !d.any(b) || f.held != nil && f.held.Has(b.Partition) {
+		if !d.any(b) || f.held != nil && f.held(b.Partition) {
 			continue
 		}
-		if err := f.flushPartition(ctx, b, d); err != nil {
-			return err
+		var blocked bool
+		if blocked, err = f.holdsBack(b.Partition); err == nil && !blocked {
+			err = f.confine(b.Partition, f.flushPartition(ctx, b, d))
 		}
-		if full, err = f.overBudget(); err != nil {
-			return err
+		if err == nil {
+			full, err = f.overBudget()
 		}
 	}
-	return nil
+	return err
+}
+
+// holdsBack reports whether a partition must not be written now, and notes the setback. A sidecar
+// tries one that has failed only once in a poll, since each try encodes its rows.
+func (f *Feed) holdsBack(hour schema.Hour) (bool, error) {
+	p, err := f.buffer.Partition(hour)
+	if err != nil || f.setbacks.causes[hour] != nil {
+		return true, err
+	}
+	b := p.Blocked
+	if b.Foreign == "" && b.Unreadable == "" && (b.Unwritable == "" || f.written != nil || f.every(f.cfg.Input.Poll.Duration, blockedTask(hour))) {
+		return false, nil
+	}
+	f.setbacks.causes[hour] = errors.New(b.Cause())
+	return true, nil
+}
+
+// confine marks a failure as one partition's, if it is. Success ends an earlier failure there.
+func (f *Feed) confine(hour schema.Hour, err error) error {
+	if err = f.stock.files.setAsideIfDamaged(hour, err); err != nil {
+		if !isA[*partitionError](err) && f.stock.files.confined(err) {
+			return &partitionError{partition: hour, cause: err}
+		}
+		return err
+	}
+	p, err := f.buffer.Partition(hour)
+	if err != nil || p.Blocked.Unwritable == "" {
+		return err
+	}
+	delete(f.tasks, blockedTask(hour))
+	return f.buffer.Mark([]schema.Hour{hour}, func(p *buffer.Partition) { p.Blocked.Unwritable = "" })
 }
 
 // routeAt leaves room for one more group of drops, so that routing seldom needs two scans.
@@ -86,15 +131,33 @@ func (f *Feed) route(ctx context.Context) ([]buffer.Backlog, error) {
 			if b.Rows() == 0 {
 				window = schema.Range{From: b.Partition, To: b.Partition}
 			}
-			found, err := f.compare(window)
+			found, err := f.stock.compare(window)
 			if err != nil {
 				return nil, err
 			}
 			differed = differed || found
 		}
+		if err := f.mender().mend(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return f.routeSome(ctx, false)
+}
+
+// routeSome leaves out the rows near a partition whose keys cannot be read.
+func (f *Feed) routeSome(ctx context.Context, rereadOnly bool) ([]buffer.Backlog, error) {
+	scope := buffer.Scope{RereadOnly: rereadOnly, Unreadable: slices.Clone(f.setbacks.unreadable)}
+	for hour := range f.setbacks.causes {
+		p, err := f.buffer.Partition(hour)
+		if err != nil {
+			return nil, err
+		}
+		if p.Blocked.Unreadable != "" {
+			scope.Unreadable = append(scope.Unreadable, hour)
+		}
 	}
 	f.routed = true
-	if err := f.buffer.Route(ctx, f.publishedKeys); err != nil {
+	if err := f.buffer.RouteSome(ctx, f.stock.files.keys, scope); err != nil {
 		return nil, err
 	}
 	return f.buffer.Backlogs()
@@ -109,7 +172,7 @@ func (f *Feed) overBudget() (bool, error) {
 func (f *Feed) flushPartition(ctx context.Context, b buffer.Backlog, d due) error {
 	if b.Retries > 0 && d.corrections {
 		if err := f.correct(ctx, b.Partition); err != nil {
-			return f.setAsideIfDamaged(b.Partition, err)
+			return err
 		}
 	}
 	if b.New == 0 || !d.fullFiles && !d.allRows {
@@ -125,7 +188,7 @@ func (f *Feed) flushPartition(ctx context.Context, b buffer.Backlog, d due) erro
 	}
 	defer events.Close()
 	addition := writer.Addition{Partition: p.Hour, Files: p.Files, Rows: events.Rows, FullOnly: !d.allRows}
-	return f.setAsideIfDamaged(p.Hour, f.table.Append(ctx, addition, journal{events, f}))
+	return f.table.Append(ctx, addition, journal{events, f})
 }
 
 func (f *Feed) correct(ctx context.Context, h schema.Hour) error {
@@ -153,10 +216,21 @@ func (f *Feed) correct(ctx context.Context, h schema.Hour) error {
 	return corrections.Finish()
 }
 
-// A journal tells the feed of each publication that the buffer has recorded.
+// A journal has each publication recorded in the table too, and tells the feed of it.
 type journal struct {
 	writer.Journal
 	feed *Feed
+}
+
+func (j journal) Intend(intent schema.Intent) error {
+	plan, err := j.feed.buffer.Holdings().Plan(intent)
+	if err == nil {
+		err = j.Journal.Intend(intent)
+	}
+	if err != nil {
+		return err
+	}
+	return j.feed.stock.write(intent.Partition.Day(), plan)
 }
 
 func (j journal) Done(intent schema.Intent) error {
@@ -187,14 +261,24 @@ func (f *Feed) storeRejects(period time.Duration) error {
 	})
 }
 
-// flushAll empties the buffer.
+// flushAll empties the buffer of all that is not held back.
 func (f *Feed) flushAll(ctx context.Context) error {
+	var before []buffer.Backlog
 	for {
-		if backlogs, err := f.buffer.Backlogs(); err != nil || len(backlogs) == 0 {
-			return cmp.Or(err, f.storeRejects(0))
-		}
 		if err := f.flush(ctx, everything); err != nil {
 			return err
 		}
+		backlogs, err := f.buffer.Backlogs()
+		if err != nil || len(backlogs) == 0 || sameRows(backlogs, before) {
+			return cmp.Or(err, f.storeRejects(0))
+		}
+		before = backlogs
 	}
+}
+
+// sameRows reports whether a flush has left as many rows waiting as there were, in every stage.
+func sameRows(a, b []buffer.Backlog) bool {
+	return slices.EqualFunc(a, b, func(a, b buffer.Backlog) bool {
+		return a.Partition == b.Partition && a.Unrouted == b.Unrouted && a.New == b.New && a.Retries == b.Retries
+	})
 }

@@ -162,7 +162,7 @@ func (in *intake) commit(g *group, taken int) error {
 	var spools []*buffer.Spool
 	for _, r := range g.readings[:taken] {
 		if r.receipt != nil {
-			receipts = append(receipts, r.receipt)
+			receipts = append(append(receipts, r.parts...), r.receipt)
 		}
 	}
 	for _, w := range g.workers {

@@ -58,7 +58,7 @@ func (f *Feed) pass(ctx context.Context) error {
 	if tableErr != nil {
 		f.detach()
 	}
-	if f.table == nil && (tableErr == nil || f.def() == nil || Refusal(tableErr)) {
+	if f.table == nil && (tableErr == nil || errors.Is(tableErr, errTableChanged) || f.def() == nil || Refusal(tableErr)) {
 		return tableErr
 	}
 	// flushDue returns only what must end the intake.
@@ -69,16 +69,16 @@ func (f *Feed) pass(ctx context.Context) error {
 				f.detach()
 			}
 		}
-		if errors.Is(tableErr, buffer.ErrDamaged) || errors.Is(tableErr, buffer.ErrCommit) || errors.Is(tableErr, errSetAside) {
+		if errors.Is(tableErr, buffer.ErrDamaged) || errors.Is(tableErr, buffer.ErrCommit) || errors.Is(tableErr, errTableChanged) || isA[*partitionError](tableErr) {
 			return tableErr
 		}
 		if full, err := f.overBudget(); err != nil || !full {
 			return err
 		}
-		if f.table != nil {
+		if f.table != nil && len(f.setbacks.causes) == 0 {
 			return f.storeRejects(0)
 		}
-		return fmt.Errorf("%w: %w", errBufferFull, tableErr)
+		return fmt.Errorf("%w: %w", errBufferFull, cmp.Or(tableErr, f.setbacks.err()))
 	}
 	if full, err := f.overBudget(); err != nil || full {
 		if err = cmp.Or(err, flushDue(nil)); err != nil {
@@ -104,26 +104,43 @@ func (f *Feed) finishPass(ctx context.Context, scanned bool) error {
 	if err := f.storeRejects(f.cfg.Flush.Grace.Duration); err != nil {
 		return err
 	}
-	complete := schema.Range{From: schema.Always.To, To: schema.Always.From}
+	complete := nothing
 	if scanned {
-		through, err := f.completeThrough()
+		through, sealable, err := f.completeThrough()
 		if err = cmp.Or(err, f.buffer.SetComplete(through)); err != nil {
 			return err
 		}
-		complete = schema.Range{From: schema.Always.From, To: through}
+		complete = schema.Range{From: schema.Always.From, To: sealable}
 	}
-	if scanned && f.every(upkeepEvery, "upkeep") {
-		if _, err := f.compare(schema.Always); err != nil {
-			return err
-		}
-		if err := f.prune(); err != nil {
-			return err
-		}
+	if err := f.lookAgain(ctx, scanned); err != nil {
+		return err
 	}
 	if err := f.announce(ctx, complete); err != nil || !scanned {
 		return err
 	}
 	return f.cleanUpOnTime(ctx)
+}
+
+// lookAgain compares the partitions that are blocked, and once a day the whole table.
+func (f *Feed) lookAgain(ctx context.Context, scanned bool) error {
+	if scanned && f.every(upkeepEvery, "upkeep") {
+		_, err := f.stock.compare(schema.Always)
+		if err == nil {
+			err = cmp.Or(f.mender().tryAgain(schema.Always, false), f.makeRoom(ctx))
+		}
+		if err != nil {
+			delete(f.tasks, "upkeep")
+			return err
+		}
+		return f.prune()
+	}
+	partitions, err := f.buffer.Partitions(schema.Always)
+	for _, p := range partitions {
+		if err == nil && (p.Blocked.Foreign != "" || p.Blocked.Unreadable != "") {
+			_, err = f.stock.compare(schema.Range{From: p.Hour, To: p.Hour})
+		}
+	}
+	return err
 }
 
 // passBetween is a pass in the middle of a job, which keeps the sidecar's own drops ahead of it.

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"strings"
 
 	"github.com/zeebo/xxh3"
 
@@ -29,6 +30,8 @@ type worker struct {
 // A reading is the outcome of one drop. With no receipt and no error, the drop is gone or not complete.
 type reading struct {
 	receipt *buffer.Receipt
+	// parts come before the receipt, if the drop was read in the parts in which it once grew.
+	parts []*buffer.Receipt
 	// unreadable is a failure of this drop alone; err is one that stops the intake.
 	unreadable, err error
 	// open marks a drop that its writer has not closed.
@@ -93,12 +96,35 @@ func (w *worker) readOnce(ctx context.Context, drop ingest.Drop, r *reading) err
 	if w.live && file.Size() != drop.Size {
 		return nil
 	}
+	past, err := w.buffer.Holdings().PastReadings(drop.Path, file.Size())
+	if err != nil {
+		return spoolError{err}
+	}
+	for _, part := range past {
+		if w.restores != nil || known != nil && known.Size >= part.Size {
+			continue
+		}
+		if grown, err := startsWith(file, part.Size, part.Source); err != nil {
+			return err
+		} else if !grown {
+			continue
+		}
+		if err := w.readPart(ctx, drop, prefix{file, part.Size}, known, r); err != nil {
+			return err
+		}
+		r.parts, known = append(r.parts, r.receipt), &r.receipt.Record
+	}
+	return w.readPart(ctx, drop, file, known, r)
+}
+
+// readPart reads what a file has beyond what is known of it.
+func (w *worker) readPart(ctx context.Context, drop ingest.Drop, file storage.Reader, known *buffer.Record, r *reading) error {
 	s := &sink{ctx: ctx, worker: w, reading: r, at: w.env.Now()}
-	r.receipt = &buffer.Receipt{Drop: drop.Path, Restores: w.restores}
+	r.receipt, r.rejects = &buffer.Receipt{Drop: drop.Path, Restores: w.restores}, 0
 	var from ingest.Mark
 	if known != nil && w.restores == nil {
 		r.receipt.Earlier, s.replaced = known.Content, known.Replaced
-		grown, err := startsWith(file, known)
+		grown, err := startsWith(file, known.Size, known.Content)
 		if !grown {
 			s.replaced = s.at
 		}
@@ -115,20 +141,20 @@ func (w *worker) readOnce(ctx context.Context, drop ingest.Drop, r *reading) err
 			r.receipt.Grew = known.Source()
 			from = ingest.Mark{Line: known.Resume[0], Rows: known.Resume[1], Rejects: known.Resume[2]}
 			s.withdraw(from.Line, from.Rejects)
-			r.wasCut = from.Rows > 0
+			r.wasCut, r.receipt.Origin.Line = from.Rows > 0, from.Line
 		}
 	}
 	return s.readFrom(drop, file, from)
 }
 
-// startsWith reports whether a file starts with all that was read of it before.
-func startsWith(file storage.Reader, known *buffer.Record) (bool, error) {
-	if file.Size() < known.Size {
+// startsWith reports whether the hash of a file's first bytes starts as the given one does.
+func startsWith(file storage.Reader, size int64, hash string) (bool, error) {
+	if file.Size() < size {
 		return false, nil
 	}
 	var content contentHash
-	_, err := io.Copy(&content, io.NewSectionReader(file, 0, known.Size))
-	return content.String() == known.Content, err
+	_, err := io.Copy(&content, io.NewSectionReader(file, 0, size))
+	return err == nil && strings.HasPrefix(content.String(), hash), err
 }
 
 type contentHash struct {

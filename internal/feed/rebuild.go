@@ -12,6 +12,7 @@ import (
 
 	"github.com/baler/baler/buffer"
 	"github.com/baler/baler/ingest"
+	"github.com/baler/baler/internal/holdings"
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/storage"
 	"github.com/baler/baler/internal/swap"
@@ -27,6 +28,9 @@ type rebuild struct {
 	// around is the range with its neighbours, and known the sources there when the rebuild began.
 	around schema.Range
 	known  buffer.Sources
+	// fed has the shares that the range's files then reflected, and unrecorded says that some may have none.
+	fed        []feeder
+	unrecorded bool
 	// lock is the hold on the table under which the rebuild began. The area is in its folder.
 	lock *writer.Table
 	area swap.Area
@@ -42,11 +46,14 @@ func (r *replay) rebuild(ctx context.Context) error {
 	first, last := layout.Partition(r.Range.From), layout.Partition(r.Range.To)
 	r.Range = schema.Range{From: first, To: last + layout.Step() - 1}
 	// Now nothing waits for the range, and the ledger knows each of its drops.
+	around := schema.Range{From: def.Around(first).From, To: def.Around(last).To + layout.Step() - 1}
+	if _, err := r.stock.compare(around); err != nil {
+		return err
+	}
 	if err := r.load(ctx); err != nil {
 		return allOrNothing(err)
 	}
-	b := &rebuild{replay: r, lock: r.table, area: r.table.SwapArea(), outcome: buffer.Rebuild{Range: r.Range}}
-	b.around = schema.Range{From: def.Around(first).From, To: def.Around(last).To + layout.Step() - 1}
+	b := &rebuild{replay: r, lock: r.table, area: r.table.SwapArea(), around: around, outcome: buffer.Rebuild{Range: r.Range}}
 	if err := b.run(ctx); err != nil || r.DryRun {
 		return allOrNothing(err)
 	}
@@ -65,10 +72,13 @@ func allOrNothing(err error) error {
 
 func (b *rebuild) run(ctx context.Context) (err error) {
 	// A sidecar goes on buffering rows for these partitions, but what is made again rests on their files.
-	b.held = &b.around
+	b.held = b.around.Has
 	defer func() { b.held = nil }()
 	b.rebuilt = &Rebuilt{Range: b.Range}
 	if b.known, err = b.buffer.Sources(b.around); err != nil {
+		return err
+	}
+	if err := b.noteFeeders(); err != nil {
 		return err
 	}
 	table := &storage.Overlay{Base: b.tableFS, Changes: b.tableFS, Dir: b.remadeAt("."), Hides: b.hides}
@@ -118,7 +128,14 @@ func (b *rebuild) remake(ctx context.Context, standIn *replay) error {
 		if err := standIn.measure(ctx, b.feeders); err != nil {
 			return err
 		}
-		if err := standIn.drain(ctx, b.feeders, nil); err != nil || b.def().PartitionFrom == "" {
+		byTime := b.def().PartitionFrom != ""
+		feeders := func(yield func(ingest.Drop, error) bool) {
+			b.feeders(func(drop ingest.Drop, err error) bool {
+				byTime = byTime || err == nil && (!drop.Dated || drop.Period.To-drop.Period.From >= b.def().Layout().Step())
+				return yield(drop, err)
+			})
+		}
+		if err := standIn.drain(ctx, feeders, nil); err != nil || !byTime {
 			return err
 		}
 		// A copy whose own time is outside the range can correct an event only once that has its home.
@@ -174,6 +191,9 @@ func (b *rebuild) repeatsAnOutsider(drop ingest.Drop) (bool, error) {
 			return false, nil
 		}
 	}
+	if _, fed := slices.BinarySearchFunc(b.fed, string(record.Source()), feeder.compare); fed {
+		return false, nil
+	}
 	return true, nil
 }
 
@@ -192,7 +212,7 @@ func (b *rebuild) swapIn(ctx context.Context) error {
 	if err := b.lock.Renew(); err != nil {
 		return err
 	}
-	if err := b.buffer.IntendRebuild(&b.outcome); err != nil {
+	if err := b.recordPlan(); err != nil {
 		return err
 	}
 	// Readers may miss a partition until the swap is over, so it is not throttled.
@@ -204,8 +224,33 @@ func (b *rebuild) swapIn(ctx context.Context) error {
 	if err := b.settleRebuild(); err != nil {
 		return err
 	}
+	if err := b.stock.record(); err != nil {
+		return err
+	}
 	b.log.Info("rebuilt", "from", b.Range.From, "to", b.Range.To, "rows_before", b.rebuilt.Before, "rows_after", b.rebuilt.After)
 	return b.tableFS.RemoveAll(b.area.Dir)
+}
+
+// recordPlan writes the new holdings down in the state and in the table, before the swap.
+func (b *rebuild) recordPlan() error {
+	var latest holdings.Stamp
+	days := map[schema.Hour][]*holdings.Holding{}
+	for _, h := range b.outcome.Holdings {
+		latest, days[h.Partition.Day()] = max(latest, h.Latest()), append(days[h.Partition.Day()], h)
+	}
+	at, err := b.buffer.Holdings().Stamp(latest)
+	if err != nil {
+		return err
+	}
+	for _, day := range slices.Sorted(maps.Keys(days)) {
+		for _, h := range days[day] {
+			h.PlanRebuild(at)
+		}
+		if err := b.stock.write(day, days[day]...); err != nil {
+			return err
+		}
+	}
+	return b.buffer.IntendRebuild(&b.outcome)
 }
 
 func (b *rebuild) stage(folder string) error {

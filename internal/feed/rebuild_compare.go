@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -56,33 +55,6 @@ func (r *Rebuilt) refusal() error {
 		return nil
 	}
 	return &config.Error{Problem: fmt.Sprintf("%s. The rebuild would take away %d of %d rows, and has taken none: put the drops back, or add --force", r.Lack(), r.Going, r.Before)}
-}
-
-// compareSources looks for gone drops in the range, and after it, where its retries landed.
-func (b *rebuild) compareSources(remade *Feed) (err error) {
-	missing := func(within schema.Range) (found buffer.Sources, gone []buffer.Source, err error) {
-		found, err = remade.buffer.Sources(within)
-		present := slices.Concat(slices.Collect(maps.Values(found))...)
-		slices.Sort(present)
-		for hour, sources := range b.known {
-			for _, source := range sources {
-				if _, is := slices.BinarySearch(present, source); !is && within.Has(hour) {
-					gone = append(gone, source)
-				}
-			}
-		}
-		return found, gone, err
-	}
-	if b.outcome.Sources, b.outcome.Gone, err = missing(b.Range); err != nil {
-		return err
-	}
-	found, later, err := missing(schema.Range{From: b.Range.To + 1, To: b.around.To})
-	if err != nil {
-		return err
-	}
-	b.rebuilt.GoneDrops = len(b.outcome.Gone) + len(later)
-	b.rebuilt.Cleaned, err = b.cleanedUnknown(schema.Range{From: b.Range.From, To: b.around.To}, b.known, b.outcome.Sources, found)
-	return err
 }
 
 // A change is the swap of one partition.
@@ -145,7 +117,11 @@ func (b *rebuild) comparePartition(h schema.Hour, remade *Feed) error {
 	if err = cmp.Or(oldErr, err); err != nil {
 		return err
 	}
-	b.outcome.Partitions = append(b.outcome.Partitions, fresh)
+	holding, err := remade.buffer.Holdings().Of(h)
+	if err != nil {
+		return err
+	}
+	b.outcome.Partitions, b.outcome.Holdings = append(b.outcome.Partitions, fresh), append(b.outcome.Holdings, holding)
 	if len(before)+len(after) == 0 {
 		return nil
 	}
@@ -179,7 +155,7 @@ func (f *Feed) hashKeys(h schema.Hour) (*buffer.Partition, keyHashes, error) {
 		return nil, nil, err
 	}
 	hashes := make(keyHashes, 0, p.Rows())
-	for keys, err := range f.publishedKeys(p) {
+	for keys, err := range f.stock.files.keys(p) {
 		if err != nil {
 			return nil, nil, err
 		}

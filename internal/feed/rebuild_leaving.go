@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 
 	"github.com/baler/baler/buffer"
 	"github.com/baler/baler/ingest"
+	"github.com/baler/baler/internal/holdings"
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/storage"
 )
@@ -62,7 +64,10 @@ func (s *sieve) sift(reader *ingest.Reader, landing storage.FS, drop ingest.Drop
 	file, err := landing.Open(drop.Path)
 	if err == nil {
 		defer file.Close()
-		_, err = reader.Read(drop, storage.Stream(file), ingest.Mark{}, s)
+		var content contentHash
+		_, err = reader.Read(drop, io.TeeReader(storage.Stream(file), &content), ingest.Mark{}, s)
+		source := (&buffer.Record{Content: content.String()}).Source()
+		s.receipt.Origin = holdings.Reading{Source: string(source), Path: drop.Path, Size: content.size}
 	}
 	if _, rejected := errors.AsType[*ingest.DropError](err); rejected || errors.Is(err, storage.ErrStillOpen) || err == nil && len(s.caught) == 0 {
 		return nil, nil

@@ -21,6 +21,8 @@ type ReplayOptions struct {
 	// although drops are gone.
 	Rebuild bool `json:"rebuild,omitempty"`
 	Force   bool `json:"force,omitempty"`
+	// AcceptLoss writes off what the range's partitions have lost, and no drop can restore.
+	AcceptLoss bool `json:"accept_loss,omitempty"`
 	// DryRun leaves the table, the state and the landing area as they are.
 	DryRun bool `json:"dry_run,omitempty"`
 	// Throttle is the most calls a second on the landing area and the table together, or 0.
@@ -53,8 +55,8 @@ type replay struct {
 	// open is as in intake.
 	open    []schema.Hour
 	rebuilt *Rebuilt
-	// unrestored is as in Summary.
-	unrestored int
+	// accepted is as in Summary.
+	accepted int
 	// passed, if it is set, is told of the partition before which no drop is left to change any.
 	passed func(before schema.Hour) error
 }
@@ -98,9 +100,18 @@ func (r *replay) run(ctx context.Context) (*Summary, error) {
 		return cmp.Or(r.finish(ctx, err == nil), err)
 	})
 	if s != nil {
-		s.Rebuilt, s.Unrestored = r.rebuilt, r.unrestored
+		s.Rebuilt, s.Accepted = r.rebuilt, r.accepted
+		s.Losses = slices.DeleteFunc(s.Losses, func(l Loss) bool { return !r.partitions().Has(l.Partition) })
+		for _, loss := range s.Losses {
+			s.Unrestored += loss.Size()
+		}
 	}
 	return s, err
+}
+
+// partitions returns those that the range touches.
+func (r *replay) partitions() schema.Range {
+	return schema.Range{From: r.def().Layout().Partition(r.Range.From), To: r.Range.To}
 }
 
 // load publishes what the range's partitions have lost, and what its unread drops hold.
@@ -109,14 +120,31 @@ func (r *replay) load(ctx context.Context) error {
 	if err := r.measure(ctx, unread); err != nil {
 		return err
 	}
-	lost, err := r.restore(ctx)
-	if err != nil {
+	if _, err := r.stock.compare(r.partitions()); err != nil {
 		return err
 	}
-	if err = r.drain(ctx, unread, nil); err != nil && !isSkipped(err) {
+	if err := r.mender().tryAgain(r.partitions(), true); err != nil {
 		return err
 	}
-	return cmp.Or(r.writeOff(lost), err)
+	skipped := r.drain(ctx, unread, nil)
+	if skipped != nil && !isSkipped(skipped) {
+		return skipped
+	}
+	// The drops that were just found may be those of a removed partition, under other names.
+	if r.progress.Drops > 0 {
+		if err := r.mender().tryAgain(r.partitions(), true); err != nil {
+			return err
+		}
+		if err := r.flushInTurns(ctx, r.touches); err != nil {
+			return err
+		}
+	}
+	if !r.AcceptLoss || skipped != nil || r.setbacks.drops != nil {
+		return skipped
+	}
+	accepted, err := r.buffer.Holdings().Accept(r.partitions())
+	r.accepted += accepted
+	return cmp.Or(err, r.stock.record())
 }
 
 // drain takes drops, and flushes. It leaves to a sidecar what the range cannot have touched.
@@ -129,13 +157,16 @@ func (r *replay) drain(ctx context.Context, found drops, again *schema.Range) er
 	}
 	r.open, r.progress.Flushing = in.open, true
 	r.report()
-	err := r.flushInTurns(ctx, func(p schema.Hour) bool {
-		return r.own == nil || r.def().PartitionFrom != "" || r.Range.Overlaps(r.def().Around(p))
-	})
+	err := r.flushInTurns(ctx, r.touches)
 	if err == nil {
 		err = r.storeRejects(0)
 	}
 	return cmp.Or(err, in.err())
+}
+
+// touches reports whether a partition is the replay's to flush.
+func (r *replay) touches(p schema.Hour) bool {
+	return r.own == nil || r.def().PartitionFrom != "" || r.Range.Overlaps(r.def().Around(p))
 }
 
 func (r *replay) newIntake(committed func([]ingest.Drop) error) *intake {
@@ -144,19 +175,19 @@ func (r *replay) newIntake(committed func([]ingest.Drop) error) *intake {
 
 // finish does what follows the flush. Only if no drop was skipped can it say what is complete.
 func (r *replay) finish(ctx context.Context, whole bool) (err error) {
-	complete := r.Range
-	if complete.To, err = r.completeThrough(); err != nil {
+	through, sealable, err := r.completeThrough()
+	if err != nil {
 		return err
 	}
 	for _, hour := range r.open {
-		complete.To = min(complete.To, r.def().Layout().Partition(hour)-1)
+		sealable = min(sealable, r.def().Layout().Partition(hour)-1)
 	}
+	complete := schema.Range{From: r.Range.From, To: min(sealable, r.Range.To)}
 	if !whole {
-		complete.To = complete.From - 1
+		complete = nothing
 	} else if r.Range == schema.Always {
-		err = r.buffer.SetComplete(complete.To)
+		err = r.buffer.SetComplete(min(through, sealable))
 	}
-	complete.To = min(complete.To, r.Range.To)
 	if err = cmp.Or(err, r.announce(ctx, complete)); err != nil {
 		return err
 	}
@@ -223,26 +254,36 @@ func (r *replay) flushPassed(ctx context.Context, group []ingest.Drop) error {
 }
 
 // flushInTurns empties the buffer of some partitions, a few at a time if live drops are to go between.
+// It leaves the rows that are held back.
 func (r *replay) flushInTurns(ctx context.Context, wanted func(schema.Hour) bool) error {
-	for {
+	var before []buffer.Backlog
+	for from := schema.Always.From; ; {
 		backlogs, err := r.buffer.Backlogs()
 		if err != nil {
 			return err
 		}
 		backlogs = slices.DeleteFunc(backlogs, func(b buffer.Backlog) bool { return !wanted(b.Partition) })
-		later := schema.Always.To + 1
-		if r.sidecar != nil && len(backlogs) > partitionsInTurn {
-			later = backlogs[partitionsInTurn].Partition
+		if before != nil && (len(backlogs) == 0 || from == schema.Always.From && sameRows(backlogs, before)) {
+			return nil
+		}
+		if from == schema.Always.From {
+			before = append([]buffer.Backlog{}, backlogs...)
+		}
+		turn := schema.Range{From: from, To: schema.Always.To}
+		backlogs = slices.DeleteFunc(backlogs, func(b buffer.Backlog) bool { return b.Partition < from })
+		if from = schema.Always.From; r.sidecar != nil && len(backlogs) > partitionsInTurn {
+			from = backlogs[partitionsInTurn].Partition
+			turn.To = from - 1
 		}
 		err = r.flush(ctx, func(b buffer.Backlog) due {
-			now := b.Partition < later && wanted(b.Partition)
+			now := turn.Has(b.Partition) && wanted(b.Partition)
 			return due{allRows: now, corrections: now}
 		})
-		if err == nil && later <= schema.Always.To {
+		if err == nil && turn.To < schema.Always.To {
 			r.report()
 			err = r.giveWay(ctx)
 		}
-		if err != nil || len(backlogs) == 0 {
+		if err != nil {
 			return err
 		}
 	}

@@ -1,77 +1,193 @@
 package feed
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/baler/baler/buffer"
-	"github.com/baler/baler/ingest"
+	"github.com/baler/baler/internal/cleanup"
+	"github.com/baler/baler/internal/holdings"
 	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/storage"
 )
 
-// restore reads once more the drops around the range's partitions that have lost files, and
-// returns those partitions.
-func (r *replay) restore(ctx context.Context) (lost []schema.Hour, err error) {
-	within := schema.Range{From: r.def().Layout().Partition(r.Range.From), To: r.Range.To}
-	if _, err := r.compare(within); err != nil {
-		return nil, err
+// A mender puts right what the inventory has found: it absorbs the files that no holding has, and
+// reads again the drops that a partition is owed. It goes before any other row is routed, so that
+// each event finds its home, and each tie its winner, as if nothing had happened.
+type mender struct {
+	*Feed
+	landing storage.FS
+}
+
+func (f *Feed) mender() mender { return mender{f, storage.Throttle(f.landingFS, f.keepPace)} }
+
+func (m mender) mend(ctx context.Context) error {
+	for {
+		due, err := m.buffer.Holdings().Due()
+		if err != nil || len(due)+len(m.stock.strangers) == 0 {
+			return err
+		}
+		differed := false
+		for _, p := range slices.AppendSeq(slices.Clone(due), maps.Keys(m.stock.strangers)) {
+			// A row that is read again may land a window away, and have its home a window from there.
+			found, err := m.stock.compare(m.def().Layout().Around(p, 2*m.def().Window))
+			if differed = differed || found; err != nil {
+				return err
+			}
+		}
+		if !differed {
+			if err := m.absorbStrangers(ctx); err != nil {
+				return err
+			}
+			return m.restore(ctx, due)
+		}
 	}
-	partitions, err := r.buffer.Partitions(within)
+}
+
+// restore pays what it can of the debts of some partitions, and tells of the rest.
+func (m mender) restore(ctx context.Context, due []schema.Hour) error {
+	indebted, err := m.holdingsOf(due, func(h *holdings.Holding) bool { return h.InDebt() && !h.Removed })
 	if err != nil {
+		return err
+	}
+	paid := map[string]*buffer.Reread{}
+	if len(indebted) > 0 {
+		finder, find, err := m.finderFor(indebted)
+		if err != nil {
+			return err
+		}
+		plan := planRestore(indebted, m.def().KeepFirst, find)
+		if m.setbacks.drops != nil && m.landingIsDown() {
+			return m.setbacks.drops
+		}
+		if len(plan) > 0 {
+			m.log.Info("restoring partitions from their drops", "partitions", len(indebted), "drops", len(plan))
+		}
+		if paid, err = m.readAgain(ctx, append(plan, m.rejectsNear(finder, due)...)); err != nil {
+			return err
+		}
+	}
+	if err := m.buffer.Holdings().Settle(due, paid); err != nil {
+		return err
+	}
+	if len(paid) > 0 {
+		if err := m.publishReread(ctx, m.near(due)); err != nil {
+			return err
+		}
+	}
+	return cmp.Or(m.stock.record(), m.tellOfLosses(due))
+}
+
+func (m mender) holdingsOf(partitions []schema.Hour, wanted func(*holdings.Holding) bool) (found []*holdings.Holding, err error) {
+	for _, p := range partitions {
+		h, err := m.buffer.Holdings().Of(p)
+		if err != nil {
+			return nil, err
+		}
+		if wanted(h) {
+			found = append(found, h)
+		}
+	}
+	return found, nil
+}
+
+// finderFor returns a find that takes a drop which cannot be read for gone, and notes the setback.
+func (m mender) finderFor(all []*holdings.Holding) (*finder, func(holdings.Reading) *foundDrop, error) {
+	var shares []*holdings.Share
+	for _, h := range all {
+		shares = append(shares, h.Shares...)
+	}
+	finder, err := newFinder(m.landing, m.buffer, shares)
+	finder.archive = cleanup.New(m.landing, m.cfg)
+	return finder, func(r holdings.Reading) *foundDrop {
+		found, err := finder.find(r)
+		if err != nil {
+			finder.found[r.Source], m.setbacks.drops = nil, cmp.Or(m.setbacks.drops, err)
+		}
+		return found
+	}, err
+}
+
+// rejectsNear returns the drops near some partitions that gave only rejects. No partition is owed
+// them, but a table that has gone back in time has lost their rejects too.
+func (m mender) rejectsNear(finder *finder, partitions []schema.Hour) (plan []*rereading) {
+	near := m.near(partitions)
+	for _, drop := range finder.rowless {
+		if r := finder.ledger[drop]; r.Landed == schema.Always.From || near(m.def().Layout().Partition(r.Landed)) {
+			plan = append(plan, &rereading{foundDrop: wholeDrop(drop, r), rejectsOnly: true})
+		}
+	}
+	return plan
+}
+
+func wholeDrop(drop string, r *buffer.Record) *foundDrop {
+	return &foundDrop{holdings.Reading{Source: string(r.Source()), Path: drop, Size: r.Size}, drop}
+}
+
+// near returns a test of whether a partition is within the window of any of some, which are in order.
+func (m mender) near(partitions []schema.Hour) func(schema.Hour) bool {
+	return func(p schema.Hour) bool {
+		window := m.def().Around(p)
+		at, _ := slices.BinarySearch(partitions, window.From)
+		return at < len(partitions) && window.Has(partitions[at])
+	}
+}
+
+// publishReread routes the rows that were read again, and flushes some partitions.
+func (m mender) publishReread(ctx context.Context, wanted func(schema.Hour) bool) error {
+	backlogs, err := m.routeSome(ctx, true)
+	if err != nil {
+		return err
+	}
+	return m.publish(ctx, backlogs, func(b buffer.Backlog) due { return due{allRows: wanted(b.Partition), corrections: wanted(b.Partition)} })
+}
+
+func (m mender) tellOfLosses(partitions []schema.Hour) error {
+	for _, hour := range partitions {
+		p, err := m.buffer.Partition(hour)
+		if err != nil {
+			return err
+		}
+		if p.Loss.Size() > 0 {
+			m.log.Error("lost events cannot be restored, since their drops are gone; put the files or the drops back, or run `baler replay --accept-loss --from "+
+				hour.String()+" --to "+hour.String()+"`", "partition", m.def().Layout().Dir(hour), "events", p.Loss.Events, "drops", p.Loss.Drops, "first_drop", p.Loss.Drop)
+		}
+	}
+	return nil
+}
+
+// tryAgain makes the losses in a range due once more. With revive, so are the removed partitions
+// that have a drop of their own left.
+func (m mender) tryAgain(within schema.Range, revive bool) error {
+	partitions, err := m.buffer.Partitions(within)
+	if err != nil {
+		return err
+	}
+	var due, removed []schema.Hour
+	for _, p := range partitions {
+		if p.Loss.Size() > 0 {
+			due = append(due, p.Hour)
+		} else if p.Removed && p.InDebt && revive {
+			removed = append(removed, p.Hour)
+		}
+	}
+	revivable, err := m.revivable(removed)
+	return cmp.Or(err, m.buffer.Holdings().MakeDue(append(due, revivable...)))
+}
+
+// revivable returns those of some removed partitions for which a drop is left that gave them events.
+func (m mender) revivable(removed []schema.Hour) (found []schema.Hour, err error) {
+	all, err := m.holdingsOf(removed, (*holdings.Holding).InDebt)
+	if err != nil || len(all) == 0 {
 		return nil, err
 	}
-	for _, p := range partitions {
-		if p.Lost > 0 {
-			lost = append(lost, p.Hour)
+	_, find, err := m.finderFor(all)
+	for _, h := range all {
+		if err == nil && slices.ContainsFunc(h.Shares, func(s *holdings.Share) bool { return s.First && find(s.Reading) != nil }) {
+			found = append(found, h.Partition)
 		}
 	}
-	if len(lost) == 0 {
-		return nil, nil
-	}
-	r.log.Info("restoring partitions from their drops", "partitions", len(lost), "first", r.def().Layout().Dir(lost[0]))
-	in := r.newIntake(func(group []ingest.Drop) error { return r.flushPassed(ctx, group) })
-	in.restores = &within
-	early := false
-	around := func(yield func(ingest.Drop, error) bool) {
-		for drop, err := range r.walker.Walk(schema.Always, allDrops) {
-			if err == nil && !r.mayFeed(drop, lost) {
-				continue
-			}
-			if early = early || err == nil && r.mayPrecedeHome(drop, lost); !yield(drop, err) {
-				return
-			}
-		}
-	}
-	// A correction that landed late, in an earlier partition, finds its home only once that is restored.
-	if err = in.take(ctx, around); err == nil && early {
-		err = in.take(ctx, around)
-	}
-	if in.err() != nil {
-		lost = nil // the next replay tries again
-	}
-	return lost, err
-}
-
-// writeOff ends the loss of some partitions, and tells what their drops did not give back.
-func (r *replay) writeOff(lost []schema.Hour) error {
-	return r.buffer.Mark(lost, func(p *buffer.Partition) {
-		if short := p.Lost - p.Restored; short > 0 && !p.Removed {
-			r.unrestored += short
-			r.log.Error("lost events cannot be restored, since their drops are gone", "partition", r.def().Layout().Dir(p.Hour), "events", short)
-		}
-		p.Lost, p.Restored = 0, 0
-	})
-}
-
-func (r *replay) mayFeed(drop ingest.Drop, partitions []schema.Hour) bool {
-	return !drop.Dated || r.def().PartitionFrom != "" || slices.ContainsFunc(partitions, func(p schema.Hour) bool {
-		window := r.def().Around(p)
-		window.To += r.def().Layout().Step() - 1
-		return window.Overlaps(drop.Period)
-	})
-}
-
-func (r *replay) mayPrecedeHome(drop ingest.Drop, lost []schema.Hour) bool {
-	landed := r.def().Layout().Partition(drop.Period.From)
-	return !drop.Dated || r.def().PartitionFrom != "" || landed < lost[len(lost)-1] && !slices.Contains(lost, landed)
+	return found, err
 }

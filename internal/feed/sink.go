@@ -28,8 +28,10 @@ type sink struct {
 	at time.Time
 	// replaced is as in buffer.Record.
 	replaced time.Time
-	lines    []byte
-	content  contentHash
+	// rejectsOnly leaves the rows out.
+	rejectsOnly bool
+	lines       []byte
+	content     contentHash
 	// spoolLimit, unless it is 0, is the size of the spool at which the drop is refused.
 	spoolLimit int64
 }
@@ -71,6 +73,9 @@ func (s *sink) readFrom(drop ingest.Drop, file storage.Reader, from ingest.Mark)
 }
 
 func (s *sink) Rows(rows ingest.Rows) error {
+	if s.rejectsOnly {
+		return s.ctx.Err()
+	}
 	if err := s.spool.AddRows(s.receipt, rows.Batch, rows.Partitions, rows.Again); err != nil {
 		return spoolError{err}
 	}

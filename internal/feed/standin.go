@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/baler/baler/internal/config"
@@ -50,6 +51,9 @@ func (r *replay) rehearse(ctx context.Context) (s *Summary, err error) {
 			return err
 		}
 		return r.withStandIn(table, r.env.Log.With("dry_run", true), func(standIn *replay) (err error) {
+			// A sidecar must not replace the files that the stand-in has made others of.
+			r.held = standIn.hasWritten
+			defer func() { r.held = nil }()
 			if !r.Rebuild { // which reads its files again
 				standIn.passed = standIn.hollower(filepath.Join(r.scratch(), table.Dir))
 			}
@@ -62,11 +66,26 @@ func (r *replay) rehearse(ctx context.Context) (s *Summary, err error) {
 	return s, err
 }
 
+func (r *replay) hasWritten(p schema.Hour) bool {
+	known, err := r.buffer.Partition(p)
+	return err != nil || slices.ContainsFunc(known.Files, func(f schema.File) bool { _, is := r.written[f.Name]; return is })
+}
+
 // hollower frees the disk of what a dry run has written to a folder and is done with, so that it
 // needs room for a window and not for the range. The files keep their size and time.
 func (r *replay) hollower(dir string) func(before schema.Hour) error {
 	from := schema.Always.From
 	return func(before schema.Hour) error {
+		// Rows that wait may be routed again, which reads the keys within their window.
+		backlogs, err := r.buffer.Backlogs()
+		if err != nil {
+			return err
+		}
+		for _, b := range backlogs {
+			if window := r.def().Around(b.Partition); window.To >= from {
+				before = min(before, window.From)
+			}
+		}
 		partitions, err := r.buffer.Partitions(schema.Range{From: from, To: before - 1})
 		for _, p := range partitions {
 			for _, file := range p.Files {

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/baler/baler/buffer"
+	"github.com/baler/baler/internal/holdings"
 	"github.com/baler/baler/internal/schema"
 )
 
@@ -27,14 +28,33 @@ type Status struct {
 	Partitions  int       `json:"partitions"`
 	Files       FileSizes `json:"files"`
 	Unannounced int       `json:"unannounced_partitions"`
-	// Lost counts the events of files that someone deleted or damaged, until a replay restores them.
-	Lost  int   `json:"lost"`
-	Drift Drift `json:"drift"`
+	// Lost counts the events of files that someone deleted or damaged, and that no drop has restored.
+	// Where a partition has a row for every event, it counts those that may lack a correction.
+	Lost   int    `json:"lost"`
+	Losses []Loss `json:"losses,omitempty"`
+	// WrittenOff counts the lost events that a person has accepted, and Removed those of partitions
+	// whose folders were taken away. Like the events that are lost, they still count as published.
+	WrittenOff int       `json:"written_off"`
+	Removed    int       `json:"removed"`
+	Blocked    []Blocked `json:"blocked_partitions,omitempty"`
+	Drift      Drift     `json:"drift"`
 
 	LastSuccess   time.Time `json:"last_success,omitzero"`
 	LastPublished time.Time `json:"last_published,omitzero"`
 	// Error is the failure of the last pass.
 	Error string `json:"error,omitempty"`
+}
+
+// A Loss is what one partition lacks.
+type Loss struct {
+	Partition schema.Hour `json:"partition"`
+	holdings.Loss
+}
+
+// Blocked is a partition in which nothing can be published for now.
+type Blocked struct {
+	Partition schema.Hour `json:"partition"`
+	Cause     string      `json:"cause"`
 }
 
 // Drift is how the drops have strayed from the table's columns since the process started.
@@ -84,9 +104,11 @@ func (s *Status) addBacklogs(backlogs []buffer.Backlog, now time.Time) {
 func (s *Status) addPartitions(partitions []*buffer.Partition, announces bool) {
 	var sizes []int64
 	for _, p := range partitions {
-		if !p.Removed {
-			s.Lost += p.Lost
-		}
+		s.addTrouble(p)
+		// The table's accounts are whole, even where this state has not read the drops.
+		s.Published += int64(p.Unclaimed)
+		s.Duplicates += int64(p.UnclaimedDuplicates)
+		s.Rows += int64(p.Unclaimed + p.UnclaimedDuplicates)
 		if announces && !p.Announced && (len(p.Files) > 0 || p.Emptied) {
 			s.Unannounced++
 		}
@@ -97,5 +119,19 @@ func (s *Status) addPartitions(partitions []*buffer.Partition, announces bool) {
 			sizes = append(sizes, file.Size)
 		}
 	}
-	s.Files = sumUp(sizes)
+	s.Files, s.DuplicateShare = sumUp(sizes), s.Counts.DuplicateShare()
+}
+
+func (s *Status) addTrouble(p *buffer.Partition) {
+	if p.Removed {
+		s.Removed += p.Lost
+	} else {
+		s.WrittenOff += p.WrittenOff
+	}
+	if p.Loss.Size() > 0 {
+		s.Lost, s.Losses = s.Lost+p.Loss.Size(), append(s.Losses, Loss{p.Hour, p.Loss})
+	}
+	if cause := p.Blocked.Cause(); cause != "" {
+		s.Blocked = append(s.Blocked, Blocked{p.Hour, cause})
+	}
 }

@@ -24,8 +24,12 @@ type Summary struct {
 	// Unannounced counts the partitions that the metastore or on_publish has yet to hear of.
 	Unannounced int `json:"unannounced_partitions"`
 	// Unrestored counts the events of lost files that no drop could give back.
-	Unrestored int     `json:"unrestored"`
-	Seconds    float64 `json:"seconds"`
+	Unrestored int `json:"unrestored"`
+	// Losses are the Unrestored by partition. Accepted counts the events that were written off.
+	Losses   []Loss    `json:"losses,omitempty"`
+	Accepted int       `json:"accepted_loss,omitempty"`
+	Blocked  []Blocked `json:"blocked_partitions,omitempty"`
+	Seconds  float64   `json:"seconds"`
 
 	// DryRun means that all this is only what would have been done. Planned are then the Files.
 	DryRun  bool          `json:"dry_run,omitempty"`
@@ -83,14 +87,16 @@ func (f *Feed) summarize(work func() error) (*Summary, error) {
 		return nil, err
 	}
 	status, statusErr := f.Status()
-	if statusErr != nil {
-		return nil, statusErr
+	after, countErr := f.buffer.Counts()
+	if err := cmp.Or(statusErr, countErr); err != nil {
+		return nil, err
 	}
 	if tableID != f.tableID() {
 		before = buffer.Counts{} // the accounts started again with the table
 	}
 	s := &Summary{
-		Feed: f.cfg.Name, Table: f.cfg.Table, Counts: status.Since(before), Unannounced: status.Unannounced,
+		Feed: f.cfg.Name, Table: f.cfg.Table, Counts: after.Since(before), Unannounced: status.Unannounced,
+		Losses: status.Losses, Blocked: status.Blocked,
 		Seconds: f.env.Now().Sub(start).Seconds(),
 	}
 	s.written = slices.SortedFunc(maps.Values(f.written), func(a, b WrittenFile) int {

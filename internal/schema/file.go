@@ -1,5 +1,10 @@
 package schema
 
+import (
+	"slices"
+	"strings"
+)
+
 // A File is a published file of a partition.
 type File struct {
 	Name string `json:"name"`
@@ -9,6 +14,10 @@ type File struct {
 	Rows     int   `json:"rows"`
 }
 
+// Is reports whether two entries are of one file. Baler never uses a name twice, and copying a table
+// changes only the times.
+func (f File) Is(other File) bool { return f.Name == other.Name && f.Size == other.Size }
+
 // An Intent is the record, made beforehand, that a file is about to be published.
 type Intent struct {
 	Partition Hour `json:"partition"`
@@ -17,4 +26,11 @@ type Intent struct {
 	Replaces string `json:"replaces,omitempty"`
 	// Added counts the partition's new events that the file takes from the buffer, first ones first.
 	Added int `json:"added"`
+}
+
+// After returns a partition's files as they are once the intent is carried out, in order of name.
+func (i Intent) After(files []File) []File {
+	files = append(slices.DeleteFunc(slices.Clone(files), func(f File) bool { return f.Name == i.Replaces }), i.File)
+	slices.SortFunc(files, func(a, b File) int { return strings.Compare(a.Name, b.Name) })
+	return files
 }

@@ -1,0 +1,159 @@
+package buffer
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/baler/baler/internal/holdings"
+	"github.com/baler/baler/internal/schema"
+)
+
+// A Reread marks rows that are read once more, from a drop or from a file that does not belong
+// where it is. They are routed before all other rows, and the accounts do not count them again.
+type Reread struct {
+	// Homes are the partitions that they are read for. A row whose event is found nowhere goes to
+	// one of them.
+	Homes []schema.Hour `json:"homes,omitempty"`
+	// Wins are those of the Homes in which they win a tie. Elsewhere they lose it.
+	Wins []schema.Hour `json:"wins,omitempty"`
+}
+
+// Due returns the partitions whose debts may now be paid: they are new, or a drop has come back.
+func (s Holdings) Due() (due []schema.Hour, err error) {
+	err = s.buffer.view(func(t *txn) { due = t.header.Restores })
+	return due, err
+}
+
+// MakeDue has the debts of some partitions tried again. One that was removed then counts as lost.
+func (s Holdings) MakeDue(partitions []schema.Hour) error {
+	if len(partitions) == 0 {
+		return nil
+	}
+	return s.buffer.update(func(t *txn) {
+		for _, p := range partitions {
+			if t.partition(p).Removed {
+				t.holding(p).Removed, t.holding(p).Changed = false, t.stamp()
+			}
+			t.header.Restores = with(t.header.Restores, p)
+		}
+	})
+}
+
+// Unroute takes the homes from the rows that wait near some partitions, so that rows which are read
+// again can go ahead of them.
+func (s Holdings) Unroute(partitions []schema.Hour) error {
+	return s.buffer.update(func(t *txn) {
+		for _, p := range partitions {
+			t.unroute(s.buffer.def.Around(p))
+		}
+	})
+}
+
+// Settle ends an attempt to pay the debts of some partitions. paid has, by source, the readings that
+// were read again and routed.
+func (s Holdings) Settle(partitions []schema.Hour, paid map[string]*Reread) error {
+	return s.buffer.update(func(t *txn) {
+		for _, p := range partitions {
+			t.header.Restores = without(t.header.Restores, p)
+			for _, share := range t.holding(p).Shares {
+				reread := paid[share.Source]
+				share.Present = reread != nil && share.InDebt() && slices.Contains(reread.Homes, p)
+				if reread != nil && slices.Contains(reread.Wins, p) {
+					share.Doubted, share.Owed, share.Present, share.Accepted, share.Absorbed = false, 0, false, false, true
+				}
+			}
+		}
+	})
+}
+
+// Accept writes off what the partitions in a range lack, and returns how many events that is.
+func (s Holdings) Accept(within schema.Range) (events int, err error) {
+	err = s.buffer.update(func(t *txn) {
+		for _, p := range t.partitions(within) {
+			if p.Loss != (holdings.Loss{}) {
+				events += p.Loss.Size()
+				t.holding(p.Hour).Accept()
+			}
+		}
+	})
+	return events, err
+}
+
+// noteReturns makes due the partitions that are owed a drop which has just been found.
+func (t *txn) noteReturns(found []*Receipt) {
+	near := map[schema.Hour][]*Receipt{}
+	for _, r := range found {
+		for _, landed := range r.Record.Partitions {
+			near[landed] = append(near[landed], r)
+		}
+	}
+	for landed, receipts := range near {
+		for _, p := range t.partitions(t.header.Table.Around(landed)) {
+			if !p.InDebt || slices.Contains(t.header.Restores, p.Hour) {
+				continue
+			}
+			owed := map[string]bool{}
+			for _, share := range t.readHolding(p.Hour).Shares {
+				if share.InDebt() {
+					owed[share.Source], owed[share.Path] = true, true
+				}
+			}
+			if slices.ContainsFunc(receipts, func(r *Receipt) bool { return owed[string(r.Record.Source())] || owed[r.Drop] }) {
+				t.header.Restores = with(t.header.Restores, p.Hour)
+			}
+		}
+	}
+}
+
+// Feeders returns the shares of the drops that a partition's files may reflect. Where the homes of
+// retries are not on record, any drop that landed within the window may be one.
+func (s Holdings) Feeders(p schema.Hour) (shares []*holdings.Share, err error) {
+	err = s.buffer.view(func(t *txn) {
+		h := t.readHolding(p)
+		shares = slices.Concat(h.Shares, t.guessedNeighbours(s.buffer.def, h))
+	})
+	return shares, err
+}
+
+func (t *txn) guessedNeighbours(def *schema.Table, h *holdings.Holding) (guessed []*holdings.Share) {
+	if !h.Unrecorded {
+		return nil
+	}
+	known := h.BySource()
+	for _, p := range t.partitions(def.Around(h.Partition)) {
+		for _, s := range t.readHolding(p.Hour).Shares {
+			if s.Guessed && known[s.Source] == nil {
+				known[s.Source] = s
+				guessed = append(guessed, &holdings.Share{Reading: s.Reading, Order: s.Order, Applied: true})
+			}
+		}
+	}
+	return guessed
+}
+
+// doubtNeighbours adds the debts that a lost file has where the homes of retries are not on record.
+func (t *txn) doubtNeighbours(def *schema.Table, h *holdings.Holding) {
+	if !slices.ContainsFunc(h.Shares, func(s *holdings.Share) bool { return s.Guessed && s.Doubted && !s.Accepted }) {
+		return
+	}
+	for _, s := range t.guessedNeighbours(def, h) {
+		s.Doubted, s.Applied = true, len(h.Files) > 0
+		h.Shares = append(h.Shares, s)
+	}
+	slices.SortStableFunc(h.Shares, func(a, b *holdings.Share) int { return cmp.Compare(a.Order, b.Order) })
+	t.holdings[h.Partition] = open(h)
+}
+
+// retire forgets the drops of a removed partition, none of which is left, and the retries that waited for it.
+func (t *txn) retire(p schema.Hour) {
+	for _, s := range t.segments(parked, p) {
+		t.removeSegment(s)
+	}
+	h := t.holding(p)
+	for _, share := range h.Shares {
+		h.Own.Unshared += share.Seen + share.Retried
+	}
+	h.Accept()
+	h.Shares, h.Unrecorded = nil, true
+	clear(h.shares)
+}

@@ -1,0 +1,74 @@
+package buffer
+
+import (
+	"slices"
+
+	"github.com/baler/baler/internal/holdings"
+)
+
+// enter notes in a holding that some rows have found it to be their home.
+func (t *txn) enter(p *piece) {
+	from, n := p.source, p.rows.count()
+	back := from.Returned && from.Home == p.home && p.stage != 0
+	if from.WereNew && !back {
+		t.holding(from.Home).Events -= n
+	}
+	if p.stage == 0 {
+		return
+	}
+	h, share := t.holding(p.home), t.share(p.home, from)
+	known := back || p.recovers || from.Reread != nil || from.Restores != nil
+	if share != nil {
+		known = count(share, from, n) || known
+		share.First = share.First || p.stage == newEvents && !p.recovers
+		share.Applied = share.Applied || p.routed == nil // under keep: first a retry has no more to do
+		if !back && from.Reread == nil && !share.Absorbed {
+			share.Owed = max(0, share.Owed-n)
+		}
+	}
+	if p.stage == newEvents && !known {
+		h.Events += n
+		if from.Counted && !from.Returned { // as a line that was cut short in its key
+			h.Own.Unshared += n
+		}
+	}
+	if p.stage == newEvents && share == nil && h.Lost() < n {
+		h.Unrecorded = true // a file has brought events that no drop on record explains
+	}
+	switch {
+	case p.routed == nil:
+	case from.Reread != nil:
+		p.routed.Outdated = !slices.Contains(from.Reread.Wins, p.home)
+	case share.Absorbed && !from.Retried:
+		p.routed.Outdated = true
+	}
+}
+
+// count enters n of a segment's rows in a share's tally, and reports whether it had them already.
+func count(share *holdings.Share, s *segment, n int) (known bool) {
+	switch {
+	case s.Counted:
+		return false
+	case s.Retried:
+		share.Retried += n
+		return false
+	case share.SeenAt != s.Arrived.UnixMicro() && share.Seen > 0: // the same content, long forgotten, is read anew
+		share.Inherited, share.Seen = max(share.Inherited, share.Seen), 0
+		share.Absorbed = share.Absorbed || share.Applied && !share.InDebt()
+	}
+	known = share.Seen < share.Inherited
+	share.Seen, share.SeenAt = share.Seen+n, s.Arrived.UnixMicro()
+	return known
+}
+
+// uncount takes back what count has done for a routed segment.
+func (t *txn) uncount(s *segment) {
+	share, n := t.share(s.Home, s), s.Live.count()
+	switch {
+	case s.Counted:
+	case s.Retried:
+		share.Retried = max(0, share.Retried-n)
+	default:
+		share.Seen = max(0, share.Seen-n)
+	}
+}

@@ -1,0 +1,81 @@
+package buffer
+
+import (
+	"slices"
+
+	"github.com/baler/baler/internal/schema"
+)
+
+// A mending revises the fates of rows near a partition that has lost events or is being made again.
+type mending struct {
+	// confined is what Confine was given.
+	confined *schema.Range
+	// segments has each row's, by position.
+	segments []*segment
+	// lost are the partitions in the window that have lost events, and formerHomes says which of them had a key.
+	lost        map[schema.Hour]*Partition
+	formerHomes map[schema.Key][]schema.Hour
+}
+
+// newMending returns nil if there is nothing to revise, as is usual.
+func (r *routing) newMending() (*mending, error) {
+	partitions, err := r.partitionsInWindow()
+	partitions = slices.DeleteFunc(partitions, func(p *Partition) bool { return p.Lost == 0 })
+	again := slices.ContainsFunc(r.segments, func(s *segment) bool { return s.Restores != nil || s.Reread != nil })
+	if err != nil || len(partitions) == 0 && !again && r.confined == nil {
+		return nil, err
+	}
+	m := &mending{confined: r.confined, lost: map[schema.Hour]*Partition{}, formerHomes: map[schema.Key][]schema.Hour{}}
+	for _, s := range r.segments {
+		m.segments = append(m.segments, slices.Repeat([]*segment{s}, s.Live.count())...)
+	}
+	for _, p := range partitions {
+		m.lost[p.Hour] = p
+	}
+	hits, err := r.hits(lostBucket, partitions)
+	for _, hit := range hits {
+		key := r.set.entries[hit.entry].Key
+		m.formerHomes[key] = append(m.formerHomes[key], hit.home)
+	}
+	return m, err
+}
+
+func (m *mending) revise(f fate, e entry, window schema.Range) fate {
+	s := m.segments[e.position]
+	if f.stage == newEvents {
+		f = m.findHome(f, e.Key, s, window)
+	}
+	if m.confined != nil && !m.confined.Has(f.home) ||
+		m.confined == nil && s.Restores != nil && (m.lost[f.home] == nil || !s.Restores.Has(f.home)) {
+		f.stage = 0
+	}
+	return f
+}
+
+// findHome sends a row whose event stands nowhere to the partition that has lost it, if there is one.
+func (m *mending) findHome(f fate, key schema.Key, s *segment, window schema.Range) fate {
+	first := func(homes []schema.Hour) (schema.Hour, bool) {
+		if at := slices.IndexFunc(homes, window.Has); at >= 0 {
+			return homes[at], true
+		}
+		return 0, false
+	}
+	home, found := first(m.formerHomes[key])
+	if !found && s.Returned && !s.WereNew && m.lost[s.Home] != nil {
+		home, found = s.Home, true
+	}
+	if !found && s.Reread != nil && !slices.Contains(s.Reread.Homes, f.home) && !m.removed(f.home) {
+		home, found = first(s.Reread.Homes)
+	}
+	switch {
+	case found && m.removed(home):
+		return fate{home: home, stage: parked}
+	case found:
+		return fate{home: home, stage: newEvents, recovers: true}
+	case s.Reread != nil && m.removed(f.home):
+		return fate{home: f.home, stage: parked}
+	}
+	return f
+}
+
+func (m *mending) removed(p schema.Hour) bool { return m.lost[p] != nil && m.lost[p].Removed }

@@ -1,0 +1,96 @@
+package feed
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/baler/baler/buffer"
+	"github.com/baler/baler/ingest"
+	"github.com/baler/baler/internal/holdings"
+	"github.com/baler/baler/internal/schema"
+)
+
+// A feeder is a share that a partition had when its rebuild began.
+type feeder struct {
+	*holdings.Share
+	home schema.Hour
+}
+
+func (f feeder) compare(source string) int { return strings.Compare(f.Source, source) }
+
+// noteFeeders notes what the range's files reflect, or should. It refuses a range that cannot be
+// written, or whose neighbours cannot be read.
+func (b *rebuild) noteFeeders() error {
+	partitions, err := b.buffer.Partitions(b.around)
+	if err != nil {
+		return err
+	}
+	for _, p := range partitions {
+		if cause := p.Blocked.Cause(); p.Blocked.Unreadable != "" || cause != "" && b.Range.Has(p.Hour) {
+			return fmt.Errorf("%s is held back, so no row was taken away: %s", b.def().Layout().Dir(p.Hour), cause)
+		}
+		if !b.Range.Has(p.Hour) || p.Removed {
+			continue
+		}
+		h, err := b.buffer.Holdings().Of(p.Hour)
+		if err != nil {
+			return err
+		}
+		shares, err := b.buffer.Holdings().Feeders(p.Hour)
+		if err != nil {
+			return err
+		}
+		b.unrecorded = b.unrecorded || h.Unrecorded && len(h.Files) > 0
+		for _, s := range shares {
+			if s.Applied || s.InDebt() && !s.Accepted {
+				b.fed = append(b.fed, feeder{s, p.Hour})
+			}
+		}
+	}
+	slices.SortFunc(b.fed, func(x, y feeder) int { return x.compare(y.Source) })
+	return nil
+}
+
+// compareSources counts the feeders that the stand-in has not read, or not within reach of their home.
+func (b *rebuild) compareSources(remade *Feed) (err error) {
+	var shares []*holdings.Share
+	for _, f := range b.fed {
+		shares = append(shares, f.Share)
+	}
+	finder, err := newFinder(b.source, remade.buffer, shares)
+	if err != nil {
+		return err
+	}
+	// A drop that has grown counts once.
+	gone := map[string]bool{}
+	for _, f := range b.fed {
+		found, err := finder.find(f.Reading)
+		if err != nil {
+			return err
+		}
+		if found == nil || !b.reaches(found, f.home) {
+			gone[cmp.Or(f.Path, f.Source)] = true
+		}
+		if found == nil && f.Source != "" {
+			b.outcome.Gone = append(b.outcome.Gone, buffer.Source(f.Source))
+		}
+	}
+	b.rebuilt.GoneDrops = len(gone)
+	if b.outcome.Sources, err = remade.buffer.Sources(b.Range); err != nil || !b.unrecorded {
+		return err
+	}
+	found, err := remade.buffer.Sources(b.around)
+	if err == nil {
+		b.rebuilt.Cleaned, err = b.cleanedUnknown(b.around, b.known, found)
+	}
+	return err
+}
+
+// reaches is false for a drop that has been moved to a folder from which its rows cannot find their home.
+func (b *rebuild) reaches(found *foundDrop, home schema.Hour) bool {
+	def, now := b.def(), ingest.DropAt(found.at)
+	return def.PartitionFrom != "" || !now.Dated || now.Period == ingest.DropAt(found.Path).Period ||
+		def.Around(def.Layout().Partition(now.Period.From)).Has(home) && def.Around(def.Layout().Partition(now.Period.To)).Has(home)
+}

@@ -1,0 +1,62 @@
+package feed
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/baler/baler/buffer"
+	"github.com/baler/baler/internal/holdings"
+	"github.com/baler/baler/internal/schema"
+)
+
+// A rereading is one drop to be read again, and for which partitions.
+type rereading struct {
+	*foundDrop
+	buffer.Reread
+	order holdings.Stamp
+	// rejectsOnly leaves its rows out.
+	rejectsOnly bool
+}
+
+// planRestore returns the readings that pay the debts of some partitions, in the order in which they
+// were first made, so that each tie ends as it did then.
+//
+// A reading that is made again overrules every later one on a tie, so those are made again too. If one
+// of them is gone, the earlier reading must lose ties instead, and its debt stands.
+func planRestore(indebted []*holdings.Holding, keepFirst bool, find func(holdings.Reading) *foundDrop) (plan []*rereading) {
+	homes := map[string][]schema.Hour{}
+	for _, h := range indebted {
+		wins, needed := true, map[*holdings.Share]bool{}
+		for _, s := range slices.Backward(h.Shares) {
+			if s.Applied || s.InDebt() {
+				needed[s] = wins
+				wins = wins && (keepFirst || !s.Applied || s.Source == "" || find(s.Reading) != nil)
+			}
+		}
+		overruled := false
+		for _, s := range h.Shares {
+			wins, counts := needed[s]
+			if !counts || !s.InDebt() && !overruled || find(s.Reading) == nil {
+				continue
+			}
+			r := &rereading{foundDrop: find(s.Reading), order: s.Order}
+			if r.foundDrop.Line > s.Line {
+				r.foundDrop = &foundDrop{s.Reading, r.at}
+			}
+			if wins {
+				r.Wins, overruled = []schema.Hour{h.Partition}, !keepFirst
+			}
+			plan, homes[s.Source] = append(plan, r), append(homes[s.Source], h.Partition)
+		}
+	}
+	slices.SortStableFunc(plan, func(a, b *rereading) int { return cmp.Compare(a.order, b.order) })
+	var joined []*rereading
+	for _, r := range plan {
+		if last := len(joined) - 1; last >= 0 && joined[last].Reading == r.Reading {
+			joined[last].Wins = append(joined[last].Wins, r.Wins...)
+		} else {
+			r.Homes, joined = homes[r.Source], append(joined, r)
+		}
+	}
+	return joined
+}
