@@ -3,50 +3,38 @@ package buffer
 import (
 	"iter"
 	"math"
+	"slices"
 	"sync"
 
 	"github.com/baler/baler/internal/schema"
 )
 
-// matchRows is how many events are matched with the retries at once.
-const matchRows = 256 << 10
-
 // NewEvents are a partition's unpublished events, and the journal of their publication. The buffer
 // must not change in any other way until they are closed.
 type NewEvents struct {
-	*contest
-	buffer    *Buffer
+	contest *contest
+	buffer  *Buffer
+	// reader reads only the events' rows, which keep the memory that they are read into.
+	reader    *spoolReader
 	segments  []*segment
 	published int
-	keys      []schema.Key
+	keys      storedKeys
 	// mu lets Done run beside Rows.
 	mu sync.Mutex
 }
 
 // NewEvents returns the routed events that wait for a partition.
 func (b *Buffer) NewEvents(p schema.Hour) (*NewEvents, error) {
-	e := &NewEvents{buffer: b}
+	e := &NewEvents{buffer: b, reader: b.newSpoolReader()}
 	return e, b.view(func(t *txn) { e.contest, e.segments = b.newContest(t, p), t.segments(newEvents, p) })
 }
 
 // Rows yields the winning copy of each event but the first skip, in the order of first copies.
 func (e *NewEvents) Rows(skip int) iter.Seq2[schema.Slice, error] {
 	return func(yield func(schema.Slice, error) bool) {
-		waiting := after(e.segments, skip)
-		var matches []match
-		for position, matched := skip, skip; len(waiting) > 0; waiting = waiting[1:] {
-			var err error
-			if position == matched {
-				matches, matched, err = e.matchAhead(waiting, position)
-			}
-			s, own := waiting[0], 0
-			for own < len(matches) && matches[own].position < position+s.Live.count() {
-				own++
-			}
-			var rows []schema.Slice
-			if err == nil {
-				rows, err = e.settleSegment(s, position, matches[:own])
-			}
+		position := skip
+		for _, s := range after(e.segments, skip) {
+			rows, err := e.settleSegment(s, position)
 			if err != nil {
 				yield(schema.Slice{}, err)
 				return
@@ -56,7 +44,7 @@ func (e *NewEvents) Rows(skip int) iter.Seq2[schema.Slice, error] {
 					return
 				}
 			}
-			position, matches = position+s.Live.count(), matches[own:]
+			position += s.Live.count()
 		}
 	}
 }
@@ -74,58 +62,62 @@ func after(segments []*segment, n int) []*segment {
 	return nil
 }
 
-// matchAhead matches the first few segments, and returns the position after them.
-func (e *NewEvents) matchAhead(segments []*segment, position int) (matches []match, end int, err error) {
-	if len(e.retries) == 0 {
-		return nil, math.MaxInt, nil
-	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	keys := e.keys[:0]
-	for i := 0; i < len(segments) && len(keys) < matchRows; i++ {
-		stored, err := e.reader.keys(segments[i])
-		if err != nil {
-			return nil, 0, err
-		}
-		for row := range segments[i].Live.rows() {
-			keys = append(keys, stored.key(row))
-		}
-	}
-	e.keys = keys
-	matches, err = e.match(keys, position)
-	return matches, position + len(keys), err
-}
-
-func (e *NewEvents) settleSegment(s *segment, position int, matches []match) ([]schema.Slice, error) {
+// settleSegment returns the winning copies of a segment's events, the first of which is at position.
+func (e *NewEvents) settleSegment(s *segment, position int) ([]schema.Slice, error) {
 	standing, err := e.reader.rows(s)
 	if err != nil {
 		return nil, err
 	}
 	e.reader.keep()
-	rows, _, err := e.settle(standing, s.Live, position, matches)
-	return rows, err
+	best, err := e.challenge(s, position)
+	if err != nil {
+		return nil, err
+	}
+	rows, _ := best.settle(standing, s.Live, s.Outdated)
+	return rows, nil
 }
 
-// Intend is the buffer's.
+func (e *NewEvents) challenge(s *segment, position int) (*challengers, error) {
+	if len(e.contest.retries) == 0 {
+		return newChallengers(e.buffer.def), nil
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	stored, err := e.contest.reader.keys(s)
+	if err != nil {
+		return nil, err
+	}
+	e.keys = append(e.keys[:0], stored...)
+	e.contest.allowance += s.Data.Length
+	return e.contest.challenge(func(yield func(int, schema.Key) bool) {
+		for row := range s.Live.rows() {
+			if !yield(row, e.keys.key(row)) {
+				return
+			}
+		}
+	}, position)
+}
+
+// Intend durably records that a file is about to be published, as Buffer.Intend does.
 func (e *NewEvents) Intend(intent schema.Intent) error { return e.buffer.Intend(intent) }
 
-// Done is the buffer's, and also lets go of the retries that the file has taken in.
+// Done records that the file is published, and lets go of the events that it took and of their retries.
 func (e *NewEvents) Done(intent schema.Intent) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.published += intent.Added
-	return e.buffer.update(func(t *txn) {
-		t.done(intent)
-		e.release(t, e.published)
-	})
+	return e.contest.release(e.published, func(t *txn) { t.done(intent) })
 }
 
 // Close frees what reading took.
-func (e *NewEvents) Close() { e.reader.close() }
+func (e *NewEvents) Close() {
+	e.reader.close()
+	e.contest.close()
+}
 
 // Corrections are a partition's retries, to be set against its files.
 type Corrections struct {
-	*contest
+	contest   *contest
 	buffer    *Buffer
 	partition schema.Hour
 }
@@ -139,26 +131,25 @@ func (b *Buffer) Corrections(p schema.Hour) (*Corrections, error) {
 // Apply takes the keys of some published rows, and returns the rows as they should be, or nil if
 // they are right. It calls read only if one of them has a retry.
 func (c *Corrections) Apply(keys []schema.Key, read func() (*schema.Batch, error)) ([]schema.Slice, error) {
-	matches, err := c.match(keys, 0)
-	if err != nil || len(matches) == 0 {
+	best, err := c.contest.challenge(slices.All(keys), 0)
+	if err != nil || best.rows.Rows == 0 {
 		return nil, err
 	}
 	standing, err := read()
 	if err != nil {
 		return nil, err
 	}
-	rows, changed, err := c.settle(standing, spans{{0, standing.Rows}}, 0, matches)
-	if !changed {
-		return nil, err
+	c.contest.allowance += standing.Size()
+	if rows, changed := best.settle(standing, spans{{0, standing.Rows}}, false); changed {
+		return rows, nil
 	}
-	return rows, nil
+	return nil, nil
 }
 
 // Finish lets go of the retries that were applied, once every file has been through Apply and is
 // published. The others wait for their events' flush or, if there are no such events, for a new home.
 func (c *Corrections) Finish() error {
-	return c.buffer.update(func(t *txn) {
-		c.release(t, math.MaxInt)
+	return c.contest.release(math.MaxInt, func(t *txn) {
 		backlog := t.backlog(c.partition)
 		backlog.OldestRetry = c.buffer.Now()
 		if backlog.Retries > 0 && backlog.New == 0 {
@@ -169,4 +160,4 @@ func (c *Corrections) Finish() error {
 }
 
 // Close frees what reading took.
-func (c *Corrections) Close() { c.reader.close() }
+func (c *Corrections) Close() { c.contest.close() }
