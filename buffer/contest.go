@@ -8,8 +8,8 @@ import (
 
 const (
 	// The keys of fewRetries are always held in memory. So are those of up to manyRetries, if the
-	// partition has at least eventsPerRetry events for each.
-	fewRetries, manyRetries, eventsPerRetry = 512 << 10, 1536 << 10, 16
+	// partition has as many events.
+	fewRetries, manyRetries = 512 << 10, 1536 << 10
 	// freeReadBytes is so little to read that sorting would not pay.
 	freeReadBytes = 1 << 20
 )
@@ -25,10 +25,10 @@ type contest struct {
 	reader *spoolReader
 	// retries are in the order of reading.
 	retries []*segment
-	// keysFit is whether the keys of all retries may be held in memory.
-	keysFit bool
-	spooled *spooledRetries
-	sorted  *sortedRetries
+	// fromSpool is whether retries are still read straight from the spool.
+	fromSpool bool
+	spooled   *spooledRetries
+	sorted    *sortedRetries
 	// allowance is how many more bytes of retries may be read straight from the spool. It starts at
 	// twice their size and grows by that of the rows they are set against, which keeps reading linear.
 	allowance int
@@ -46,7 +46,7 @@ func (b *Buffer) newContest(t *txn, p schema.Hour) *contest {
 		c.allowance += 2 * s.Data.Length
 	}
 	events := t.partition(p).Rows() + t.backlog(p).New
-	c.keysFit = liveRows(c.retries) <= min(max(fewRetries, events/eventsPerRetry), manyRetries)
+	c.fromSpool = liveRows(c.retries) <= min(max(fewRetries, events), manyRetries)
 	return c
 }
 
@@ -54,16 +54,18 @@ func (b *Buffer) newContest(t *txn, p schema.Hour) *contest {
 // first on, by which their retries are later released.
 func (c *contest) challenge(standing eventKeys, first int) (_ *challengers, err error) {
 	best := newChallengers(c.buffer.def)
-	if c.keysFit && c.spooled == nil {
+	if c.fromSpool && c.spooled == nil {
 		if c.spooled, err = indexRetries(c.reader, c.retries); err != nil {
 			return nil, err
 		}
 	}
-	if c.keysFit && c.sorted == nil {
+	if c.fromSpool {
 		matches := c.spooled.match(standing, first)
 		if c.allowance -= c.spooled.bytesToRead(matches); c.allowance >= 0 {
 			return best, c.spooled.offer(matches, best)
 		}
+		c.spooled.forgetKeys()
+		c.fromSpool = false
 	}
 	if c.sorted == nil {
 		if c.sorted, err = sortRetries(c.buffer, c.reader, c.retries); err != nil {

@@ -80,6 +80,9 @@ func (r *spooledRetries) offer(matches []match, to *challengers) (err error) {
 	return nil
 }
 
+// forgetKeys frees most of the memory. Only takeMet may be called afterwards.
+func (r *spooledRetries) forgetKeys() { r.keys = keySet{} }
+
 // takeMet visits the retries of the events before a position, except those that it has visited already.
 func (r *spooledRetries) takeMet(before int, visit func(place)) {
 	for retry, met := range r.met {
