@@ -31,7 +31,7 @@ func (a *app) rejectsListCommand() *cobra.Command {
 		Use:   "list",
 		Short: "Group the open rejects by cause, with examples",
 		Long: `List reads the log of rejects that is kept with the table. A running sidecar adds to that
-within flush.grace. It exits 3 if any reject is open.`,
+within flush.grace. It exits 3 if any reject is open, or the log is damaged.`,
 		Example: "  baler rejects list --feed events\n  baler rejects list --examples 1000 --json",
 	})
 	examples := command.Flags().Uint16("examples", 3, "how `many` rejects of each cause to show")
@@ -41,7 +41,11 @@ within flush.grace. It exits 3 if any reject is open.`,
 			if err != nil {
 				return err
 			}
-			return cmp.Or(a.print(list, func(r *report) { r.rejects(list) }), foundIf(list.Rejects > 0))
+			err = a.print(list, func(r *report) {
+				r.rejects(list)
+				r.damagedLog(list.Damage)
+			})
+			return cmp.Or(err, foundIf(list.Rejects > 0 || list.Damage != ""))
 		})
 	}
 	return command
@@ -53,7 +57,7 @@ func (a *app) rejectsRetryCommand() *cobra.Command {
 		Short: "Read the open rejects again under the current configuration",
 		Long: `Retry reads each rejected row from the log, so its drop may be gone, and each drop that was a
 reject as a whole from the landing area. Then it flushes. If a sidecar is running, that does the
-work: reload it first, with SIGHUP. It exits 3 if any reject stays open.`,
+work: reload it first, with SIGHUP. It exits 3 if any reject stays open, or the log is damaged.`,
 		Example: "  baler rejects retry --feed events",
 		RunE: func(command *cobra.Command, _ []string) error {
 			return a.eachFeed(func(cfg *config.Config, f *config.Feed) error {
@@ -61,7 +65,8 @@ work: reload it first, with SIGHUP. It exits 3 if any reject stays open.`,
 				if result.Retried == nil {
 					return err
 				}
-				return cmp.Or(err, a.print(result.Retried, func(r *report) { r.retried(result.Retried) }), foundIf(result.Retried.Left > 0))
+				retried := result.Retried
+				return cmp.Or(err, a.print(retried, func(r *report) { r.retried(retried) }), foundIf(retried.Left > 0 || retried.Damage != ""))
 			})
 		},
 	})
@@ -115,4 +120,14 @@ func (r *report) retried(retried *feed.Retried) {
 	if retried.Left > 0 {
 		r.line("For the reasons, see `baler rejects list`.")
 	}
+	r.damagedLog(retried.Damage)
+}
+
+func (r *report) damagedLog(damage string) {
+	if damage == "" {
+		return
+	}
+	r.line("\nSome rejects may be lost, since %s.", damage)
+	r.line("Restore each such file from a backup. With no backup, first retry the rejects that can still be read,")
+	r.line("then accept the loss by putting an empty archive in the file's place: `gzip </dev/null >FILE`.")
 }

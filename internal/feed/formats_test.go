@@ -155,7 +155,7 @@ func TestANewerFormatIsRefusedUntouched(t *testing.T) {
 				_, err = f.Replay(t.Context(), feed.ReplayOptions{Range: schema.Always}, nil)
 				require.NoError(t, f.Close())
 			}
-			assert.ErrorContains(t, err, "version 9 is newer than 1")
+			assert.ErrorContains(t, err, "version 9 is newer than")
 			assert.True(t, assert.ObjectsAreEqual(before, stored()), "nothing was changed")
 		})
 	}

@@ -146,6 +146,9 @@ func (in *intake) finish(ctx context.Context, g *group) error {
 		} else if errors.Is(failure, errGroupFull) {
 			failure = nil
 		}
+		if failure == nil && !in.live { // a sidecar's pass sees to this itself, as its table may be away
+			failure = in.storeRejectsIfFull()
+		}
 		if failure == nil && taken > 0 {
 			failure = in.committed(g.drops[:taken])
 		}

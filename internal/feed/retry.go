@@ -22,6 +22,8 @@ type Retried struct {
 	// Before and Left count the open rejects.
 	Before int `json:"rejects_before"`
 	Left   int `json:"rejects_left"`
+	// Damage says what is wrong with the log, if some of it could not be read.
+	Damage string `json:"damage,omitempty"`
 }
 
 // RetryRejects reads every open reject again under the settings in force, and flushes. Rows come
@@ -51,6 +53,7 @@ func (f *Feed) retry(ctx context.Context, retried *Retried) error {
 		}
 		return ctx.Err()
 	})
+	retried.Damage, err = splitDamage(err)
 	if err != nil {
 		return err
 	}
@@ -70,8 +73,11 @@ func (f *Feed) retry(ctx context.Context, retried *Retried) error {
 	return cmp.Or(f.announce(ctx, schema.Range{From: schema.Always.To, To: schema.Always.From}), in.err())
 }
 
-// makeRoom flushes only what it takes to keep the buffer within its budget.
+// makeRoom stores and flushes only what it takes to keep the buffer within its budget.
 func (f *Feed) makeRoom(ctx context.Context) error {
+	if err := f.storeRejectsIfFull(); err != nil {
+		return err
+	}
 	return f.flush(ctx, func(buffer.Backlog) due { return due{} })
 }
 
@@ -94,6 +100,8 @@ func (f *Feed) existing(names []string) drops {
 type RejectList struct {
 	Feed string `json:"feed"`
 	*rejects.Summary
+	// Damage says what is wrong with the log, if some of it could not be read.
+	Damage string `json:"damage,omitempty"`
 }
 
 // ListRejects reads the table alone, and takes no lock.
@@ -107,5 +115,6 @@ func ListRejects(cfg *config.Feed, env Env, examples int) (*RejectList, error) {
 		return nil, err
 	}
 	summary, err := rejects.Summarize(table, examples)
-	return &RejectList{cfg.Name, summary}, err
+	damage, err := splitDamage(err)
+	return &RejectList{cfg.Name, summary, damage}, err
 }

@@ -13,9 +13,6 @@ import (
 	"github.com/baler/baler/internal/schema"
 )
 
-// retryBytes is how much of the log's text is settled in one transaction.
-const retryBytes = 4 << 20
-
 // A rowRetry reads rejects from their text in the log. Its rows enter the buffer in one transaction
 // with the entries that resolve them, so a crash neither loses a row nor counts it twice.
 type rowRetry struct {
@@ -25,7 +22,7 @@ type rowRetry struct {
 	receipt    buffer.Receipt
 	rows       *schema.Batch
 	partitions []schema.Hour
-	lines      []byte
+	lines      rejects.Lines
 	// failure is why the reject in hand is one still.
 	failure *ingest.DropError
 }
@@ -42,11 +39,11 @@ func (f *Feed) retryRows(ctx context.Context) (left int, err error) {
 		if resolved {
 			r.receipt.Rejects--
 			r.receipt.Resolved[e.Cause]++
-			r.lines = e.Resolution(f.env.Now()).AppendTo(r.lines)
+			r.lines.Add(e.Resolution(f.env.Now()))
 		} else {
 			left++
 		}
-		if len(r.lines) < retryBytes {
+		if !r.lines.Full() {
 			return ctx.Err()
 		}
 		if err := r.commit(); err != nil {
@@ -54,7 +51,7 @@ func (f *Feed) retryRows(ctx context.Context) (left int, err error) {
 		}
 		return f.makeRoom(ctx)
 	})
-	if err != nil {
+	if err != nil && !errors.Is(err, rejects.ErrDamaged) { // which the retry has noted already
 		return 0, err
 	}
 	return left, r.commit()
@@ -62,16 +59,16 @@ func (f *Feed) retryRows(ctx context.Context) (left int, err error) {
 
 func (r *rowRetry) begin() {
 	r.reader, r.rows = ingest.NewReader(r.def(), r.cfg.Input), schema.NewBatch(r.def().Columns)
-	r.receipt, r.partitions, r.lines = buffer.Receipt{Resolved: map[string]int{}}, nil, nil
+	r.receipt, r.partitions, r.lines = buffer.Receipt{Resolved: map[string]int{}}, nil, rejects.Lines{}
 }
 
 func (r *rowRetry) commit() error {
-	if len(r.lines) == 0 {
+	if r.lines.Len() == 0 {
 		return nil
 	}
 	spool := r.buffer.NewSpool()
 	defer spool.Discard()
-	if err := cmp.Or(spool.AddRows(&r.receipt, r.rows, r.partitions, false), spool.AddRejects(&r.receipt, r.lines)); err != nil {
+	if err := cmp.Or(spool.AddRows(&r.receipt, r.rows, r.partitions, false), spool.AddRejects(&r.receipt, r.lines.Take())); err != nil {
 		return err
 	}
 	defer r.begin()
@@ -107,7 +104,7 @@ func (r *rowRetry) retry(e *rejects.Entry) (resolved bool, err error) {
 	}
 	if e.Reason != r.failure.Reason {
 		e.Cause, e.Reason = r.failure.Cause, r.failure.Reason
-		r.lines = e.AppendTo(r.lines)
+		r.lines.Add(*e)
 	}
 	return false, nil
 }

@@ -182,7 +182,7 @@ func TestANewerLogOfRejectsIsRefusedUntouched(t *testing.T) {
 	r.Write(startFolder+"a.csv", "event_id,amount\na,x\n")
 	r.Replay()
 	require.NoError(t, r.Close())
-	require.NoError(t, os.WriteFile(filepath.Join(r.Config.Table, rejects.Dir, "000002.v2.jsonl.gz"), nil, 0o644))
+	require.NoError(t, os.WriteFile(filepath.Join(r.Config.Table, rejects.Dir, "000002.v9.jsonl.gz"), nil, 0o644))
 	before := leavesOf(t, r.Config.Table)
 
 	r.Write(startFolder+"b.csv", "event_id,amount\nb,1\nc,x\n")

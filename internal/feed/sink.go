@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"time"
 
 	"github.com/baler/baler/buffer"
@@ -30,10 +29,13 @@ type sink struct {
 	replaced time.Time
 	// rejectsOnly leaves the rows out.
 	rejectsOnly bool
-	lines       []byte
+	lines       rejects.Lines
 	content     contentHash
 	// spoolLimit, unless it is 0, is the size of the spool at which the drop is refused.
 	spoolLimit int64
+	// packedAway is what packing the rejects has saved. It counts towards spoolLimit, or a drop of
+	// bad rows could expand without end.
+	packedAway int64
 }
 
 // Write takes the drop's stored bytes as they are read.
@@ -47,7 +49,7 @@ func (s *sink) readFrom(drop ingest.Drop, file storage.Reader, from ingest.Mark)
 		s.spoolLimit = s.spool.Size() + max(int64(s.Config().Flush.MaxBuffer), usualExpansion*file.Size())
 	}
 	stream := io.TeeReader(storage.Stream(file), s)
-	before, withdrawals := *s.receipt, slices.Clone(s.lines)
+	before, withdrawals := *s.receipt, s.lines
 	result, err := s.reader.Read(drop, stream, from, s)
 	whole, rejected := errors.AsType[*ingest.DropError](err)
 	if s.spoolLimit = 0; err == nil || rejected {
@@ -84,7 +86,7 @@ func (s *sink) Rows(rows ingest.Rows) error {
 
 // mayGoOn keeps a small drop that expands without end from filling the state's disk.
 func (s *sink) mayGoOn() error {
-	if s.spoolLimit == 0 || s.spool.Size() <= s.spoolLimit {
+	if s.spoolLimit == 0 || s.spool.Size()+s.packedAway <= s.spoolLimit {
 		return s.ctx.Err()
 	}
 	const cause = "too large to buffer"
@@ -102,12 +104,13 @@ func (s *sink) keep(entry rejects.Entry) error {
 	}
 	entry.At, entry.Drop = s.at, s.receipt.Drop
 	if s.rejects == 0 {
-		s.firstReject, s.receipt.Causes = entry, map[string]int{}
+		s.firstReject, s.receipt.Causes = rejects.Entry{Line: entry.Line, Reason: entry.Reason}, map[string]int{}
 	}
 	s.receipt.Causes[entry.Cause]++
 	s.rejects++
 	s.receipt.Rejects++
-	if s.lines = entry.AppendTo(s.lines); len(s.lines) < 1<<20 {
+	s.lines.Add(entry)
+	if !s.lines.Full() {
 		return nil
 	}
 	return s.spoolRejects()
@@ -117,16 +120,17 @@ func (s *sink) keep(entry rejects.Entry) error {
 func (s *sink) withdraw(line, count int) {
 	if count > 0 {
 		s.receipt.Rejects -= count
-		s.lines = rejects.Entry{At: s.at, Drop: s.receipt.Drop, Line: line, Withdraws: true}.AppendTo(s.lines)
+		s.lines.Add(rejects.Entry{At: s.at, Drop: s.receipt.Drop, Line: line, Withdraws: true})
 	}
 }
 
 func (s *sink) spoolRejects() error {
-	if len(s.lines) > 0 {
-		if err := s.spool.AddRejects(s.receipt, s.lines); err != nil {
+	if size := s.lines.Len(); size > 0 {
+		part := s.lines.Take()
+		s.packedAway += int64(size - len(part))
+		if err := s.spool.AddRejects(s.receipt, part); err != nil {
 			return spoolError{err}
 		}
 	}
-	s.lines = s.lines[:0]
 	return s.mayGoOn()
 }

@@ -19,7 +19,10 @@ type Entry struct {
 	Cause  string `json:"cause,omitempty"`
 	Reason string `json:"reason,omitempty"`
 	Header Text   `json:"header,omitempty"`
-	Raw    Text   `json:"raw,omitempty"`
+	// HeaderID is set only in the stored line. With no Header, it stands for that of the last line
+	// before, in the same gzip member, that has both.
+	HeaderID int  `json:"header_id,omitempty"`
+	Raw      Text `json:"raw,omitempty"`
 	// Withdraws takes back the rejects of the drop's last reading from Line on, since those lines
 	// are read again.
 	Withdraws bool `json:"withdraws,omitempty"`

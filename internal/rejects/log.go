@@ -3,14 +3,13 @@
 package rejects
 
 import (
-	"encoding/json"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"path"
-
-	"github.com/klauspost/compress/gzip"
+	"slices"
 
 	"github.com/baler/baler/internal/storage"
 	"github.com/baler/baler/internal/versioned"
@@ -22,88 +21,91 @@ const (
 	Dir = writer.Private + "/rejects"
 	// A file's name has its number and its version, so that a listing is enough to refuse a newer log.
 	nameFormat    = "%06d.v%d.jsonl.gz"
-	formatVersion = 1
+	formatVersion = 2
 	// The last file is topped up until it has fileBytes.
 	fileBytes = 16 << 20
 )
 
-// files lists the log of a table, and returns the number of its last file.
-func files(table storage.FS) (found []storage.Entry, last int, err error) {
-	found, err = table.List(Dir)
+// A file is one of the log's. They are numbered from 1, with no gap.
+type file struct {
+	storage.Entry
+	number, version int
+}
+
+func (f file) path() string { return path.Join(Dir, fmt.Sprintf(nameFormat, f.number, f.version)) }
+
+// files lists the log of a table in order. It passes over names that the log never gives.
+func files(table storage.FS) (found []file, err error) {
+	entries, err := table.List(Dir)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, 0, nil
+		return nil, nil
 	}
-	for _, file := range found {
-		var version int
-		if _, err := fmt.Sscanf(file.Name, nameFormat, &last, &version); err != nil {
-			return nil, 0, fmt.Errorf("%s/%s/%s is no part of the log of rejects: move it away", table, Dir, file.Name)
+	for _, entry := range entries {
+		f := file{Entry: entry}
+		if _, err := fmt.Sscanf(f.Name, nameFormat, &f.number, &f.version); err != nil || f.number < 1 || path.Base(f.path()) != f.Name {
+			continue
 		}
-		if err := versioned.Check(version, formatVersion); err != nil {
-			return nil, 0, fmt.Errorf("%s/%s/%s: %w", table, Dir, file.Name, err)
+		if err := versioned.Check(f.version, formatVersion); err != nil {
+			return nil, fmt.Errorf("%s/%s: %w", table, f.path(), err)
 		}
+		found = append(found, f)
 	}
-	return found, last, err
+	slices.SortStableFunc(found, func(a, b file) int { return cmp.Compare(a.number, b.number) })
+	return found, err
+}
+
+// load reads all of a file before any of it is judged, so that a failure to read is never taken
+// for damage. A folder or the like that has a file's name holds nothing.
+func (f file) load(table storage.FS) ([]byte, error) {
+	if f.Dir || f.Special {
+		return nil, nil
+	}
+	r, err := table.Open(f.path())
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	content := make([]byte, r.Size())
+	if _, err := io.ReadFull(storage.Stream(r), content); err != nil {
+		return nil, fmt.Errorf("read %s/%s: %w", table, f.path(), err)
+	}
+	return content, nil
 }
 
 // Check returns versioned.ErrNewer if a later release has written to the log of a table.
 func Check(table storage.FS) error {
-	_, _, err := files(table)
+	_, err := files(table)
 	return err
 }
 
-// Append adds lines to the log of a table, whose files fsys holds.
+// Append adds lines to the log of a table, whose files fsys holds. They are any number of results
+// of Lines.Take or Entry.AppendTo, end to end. A file that is damaged, full or of an earlier version
+// is left as it is, and the next is started.
 func Append(fsys storage.FS, table *writer.Table, lines []byte) error {
-	found, number, err := files(fsys)
+	found, err := files(fsys)
 	if err != nil {
 		return err
 	}
-	topUp := len(found) > 0 && found[len(found)-1].Size < fileBytes
-	if !topUp {
-		number++
+	var last file
+	if len(found) > 0 {
+		last = found[len(found)-1]
 	}
-	name := path.Join(Dir, fmt.Sprintf(nameFormat, number, formatVersion))
-	return table.Put(name, func(w io.Writer) error {
-		if topUp {
-			if err := withFile(fsys, name, func(r io.Reader) error { _, err := io.Copy(w, r); return err }); err != nil {
-				return err
-			}
+	target, members := file{number: last.number + 1, version: formatVersion}, []byte(nil)
+	if last.version == formatVersion && last.Size < fileBytes {
+		content, err := last.load(fsys)
+		if err != nil {
+			return err
 		}
-		member := gzip.NewWriter(w)
-		_, err := member.Write(lines)
-		return errors.Join(err, member.Close())
-	})
-}
-
-func withFile(fsys storage.FS, name string, use func(io.Reader) error) error {
-	r, err := fsys.Open(name)
-	if err != nil {
+		if earlier, state := unseal(content); state == intact {
+			target, members = last, earlier
+		}
+	}
+	members = appendMembers(members, lines)
+	return table.Put(target.path(), func(w io.Writer) error {
+		if _, err := w.Write(seal(members)); err != nil {
+			return err
+		}
+		_, err := w.Write(members)
 		return err
-	}
-	defer r.Close()
-	return use(storage.Stream(r))
-}
-
-// each visits the log's entries in order, with their positions. Later entries never move those.
-func each(table storage.FS, visit func(position int, e *Entry) error) error {
-	found, _, err := files(table)
-	position := 0
-	for i := 0; err == nil && i < len(found); i++ {
-		name := path.Join(Dir, found[i].Name)
-		err = withFile(table, name, func(r io.Reader) error {
-			text, err := gzip.NewReader(r)
-			for lines := json.NewDecoder(text); err == nil; position++ {
-				var e Entry
-				if err = lines.Decode(&e); errors.Is(err, io.EOF) {
-					return nil
-				} else if err != nil {
-					break
-				}
-				if err := visit(position, &e); err != nil {
-					return err
-				}
-			}
-			return fmt.Errorf("read %s/%s: %w", table, name, err)
-		})
-	}
-	return err
+	})
 }

@@ -1,6 +1,7 @@
 package rejects
 
 import (
+	"errors"
 	"maps"
 	"slices"
 
@@ -42,10 +43,15 @@ func (h *history) apply(position int, e *Entry) {
 }
 
 // Open visits the rejects of a table that are neither withdrawn nor resolved, in the log's order.
-// It takes no lock, and holds no text in memory.
+// It takes no lock, and holds one packed file in memory at a time. Entries may share a Header.
+// If the log is damaged, it visits all that is sound and then returns ErrDamaged.
 func Open(table storage.FS, visit func(*Entry) error) error {
+	found, err := files(table)
+	if err != nil {
+		return err
+	}
 	drops := map[string]*history{}
-	err := each(table, func(position int, e *Entry) error {
+	err = each(table, found, func(position int, e *Entry) error {
 		if drops[e.Drop] == nil {
 			drops[e.Drop] = &history{open: map[identity]standing{}}
 		}
@@ -58,11 +64,11 @@ func Open(table storage.FS, visit func(*Entry) error) error {
 			open = append(open, s.position)
 		}
 	}
-	if err != nil || len(open) == 0 {
+	if err != nil && !errors.Is(err, ErrDamaged) || len(open) == 0 {
 		return err
 	}
 	slices.Sort(open)
-	return each(table, func(position int, e *Entry) error {
+	return each(table, found, func(position int, e *Entry) error {
 		if len(open) == 0 || position != open[0] {
 			return nil
 		}

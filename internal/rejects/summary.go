@@ -29,6 +29,7 @@ type Group struct {
 }
 
 // Summarize reads the whole log of a table, and keeps up to so many examples of each cause.
+// With ErrDamaged it returns the summary of what is sound.
 func Summarize(table storage.FS, examples int) (*Summary, error) {
 	s := &Summary{ByDrop: map[string]int{}}
 	groups, counted := map[string]*Group{}, map[[2]string]bool{}
