@@ -20,8 +20,11 @@ type folder struct {
 	changed time.Duration
 	listed  time.Duration
 	// due is cleared only by a listing that shows nothing unread.
-	due       bool
+	due bool
+	// hasUnread is also true of a folder that could not be listed.
 	hasUnread bool
+	// skipped are the entries that the last listing could make nothing of.
+	skipped   []skippedEntry
 	sightings map[string]*sighting
 }
 

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"slices"
 
 	"github.com/baler/baler/internal/config"
@@ -18,8 +17,8 @@ var ErrNoRows = errors.New("no rows to infer the columns from")
 var errSampled = errors.New("enough rows")
 
 // Infer returns columns from the headers and first rows of some drops. It skips those that are
-// empty, damaged or gone, and leaves out dt and hour. Of any columns that the feed has it takes
-// the names and the order, and not the types.
+// empty, damaged, unreadable or gone, and leaves out dt and hour. Of any columns that the feed has
+// it takes the names and the order, and not the types.
 func Infer(landing storage.FS, samples []Drop, feed *config.Feed) (schema.Columns, error) {
 	s := &survey{feed: feed, in: feed.Input}
 	s.in.OnNewColumn = "append"
@@ -31,10 +30,18 @@ func Infer(landing storage.FS, samples []Drop, feed *config.Feed) (schema.Column
 	}
 	var obstacle error
 	for _, drop := range samples {
-		err := s.sample(landing, drop)
-		if refusal, ok := errors.AsType[*DropError](err); ok {
+		var refusal *DropError
+		err := isolate(func() error {
+			if err := s.sample(landing, drop); !errors.As(err, &refusal) {
+				return err
+			}
+			return nil
+		}, statRoot(landing))
+		if refusal != nil {
 			obstacle = fmt.Errorf("infer the columns from %s: %s", drop.Path, refusal.Reason)
-		} else if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, storage.ErrStillOpen) {
+		} else if Skippable(err) {
+			obstacle = fmt.Errorf("sample %s: %w", drop.Path, err)
+		} else if err != nil && !vanished(err) && !errors.Is(err, storage.ErrStillOpen) {
 			return nil, fmt.Errorf("sample %s: %w", drop.Path, err)
 		}
 	}

@@ -1,7 +1,6 @@
 package ingest
 
 import (
-	"fmt"
 	"iter"
 	"log/slog"
 	"slices"
@@ -22,7 +21,7 @@ type Unread func(folder string, drops []storage.Entry) ([]storage.Entry, error)
 //
 // Drops come in read order: by their folder's period, undated first, then by folder and name.
 // The drops of an hour= that is no hour are undated too, but come when their day is reached.
-// An error is about one folder or drop, and the others follow if the consumer goes on.
+// After an error the other drops follow if the consumer goes on, which it should only if that is Skippable.
 type Landing struct {
 	fsys   storage.FS
 	feed   *config.Feed
@@ -68,23 +67,29 @@ func (l *Landing) walk(within schema.Range, undated bool, unread Unread) iter.Se
 	return func(yield func(Drop, error) bool) {
 		for queue := (folderQueue{{place: landingRoot}}); len(queue) > 0; {
 			at := queue.next().place
-			drops, folders, err := l.list(at)
+			found, err := l.list(at)
 			if at != landingRoot && vanished(err) {
 				continue
 			}
-			for _, entry := range folders {
+			for _, entry := range found.folders {
 				if child := at.child(entry.Name); child.period.Overlaps(within) {
 					queue.add(&folder{place: child})
 				}
 			}
+			// What was skipped may be a folder, so its name tells whether the range needs it.
+			skipped := slices.DeleteFunc(found.skipped, func(e skippedEntry) bool { return !at.child(e.name).period.Overlaps(within) })
+			if !report(skipped, yield) {
+				return
+			}
 			if err == nil && !at.dated() && !undated {
-				if len(drops) > 0 {
+				if len(found.drops) > 0 {
 					l.warn("skipping drops outside dt= folders, since a range was given", at.path)
 				}
 				continue
 			}
+			var drops []storage.Entry
 			if err == nil {
-				drops, err = unread.of(at, drops)
+				drops, err = unread.of(at, found)
 			}
 			if err != nil && !yield(Drop{}, err) {
 				return
@@ -96,15 +101,6 @@ func (l *Landing) walk(within schema.Range, undated bool, unread Unread) iter.Se
 			}
 		}
 	}
-}
-
-func (unread Unread) of(at place, drops []storage.Entry) ([]storage.Entry, error) {
-	drops, err := unread(at.path, drops)
-	if err != nil {
-		return nil, fmt.Errorf("look up the drops of %s: %w", at.path, err)
-	}
-	slices.SortFunc(drops, func(a, b storage.Entry) int { return strings.Compare(a.Name, b.Name) })
-	return drops, nil
 }
 
 // Close stops watching. It leaves the storage open.

@@ -2,7 +2,6 @@ package ingest
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"path"
 	"path/filepath"
@@ -28,31 +27,6 @@ func ignoredName(name string, endings []string) bool {
 
 func vanished(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
-}
-
-// list returns a folder's drops and the folders to look into, each in order of name.
-func (l *Landing) list(at place) (drops, folders []storage.Entry, err error) {
-	entries, err := l.fsys.List(at.path)
-	if err != nil {
-		return nil, nil, fmt.Errorf("list the landing area: %w", err)
-	}
-	for _, entry := range entries {
-		switch {
-		case entry.Dir && ignoredName(entry.Name, ignoredFolders), !entry.Dir && ignoredName(entry.Name, ignoredFiles):
-		case entry.Special:
-			l.warn("ignoring what is neither a file nor a folder", path.Join(at.path, entry.Name))
-		case !entry.Dir:
-			drops = append(drops, entry)
-		case entry.Link && l.local && l.leadsBack(path.Join(at.path, entry.Name)):
-			l.warn("ignoring a link that leads back into the landing area", path.Join(at.path, entry.Name))
-		default:
-			if child := at.child(entry.Name); child.level == misnamed && at.level != misnamed {
-				l.warn("folder is not named like dt=2026-03-01/hour=07, so its drops count as undated", child.path)
-			}
-			folders = append(folders, entry)
-		}
-	}
-	return drops, folders, nil
 }
 
 // leadsBack reports whether a link to a folder makes a loop, or is a second name for a folder

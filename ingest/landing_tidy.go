@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"path"
@@ -17,6 +18,7 @@ const leftAlone = time.Hour
 
 // RemoveEmptyFolders removes the old dated folders that hold nothing, or only a job's _SUCCESS.
 // emptied names the folders that the caller has just changed. A drop that lands meanwhile keeps its folder.
+// A Skippable failure keeps only its own folder, and the first is returned at the end.
 func (l *Landing) RemoveEmptyFolders(emptied func(folder string) bool) error {
 	old := schema.Range{From: l.horizon(), To: schema.HourOf(l.clock.wall().Add(-leftAlone).In(l.zone)) - 1}
 	_, err := l.tidy(landingRoot, false, old, emptied)
@@ -24,32 +26,38 @@ func (l *Landing) RemoveEmptyFolders(emptied func(folder string) bool) error {
 }
 
 func (l *Landing) tidy(at place, quiet bool, old schema.Range, emptied func(string) bool) (removed bool, err error) {
-	entries, err := l.fsys.List(at.path)
+	entries, failed, err := l.entries(at)
 	if err != nil {
 		return false, unlessRaced(err)
 	}
 	var left []storage.Entry
+	var skipped error
 	for _, entry := range entries {
 		child, gone := at.child(entry.Name), false
 		if entry.Dir && !entry.Link && !ignoredName(entry.Name, ignoredFolders) && child.period.Overlaps(old) {
-			if gone, err = l.tidy(child, l.age(entry) >= leftAlone || emptied(child.path), old, emptied); err != nil {
+			if gone, err = l.tidy(child, l.age(entry) >= leftAlone || emptied(child.path), old, emptied); err != nil && !Skippable(err) {
 				return false, err
 			}
+			skipped = cmp.Or(skipped, err)
 		}
 		if quiet = quiet || gone; !gone {
 			left = append(left, entry)
 		}
 	}
-	if !quiet || !at.dated() || at.period.To > old.To || slices.ContainsFunc(left, isNoMarker) {
-		return false, nil
+	if !quiet || !at.dated() || at.period.To > old.To || len(failed) > 0 || slices.ContainsFunc(left, isNoMarker) {
+		return false, skipped
 	}
-	for _, marker := range left {
+	err = isolate(func() error { return l.remove(at, left) }, statRoot(l.fsys))
+	return err == nil, unlessRaced(err)
+}
+
+func (l *Landing) remove(at place, markers []storage.Entry) error {
+	for _, marker := range markers {
 		if err := l.fsys.RemoveAll(path.Join(at.path, marker.Name)); err != nil {
-			return false, err
+			return err
 		}
 	}
-	err = l.fsys.RemoveEmpty(at.path)
-	return err == nil, unlessRaced(err)
+	return l.fsys.RemoveEmpty(at.path)
 }
 
 func isNoMarker(e storage.Entry) bool {

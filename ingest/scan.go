@@ -25,7 +25,7 @@ func (l *Landing) Scan(unread Unread) iter.Seq2[Drop, error] {
 				if err != nil && (!yield(Drop{}, err) || f == l.root) {
 					return
 				}
-				if !l.offer(f, drops, yield) {
+				if err == nil && !report(f.skipped, yield) || !l.offer(f, drops, yield) {
 					return
 				}
 			}
@@ -40,37 +40,42 @@ func (l *Landing) Scan(unread Unread) iter.Seq2[Drop, error] {
 // refresh lists a folder and returns its unread drops.
 func (l *Landing) refresh(f *folder, unread Unread) ([]storage.Entry, error) {
 	began := l.clock.now()
-	drops, folders, err := l.list(f.place)
+	found, err := l.list(f.place)
 	if f != l.root && vanished(err) {
-		f.parent.due, f.hasUnread, f.sightings = true, false, nil
+		f.parent.due, f.hasUnread, f.sightings, f.skipped = true, false, nil, nil
 		return nil, nil
 	}
 	if err != nil {
+		f.hasUnread = f.hasUnread || Skippable(err)
 		return nil, err
 	}
 	f.listed = began
-	for _, gone := range l.adopt(f, folders) {
+	for _, gone := range l.adopt(f, found) {
 		for below := range gone.tree() {
-			if _, err := unread.of(below.place, nil); err != nil {
+			if _, err := unread.of(below.place, listing{}); err != nil {
 				return nil, err
 			}
 		}
 		gone.detach()
 	}
-	if drops, err = unread.of(f.place, drops); err != nil {
+	drops, err := unread.of(f.place, found)
+	if err != nil {
 		return nil, err
 	}
 	l.sight(f, drops)
-	f.hasUnread = len(drops) > 0
-	f.due = f.hasUnread
+	f.hasUnread, f.skipped = len(drops) > 0, found.skipped
+	f.due = f.hasUnread || len(f.skipped) > 0
 	return drops, nil
 }
 
-// adopt makes the listed folders f's children, due if new or changed. It returns the other children.
-func (l *Landing) adopt(f *folder, listed []storage.Entry) (gone []*folder) {
+// adopt makes the listed folders f's children, due if new or changed. It returns those that have gone.
+func (l *Landing) adopt(f *folder, found listing) (gone []*folder) {
 	now, horizon := l.clock.now(), l.horizon()
-	present := make(map[string]bool, len(listed))
-	for _, entry := range listed {
+	present := make(map[string]bool, len(found.folders))
+	for _, name := range found.unknown {
+		present[name] = true
+	}
+	for _, entry := range found.folders {
 		present[entry.Name] = true
 		version := versionOfEntry(entry)
 		if child := f.children[entry.Name]; child != nil {
@@ -115,11 +120,20 @@ func (l *Landing) NextScan() time.Duration {
 	return min(max(wait, 10*time.Millisecond), l.feed.Input.Poll.Duration)
 }
 
-// Waiting returns the earliest dated folder whose last listing showed an unread drop.
+// Waiting returns the earliest dated folder whose last listing showed an unread drop, or in which
+// one may be hidden by what had to be skipped.
 func (l *Landing) Waiting() (oldest schema.Hour, found bool) {
+	note := func(at place) {
+		if at.dated() && (!found || at.period.From < oldest) {
+			oldest, found = at.period.From, true
+		}
+	}
 	for f := range l.root.tree() {
-		if f.hasUnread && f.dated() && (!found || f.period.From < oldest) {
-			oldest, found = f.period.From, true
+		if f.hasUnread {
+			note(f.place)
+		}
+		for _, entry := range f.skipped {
+			note(f.child(entry.name))
 		}
 	}
 	return oldest, found

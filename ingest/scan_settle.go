@@ -77,7 +77,11 @@ func (l *Landing) offer(f *folder, drops []storage.Entry, yield func(Drop, error
 		if s.landed >= l.settling {
 			continue
 		}
-		complete, err := l.complete(drop, s, f.listed)
+		var complete bool
+		err := isolate(func() (err error) {
+			complete, err = l.complete(drop, s, f.listed)
+			return err
+		}, statRoot(l.fsys))
 		switch {
 		case vanished(err), errors.Is(err, storage.ErrStillOpen):
 		case err != nil:

@@ -165,7 +165,7 @@ func (f *Feed) infer(found drops) (schema.Columns, error) {
 	const among, samples = 5000, 50
 	var first, chosen []ingest.Drop
 	for drop, err := range found {
-		if err != nil && !errors.Is(err, fs.ErrPermission) {
+		if err != nil && !ingest.Skippable(err) {
 			return nil, err
 		}
 		if err == nil && drop.Size > 0 {

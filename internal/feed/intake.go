@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"iter"
 
 	"github.com/baler/baler/buffer"
@@ -89,7 +88,7 @@ func (in *intake) groups(found drops) iter.Seq2[[]ingest.Drop, error] {
 		var size int64
 		for drop, err := range found {
 			switch {
-			case errors.Is(err, fs.ErrPermission):
+			case ingest.Skippable(err):
 				in.skip(err)
 				continue
 			case err != nil:

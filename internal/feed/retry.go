@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 
 	"github.com/baler/baler/buffer"
@@ -85,10 +84,7 @@ func (f *Feed) makeRoom(ctx context.Context) error {
 func (f *Feed) existing(names []string) drops {
 	return func(yield func(ingest.Drop, error) bool) {
 		for _, name := range names {
-			drop, err := ingest.DropAt(name), error(nil)
-			if drop.Entry, err = f.landingFS.Stat(name); err != nil {
-				err = fmt.Errorf("look for a rejected drop: %w", err)
-			}
+			drop, err := f.landing.Find(name)
 			if !errors.Is(err, fs.ErrNotExist) && !yield(drop, err) {
 				return
 			}

@@ -4,9 +4,7 @@ package propose
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"path"
 	"path/filepath"
@@ -159,7 +157,7 @@ func (p *proposer) findDrops(ctx context.Context, feed *config.Feed, log *slog.L
 	const latest = 100_000
 	all := func(_ string, drops []storage.Entry) ([]storage.Entry, error) { return drops, nil }
 	for drop, err := range ingest.NewLanding(p.landing, feed, time.UTC, time.Now, log).Walk(schema.Always, all) {
-		if err = cmp.Or(ctx.Err(), err); err != nil && (len(p.drops) == 0 || !errors.Is(err, fs.ErrPermission)) {
+		if err = cmp.Or(ctx.Err(), err); err != nil && (len(p.drops) == 0 || !ingest.Skippable(err)) {
 			return err
 		}
 		if err == nil && drop.Size > 0 {

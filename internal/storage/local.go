@@ -22,30 +22,37 @@ func (l Local) path(name string) string { return filepath.Join(l.Root, name) }
 
 // List looks again if an entry went meanwhile: it may have been renamed, and have shown under neither name.
 func (l Local) List(dir string) ([]Entry, error) {
-	entries, whole, err := l.list(dir)
-	if err == nil && !whole {
+	entries, raced, err := l.list(dir)
+	if raced {
 		entries, _, err = l.list(dir)
 	}
 	return entries, err
 }
 
-func (l Local) list(dir string) (entries []Entry, whole bool, err error) {
+func (l Local) list(dir string) (entries []Entry, raced bool, err error) {
 	found, err := os.ReadDir(l.path(dir))
 	if err != nil {
 		return nil, false, err
 	}
 	entries = make([]Entry, 0, len(found))
+	var partial PartialError
 	for _, f := range found {
 		entry, err := l.Stat(filepath.Join(dir, f.Name()))
 		if errors.Is(err, fs.ErrNotExist) {
-			continue // gone since the folder was read
+			raced = true // it has gone since the folder was read
+			continue
 		}
 		if err != nil {
-			return nil, false, err
+			partial.Failed, partial.First = append(partial.Failed, f.Name()), cmp.Or(partial.First, err)
+			continue
 		}
 		entries = append(entries, entry)
 	}
-	return entries, len(entries) == len(found), nil
+	if partial.First != nil {
+		partial.Entries = entries
+		return nil, raced, &partial
+	}
+	return entries, raced, nil
 }
 
 func (l Local) Stat(name string) (Entry, error) {
@@ -54,14 +61,17 @@ func (l Local) Stat(name string) (Entry, error) {
 		return Entry{}, err
 	}
 	link := info.Mode()&fs.ModeSymlink != 0
+	var linkErr syscall.Errno
 	if link {
 		if target, err := os.Stat(l.path(name)); err == nil {
 			info = target
+		} else {
+			linkErr, _ = errors.AsType[syscall.Errno](err)
 		}
 	}
 	return Entry{
 		Name: info.Name(), Size: info.Size(), ModTime: info.ModTime(), Stamp: changeTime(info),
-		Dir: info.IsDir(), Link: link, Special: !info.IsDir() && !info.Mode().IsRegular(),
+		Dir: info.IsDir(), Link: link, Special: !info.IsDir() && !info.Mode().IsRegular(), LinkErr: linkErr,
 		Mode: info.Mode().Perm(), Group: strconv.Itoa(int(info.Sys().(*syscall.Stat_t).Gid)),
 	}, nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"syscall"
 	"time"
 )
 
@@ -16,7 +17,7 @@ var ErrStillOpen = errors.New("still open for writing")
 //
 // Any call that changes the tree may have taken effect even though it returned an error.
 type FS interface {
-	// List returns a folder's entries in order of name.
+	// List returns a folder's entries in order of name. If only some fail, its error is a *PartialError.
 	List(dir string) ([]Entry, error)
 	Stat(name string) (Entry, error)
 	Open(name string) (Reader, error)
@@ -58,6 +59,8 @@ type Entry struct {
 	Link  bool
 	// Special marks what cannot be read as a file: a FIFO, a socket, a device or a broken link.
 	Special bool
+	// LinkErr is why a broken link cannot be followed.
+	LinkErr syscall.Errno
 	// Mode and Group say who may read. On local disk, Group is a number.
 	Mode  fs.FileMode
 	Group string
