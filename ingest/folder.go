@@ -26,6 +26,7 @@ type folder struct {
 	// skipped are the entries that the last listing could make nothing of.
 	skipped   []skippedEntry
 	sightings map[string]*sighting
+	crowd     *crowd
 }
 
 // An entryVersion is what a listing shows of a file's or a folder's content.

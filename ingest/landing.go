@@ -37,6 +37,7 @@ type Landing struct {
 	lastScan time.Duration
 	settling time.Duration // when the first landed, of the unripe drops that this scan has passed
 	nextPoll time.Duration
+	polling  bool // this scan is a poll
 	watcher  *folderWatcher
 }
 

@@ -12,7 +12,12 @@ import (
 // Scan makes one pass over the folders that are due, and yields the unread drops that are
 // complete. The consumer may stop at any point: a folder stays due, and its drops come again,
 // until a listing of it shows nothing unread.
-func (l *Landing) Scan(unread Unread) iter.Seq2[Drop, error] {
+func (l *Landing) Scan(unread Unread) iter.Seq2[Drop, error] { return l.ScanSparingly(unread, nil) }
+
+// ScanSparingly is Scan at a cost that does not grow with the drops that were read. It lists a
+// folder of very many files only at polls, and not at each if they come fast. In between it asks
+// about single drops, through among. That is given only some of a folder's, so it must forget none.
+func (l *Landing) ScanSparingly(unread, among Unread) iter.Seq2[Drop, error] {
 	return func(yield func(Drop, error) bool) {
 		defer l.moveWatches()
 		l.plan()
@@ -20,7 +25,7 @@ func (l *Landing) Scan(unread Unread) iter.Seq2[Drop, error] {
 		for queue := (folderQueue{l.root}); len(queue) > 0; {
 			f := queue.next()
 			if f.due {
-				drops, err := l.refresh(f, unread)
+				drops, err := l.refresh(f, unread, among)
 				// Without its root, as when a disk is not mounted, the rest would only seem gone.
 				if err != nil && (!yield(Drop{}, err) || f == l.root) {
 					return
@@ -37,10 +42,10 @@ func (l *Landing) Scan(unread Unread) iter.Seq2[Drop, error] {
 	}
 }
 
-// refresh lists a folder and returns its unread drops.
-func (l *Landing) refresh(f *folder, unread Unread) ([]storage.Entry, error) {
+// refresh looks at a folder and returns its unread drops.
+func (l *Landing) refresh(f *folder, unread, among Unread) ([]storage.Entry, error) {
 	began := l.clock.now()
-	found, err := l.list(f.place)
+	found, crowd, glanced, err := l.look(f, among != nil)
 	if f != l.root && vanished(err) {
 		f.parent.due, f.hasUnread, f.sightings, f.skipped = true, false, nil, nil
 		return nil, nil
@@ -50,13 +55,10 @@ func (l *Landing) refresh(f *folder, unread Unread) ([]storage.Entry, error) {
 		return nil, err
 	}
 	f.listed = began
-	for _, gone := range l.adopt(f, found) {
-		for below := range gone.tree() {
-			if _, err := unread.of(below.place, listing{}); err != nil {
-				return nil, err
-			}
-		}
-		gone.detach()
+	if glanced {
+		unread = among
+	} else if err := forget(l.adopt(f, found), unread); err != nil {
+		return nil, err
 	}
 	drops, err := unread.of(f.place, found)
 	if err != nil {
@@ -64,8 +66,22 @@ func (l *Landing) refresh(f *folder, unread Unread) ([]storage.Entry, error) {
 	}
 	l.sight(f, drops)
 	f.hasUnread, f.skipped = len(drops) > 0, found.skipped
-	f.due = f.hasUnread || len(f.skipped) > 0
+	f.due = f.hasUnread || len(f.skipped) > 0 || glanced
+	l.keepCrowd(f, crowd)
 	return drops, nil
+}
+
+// forget tells the ledger of folders that have gone, and only then lets go of them.
+func forget(folders []*folder, unread Unread) error {
+	for _, gone := range folders {
+		for below := range gone.tree() {
+			if _, err := unread.of(below.place, listing{}); err != nil {
+				return err
+			}
+		}
+		gone.detach()
+	}
+	return nil
 }
 
 // adopt makes the listed folders f's children, due if new or changed. It returns those that have gone.
@@ -153,9 +169,9 @@ func (l *Landing) Remembers(folder string) bool {
 	return !vanished(err)
 }
 
-// Rescan makes every folder due.
+// Rescan makes every folder due for a listing.
 func (l *Landing) Rescan() {
 	for f := range l.root.tree() {
-		f.due = true
+		f.due, f.crowd = true, nil
 	}
 }

@@ -28,8 +28,8 @@ func (l *Landing) plan() {
 	l.expire(l.root, l.horizon())
 	now := l.clock.now()
 	l.lastScan = now
-	polling := now >= l.nextPoll
-	if l.markNamed() && !polling {
+	l.polling = now >= l.nextPoll
+	if l.markNamed() && !l.polling {
 		return
 	}
 	l.root.due = true
@@ -37,11 +37,11 @@ func (l *Landing) plan() {
 		f.due = true
 	}
 	for f := range l.root.tree() {
-		if f.listed < f.changed+timestampTick || polling && l.hasTurn(f, now) {
+		if f.listed < f.changed+timestampTick || l.polling && l.hasTurn(f, now) {
 			f.due = true
 		}
 	}
-	if polling {
+	if l.polling {
 		l.nextPoll = now + l.feed.Input.Poll.Duration
 	}
 }

@@ -26,7 +26,7 @@ func (l *Landing) Watch() <-chan struct{} {
 		}
 		l.watcher = &folderWatcher{
 			events: events, root: filepath.Clean(l.feed.Landing), wake: make(chan struct{}, 1),
-			watched: map[string]bool{}, named: map[string]bool{},
+			watched: map[string]bool{}, named: map[string]bool{}, touched: map[string]bool{}, missed: map[string]bool{},
 		}
 		l.watcher.running.Go(l.watcher.listen)
 		l.moveWatches()
@@ -52,8 +52,20 @@ func (l *Landing) markNamed() bool {
 			f.due = true
 		}
 	}
+	for dir := range w.missed {
+		if f := l.root.find(dir); f != nil {
+			f.crowd = nil
+		}
+	}
+	for name := range w.touched {
+		if f := l.root.find(filepath.Dir(name)); f != nil && f.crowd != nil {
+			f.crowd.names[filepath.Base(name)] = true
+		}
+	}
 	some := len(w.named) > 0
 	clear(w.named)
+	clear(w.missed)
+	w.touched = map[string]bool{} // clear would keep the memory of a flood
 	select {
 	case <-w.wake: // this scan answers it
 	default:
@@ -110,7 +122,10 @@ type folderWatcher struct {
 	// anyway, so writes in the folder wake nobody.
 	watched map[string]bool
 	named   map[string]bool
-	waking  bool
+	// touched are the paths that were made or changed, and missed the folders where events may not
+	// have told of all such.
+	touched, missed map[string]bool
+	waking          bool
 }
 
 func (w *folderWatcher) listen() {
@@ -145,7 +160,12 @@ func (w *folderWatcher) note(event fsnotify.Event) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	if event.Has(fsnotify.Remove | fsnotify.Rename) {
+		if _, was := w.watched[name]; was {
+			w.missed[name] = true
+		}
 		delete(w.watched, name)
+	} else {
+		w.touched[name] = true
 	}
 	dir := filepath.Dir(name)
 	if event.Op != fsnotify.Write || !w.watched[dir] {
@@ -157,6 +177,7 @@ func (w *folderWatcher) added(dir string, ok bool) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	if ok {
+		w.missed[dir] = true
 		w.name(dir)
 	} else {
 		delete(w.watched, dir)
@@ -167,11 +188,12 @@ func (w *folderWatcher) nameAll() {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	for dir := range w.watched {
+		w.missed[dir] = true
 		w.name(dir)
 	}
 }
 
-// name asks for a folder to be listed. Its caller holds the mutex.
+// name asks for a look at a folder. Its caller holds the mutex.
 func (w *folderWatcher) name(dir string) {
 	w.named[dir] = true
 	if !w.waking {

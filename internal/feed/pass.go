@@ -49,11 +49,14 @@ func (f *Feed) Pass(ctx context.Context) error {
 
 func (f *Feed) pass(ctx context.Context) error {
 	f.unsettled = 0
-	found := f.landing.Scan(func(folder string, drops []storage.Entry) ([]storage.Entry, error) {
-		unread, err := f.buffer.Unread(folder, drops)
-		f.unsettled += len(unread)
-		return unread, err
-	})
+	counted := func(ask ingest.Unread) ingest.Unread {
+		return func(folder string, drops []storage.Entry) ([]storage.Entry, error) {
+			unread, err := ask(folder, drops)
+			f.unsettled += len(unread)
+			return unread, err
+		}
+	}
+	found := f.landing.ScanSparingly(counted(f.buffer.Unread), counted(f.buffer.UnreadAmong))
 	tableErr := f.attach(ctx, found)
 	if tableErr != nil {
 		f.detach()
