@@ -25,7 +25,7 @@ func (r *run) compare(ctx context.Context) error {
 	var e event
 	j := &judge{run: r, reach: r.widened(r.window), orphanages: map[schema.Hour]*orphanage{}}
 	defer j.closeOrphanages()
-	r.progress = Progress{Stage: "comparing", Total: r.spill.size()}
+	r.progress = Progress{Stage: "comparing", Total: r.spill.Size()}
 	return r.spill.drain(func(records []byte) error {
 		entries = entries[:0]
 		for at := 0; at < len(records); at += record(records[at:]).size() {

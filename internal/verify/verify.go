@@ -69,7 +69,7 @@ type run struct {
 	// mu guards what follows while drops and files are being read.
 	mu      sync.Mutex
 	origins []*origin
-	spill   *spill
+	spill   spilledRecords
 	filter  keyFilter
 	window  time.Duration
 	// fed are the partitions in which a row has landed.
@@ -97,8 +97,8 @@ func Run(ctx context.Context, cfg *config.Feed, options Options) (*Report, error
 	if err := r.define(); err != nil {
 		return nil, err
 	}
-	r.spill = &spill{dir: r.TempDir, memory: r.memory}
-	defer r.spill.close()
+	r.spill = newSpilledRecords(r.TempDir, r.memory)
+	defer r.spill.Close()
 	if err := r.gather(ctx); err != nil {
 		return nil, err
 	}

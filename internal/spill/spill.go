@@ -1,0 +1,101 @@
+// Package spill brings together the records that have the same key, in bounded memory. What does
+// not fit goes to temporary files that have no name.
+package spill
+
+import "fmt"
+
+// KeySize is the length of the hash with which every record starts.
+const KeySize = 16
+
+const fanOut = 256
+
+// Options say where records are kept, and how to tell where one ends.
+type Options struct {
+	// Dir takes the temporary files. If it is empty, the system's folder does.
+	Dir string
+	// Memory is the size of the largest share. A quarter as much is held while records are added.
+	Memory int
+	// Size returns a record's length, given its first HeaderSize bytes.
+	Size       func(header []byte) int
+	HeaderSize int
+}
+
+// A WriteError is a failure to make or extend a temporary file.
+type WriteError struct{ Cause error }
+
+func (e *WriteError) Error() string { return fmt.Sprintf("write a temporary file: %v", e.Cause) }
+
+func (e *WriteError) Unwrap() error { return e.Cause }
+
+// A Spill deals records into shares by one byte of their key. It is for one goroutine at a time.
+type Spill struct {
+	options Options
+	// depth is the byte of the key.
+	depth  int
+	shares [fanOut]Share
+}
+
+// New returns an empty spill.
+func New(options Options) *Spill {
+	s := &Spill{options: options}
+	for i := range s.shares {
+		s.shares[i].options = &s.options
+	}
+	return s
+}
+
+// Add keeps a copy of a record. Its error is a *WriteError.
+func (s *Spill) Add(record []byte) error { return s.shares[record[s.depth]].add(record) }
+
+// Size is the length of all records that have not been drained.
+func (s *Spill) Size() (size int64) {
+	for i := range s.shares {
+		size += s.shares[i].Size()
+	}
+	return size
+}
+
+// Close discards the records.
+func (s *Spill) Close() {
+	for i := range s.shares {
+		s.shares[i].discard()
+	}
+}
+
+// Drain visits each share, and frees the disk as it goes. A share is valid only during its visit.
+// It is in memory, unless all its records have one key and are more than Options.Memory.
+func (s *Spill) Drain(visit func(*Share) error) error {
+	var memory []byte
+	for i := range s.shares {
+		var err error
+		switch share := &s.shares[i]; {
+		case share.Size() == 0:
+		case share.Size() <= int64(s.options.Memory):
+			if memory, err = share.load(memory); err == nil {
+				err = visit(share)
+			}
+		case s.depth == KeySize-1:
+			err = visit(share)
+		default:
+			memory = nil
+			err = s.split(share, visit)
+		}
+		s.shares[i].discard()
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// split deals a share that is too large by the next byte of the key.
+func (s *Spill) split(share *Share, visit func(*Share) error) error {
+	finer := New(s.options)
+	defer finer.Close()
+	finer.depth = s.depth + 1
+	if err := share.Each(finer.Add); err != nil {
+		return err
+	}
+	share.discard()
+	return finer.Drain(visit)
+}

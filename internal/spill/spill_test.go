@@ -1,0 +1,69 @@
+package spill_test
+
+import (
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/zeebo/xxh3"
+
+	"github.com/baler/baler/internal/spill"
+)
+
+const memory = 2000
+
+func newSpill(t *testing.T, dir string) *spill.Spill {
+	s := spill.New(spill.Options{
+		Dir: dir, Memory: memory,
+		HeaderSize: spill.KeySize + 1, Size: func(header []byte) int { return int(header[spill.KeySize]) },
+	})
+	t.Cleanup(s.Close)
+	return s
+}
+
+func record(key int, value string) []byte {
+	hash := xxh3.HashString128(strconv.Itoa(key)).Bytes()
+	return append(append(hash[:], byte(spill.KeySize+1+len(value))), value...)
+}
+
+func TestEachKeyComesWholeInAShareThatFits(t *testing.T) {
+	dir := t.TempDir()
+	s := newSpill(t, dir)
+	added, drained := map[string][]string{}, map[string][]string{}
+	for i := range 8000 {
+		key := i % 3000
+		if i%50 == 0 {
+			key = -1 // one key that alone is larger than the memory
+		}
+		r := record(key, strings.Repeat("x", i%90))
+		require.NoError(t, s.Add(r))
+		added[string(r[:spill.KeySize])] = append(added[string(r[:spill.KeySize])], string(r))
+	}
+	names, err := os.ReadDir(dir)
+	require.NoError(t, err)
+	assert.Empty(t, names)
+
+	require.NoError(t, s.Drain(func(share *spill.Share) error {
+		keys := map[string][]string{}
+		err := share.Each(func(r []byte) error {
+			keys[string(r[:spill.KeySize])] = append(keys[string(r[:spill.KeySize])], string(r))
+			return nil
+		})
+		assert.True(t, share.Size() <= memory || len(keys) == 1)
+		for key, records := range keys {
+			drained[key] = records
+		}
+		return err
+	}))
+	assert.Equal(t, added, drained)
+	assert.Zero(t, s.Size())
+}
+
+func TestAFolderThatCannotBeWrittenIsAWriteError(t *testing.T) {
+	var failure *spill.WriteError
+	assert.ErrorAs(t, newSpill(t, filepath.Join(t.TempDir(), "absent")).Add(record(1, "a")), &failure)
+}
