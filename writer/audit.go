@@ -1,0 +1,242 @@
+package writer
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"slices"
+
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
+
+	stored "github.com/baler/baler/internal/footer"
+	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/storage"
+)
+
+// An Audit decodes some columns of a file and checks all of it, reading each page once. Damage is
+// a *DamagedError, which a failed read never is. An Audit is for one goroutine.
+//
+// Only the pages' bodies have checksums. The footer and the pages' headers are checked against
+// each other and against how baler writes them. That misses a change to what stands only once and
+// plays no part in decoding, such as the bounds of a string column.
+type Audit struct {
+	file *File
+	held heldChunk
+	// checked has the row group and column of each chunk that is known to be sound.
+	checked map[[2]int]bool
+	batch   *schema.Batch
+	page    []byte
+}
+
+// A heldChunk serves the bytes of one chunk from memory, so that they are decoded as they were checked.
+type heldChunk struct {
+	storage.Reader
+	offset int64
+	pages  []byte
+}
+
+func (h *heldChunk) ReadAt(p []byte, offset int64) (int, error) {
+	if at := offset - h.offset; at >= 0 && at+int64(len(p)) <= int64(len(h.pages)) {
+		return copy(p, h.pages[at:]), nil
+	}
+	return h.Reader.ReadAt(p, offset)
+}
+
+// Audit checks the file's footer. From then on the file may only be read through the Audit.
+func (f *File) Audit() (*Audit, error) {
+	a := &Audit{file: f, held: heldChunk{Reader: f.source.Reader}, checked: map[[2]int]bool{}, batch: schema.NewBatch(f.def.Columns)}
+	f.source.Reader = &a.held
+	return a, f.guard(f.checkFooter)
+}
+
+// Read checks and decodes the given columns of a row group. The batch is valid until the next call.
+func (a *Audit) Read(group int, columns []int) (*schema.Batch, error) {
+	rowGroup := a.file.parquet.RowGroups()[group]
+	a.batch.Truncate(0)
+	a.batch.Rows = int(rowGroup.NumRows())
+	return a.batch, a.file.guard(func() error {
+		for _, column := range columns {
+			if err := a.checkChunk(group, column); err != nil {
+				return err
+			}
+			if err := decodeChunk(rowGroup.ColumnChunks()[column], &a.batch.Vectors[column], a.batch.Rows); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// Finish checks all that Read has not. If it returns nil, the file is sound as a whole.
+func (a *Audit) Finish(ctx context.Context) error {
+	for group := range a.file.Groups() {
+		for column := range a.file.def.Columns {
+			if a.checked[[2]int{group, column}] {
+				continue
+			}
+			if err := cmp.Or(a.file.guard(func() error { return a.checkChunk(group, column) }), ctx.Err()); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// checkFooter writes the footer again from the definition and the chunks' sizes, and compares the two.
+func (f *File) checkFooter() error {
+	if slices.Contains(f.def.KeyColumns(), -1) {
+		return errors.New("the key in its footer is not among its columns")
+	}
+	d := draft{offset: int64(len(magic))}
+	for _, g := range f.parquet.Metadata().RowGroups {
+		d.beginGroup(int(g.NumRows))
+		for i, column := range f.def.Columns {
+			d.noteChunk(expectedChunk(g.Columns[i].MetaData, column, g.NumRows))
+		}
+	}
+	var length [4]byte
+	end := f.source.Size() - int64(len(length)+len(magic))
+	if _, err := f.source.ReadAt(length[:], end); err != nil {
+		return err
+	}
+	if d.offset+int64(le.Uint32(length[:])) != end {
+		return errors.New("its row groups do not end where its footer starts")
+	}
+	text := make([]byte, end-d.offset)
+	if _, err := f.source.ReadAt(text, d.offset); err != nil {
+		return err
+	}
+	var found, expected stored.File
+	protocol, rewritten := new(thrift.CompactProtocol), footer(f.def, f.id, d.groups)
+	rewritten = rewritten[:len(rewritten)-len(length)-len(magic)]
+	if err := cmp.Or(thrift.Unmarshal(protocol, text, &found), thrift.Unmarshal(protocol, rewritten, &expected)); err != nil {
+		return err
+	}
+	expected.KeyValueMetadata = found.KeyValueMetadata // which another release may have filled otherwise
+	if !bytes.Equal(text, marshal(&expected)) {
+		return errors.New("its footer is not as baler writes one")
+	}
+	return nil
+}
+
+// expectedChunk returns a chunk's entry as the encoder would have made it.
+func expectedChunk(found format.ColumnMetaData, c schema.Column, rows int64) format.ColumnMetaData {
+	meta := format.ColumnMetaData{
+		Type: physical(c.Type), PathInSchema: []string{c.Name}, Encoding: []format.Encoding{format.Plain, format.RLE}, NumValues: rows,
+		Codec: found.Codec, TotalCompressedSize: found.TotalCompressedSize, TotalUncompressedSize: found.TotalUncompressedSize,
+		Statistics: found.Statistics,
+	}
+	if found.DictionaryPageOffset > 0 {
+		meta.DataPageOffset = found.DataPageOffset - found.DictionaryPageOffset
+		meta.Encoding = append(meta.Encoding, format.RLEDictionary)
+	}
+	if s := &meta.Statistics; s.Min != nil || s.Max != nil {
+		s.Min, s.Max = s.MinValue, s.MaxValue
+	}
+	return meta
+}
+
+// checkChunk reads a chunk, checks it, and holds it until the next is read.
+func (a *Audit) checkChunk(group, column int) error {
+	meta, c, held := &a.file.parquet.Metadata().RowGroups[group].Columns[column].MetaData, a.file.def.Columns[column], &a.held
+	pages := slices.Grow(held.pages[:0], int(meta.TotalCompressedSize))[:meta.TotalCompressedSize]
+	held.offset, held.pages = cmp.Or(meta.DictionaryPageOffset, meta.DataPageOffset), nil
+	if _, err := a.file.source.ReadAt(pages, held.offset); err != nil {
+		return err
+	}
+	held.pages = pages
+	if err := a.checkPages(pages, meta, c.Type); err != nil {
+		return fmt.Errorf("column %s of row group %d: %w", c.Name, group, err)
+	}
+	a.checked[[2]int{group, column}] = true
+	return nil
+}
+
+// checkPages checks each page of a chunk, and that together they are what the footer says.
+func (a *Audit) checkPages(pages []byte, meta *format.ColumnMetaData, t schema.Type) error {
+	var rows, nulls, uncompressed int64
+	dictionarySize := int(meta.DataPageOffset - cmp.Or(meta.DictionaryPageOffset, meta.DataPageOffset))
+	for at := 0; at < len(pages); {
+		var found format.PageHeader
+		if err := thrift.NewDecoder(new(thrift.CompactProtocol).NewReaderFromBytes(pages[at:])).Decode(&found); err != nil {
+			return err
+		}
+		header := expectedHeader(found, at < dictionarySize, dictionarySize > 0)
+		body, intact := bytes.CutPrefix(pages[at:], header)
+		if !intact || found.CompressedPageSize < 0 || int(found.CompressedPageSize) > len(body) {
+			return errors.New("a page's header is not as baler writes one")
+		}
+		body = body[:found.CompressedPageSize]
+		if int32(crc32.ChecksumIEEE(body)) != found.CRC {
+			return errors.New("a page does not match its checksum")
+		}
+		if at == 0 {
+			if err := a.checkFirstPage(body, &found, meta.Codec, t); err != nil {
+				return err
+			}
+		}
+		rows += int64(found.DataPageHeader.V.NumValues)
+		nulls += found.DataPageHeader.V.Statistics.NullCount
+		uncompressed += int64(len(header)) + int64(found.UncompressedPageSize)
+		at += len(header) + len(body)
+		if found.Type == format.DictionaryPage && at != dictionarySize {
+			return errors.New("the dictionary does not end where the footer says")
+		}
+	}
+	countsNulls := meta.Statistics.Min != nil || meta.Statistics.NullCount != 0
+	if rows != meta.NumValues || uncompressed != meta.TotalUncompressedSize || countsNulls && nulls != meta.Statistics.NullCount {
+		return errors.New("the pages do not add up to what the footer says")
+	}
+	return nil
+}
+
+// expectedHeader returns the header that the encoder would have given a page of these sizes.
+func expectedHeader(found format.PageHeader, isDictionary, hasDictionary bool) []byte {
+	header := format.PageHeader{UncompressedPageSize: found.UncompressedPageSize, CompressedPageSize: found.CompressedPageSize, CRC: found.CRC}
+	if isDictionary {
+		header.Type = format.DictionaryPage
+		header.DictionaryPageHeader = thrift.New(format.DictionaryPageHeader{NumValues: found.DictionaryPageHeader.V.NumValues, Encoding: format.Plain})
+		return marshal(&header)
+	}
+	data := format.DataPageHeader{
+		NumValues: found.DataPageHeader.V.NumValues, Statistics: format.Statistics{NullCount: found.DataPageHeader.V.Statistics.NullCount},
+		Encoding: format.Plain, DefinitionLevelEncoding: format.RLE, RepetitionLevelEncoding: format.RLE,
+	}
+	if hasDictionary {
+		data.Encoding = format.RLEDictionary
+	}
+	header.Type, header.DataPageHeader = format.DataPage, thrift.New(data)
+	return marshal(&header)
+}
+
+// checkFirstPage decompresses a chunk's first page, since nothing else shows that the footer names
+// the right codec, or that a dictionary's header has the right number of entries.
+func (a *Audit) checkFirstPage(body []byte, header *format.PageHeader, named format.CompressionCodec, t schema.Type) (err error) {
+	a.page = a.page[:0]
+	for _, codec := range codecs {
+		if codec.CompressionCodec() == named {
+			a.page, err = codec.Decode(a.page, body)
+		}
+	}
+	switch {
+	case err != nil || len(a.page) != int(header.UncompressedPageSize):
+		return fmt.Errorf("a page does not decompress to its size as %v", named)
+	case header.Type == format.DictionaryPage && countPlain(a.page, t) != int(header.DictionaryPageHeader.V.NumValues):
+		return errors.New("the dictionary has another number of entries than its header says")
+	}
+	return nil
+}
+
+func countPlain(values []byte, t schema.Type) (n int) {
+	if t.Width() > 0 {
+		return len(values) / t.Width()
+	}
+	for ; len(values) > 0; n++ {
+		values = values[4+le.Uint32(values):]
+	}
+	return n
+}
