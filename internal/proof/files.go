@@ -1,0 +1,142 @@
+package proof
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+
+	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/writer"
+)
+
+// offerBytes of records are given to a search at a time.
+const offerBytes = 256 << 10
+
+// A file is one that a partition's readers see.
+type file struct {
+	partition schema.Hour
+	name      string
+}
+
+// readPartitions offers a search the rows that it may need. It numbers the files from first on,
+// and returns for each whether it was checked and is sound. The offers of any other must not count.
+func (p *prover) readPartitions(ctx context.Context, partitions []schema.Hour, first int, s *search) (sound []bool, err error) {
+	files, err := p.list(ctx, partitions)
+	if err != nil {
+		return nil, err
+	}
+	sound, failures := make([]bool, len(files)), make([]error, len(files))
+	err = inParallel(ctx, p.Workers, len(files), func() func(context.Context, int) error {
+		reader := &fileReader{table: p.Table, search: s}
+		return func(ctx context.Context, number int) error {
+			sound[number], failures[number] = reader.read(ctx, files[number], fromTable(first+number))
+			if stopsProof(ctx, failures[number]) {
+				return failures[number]
+			}
+			return nil
+		}
+	})
+	for i := 0; err == nil && i < len(files); i++ {
+		if damage, damaged := errors.AsType[*writer.DamagedError](failures[i]); damaged {
+			p.result.Damaged = append(p.result.Damaged, DamagedFile{files[i].partition, files[i].name, damage.Cause})
+		} else if failures[i] != nil {
+			err = p.skip(failures[i])
+		}
+	}
+	return sound, err
+}
+
+// list passes over subfolders, for which writer.Files would refuse the whole partition.
+func (p *prover) list(ctx context.Context, partitions []schema.Hour) (files []file, err error) {
+	for _, partition := range partitions {
+		dir := p.Table.Def.Layout().Dir(partition)
+		entries, err := p.Table.FS.List(dir)
+		if errors.Is(err, fs.ErrNotExist) {
+			err = nil
+		} else if err != nil {
+			err = p.skip(fmt.Errorf("list %s/%s: %w", p.Table.FS, dir, err))
+		}
+		if err := cmp.Or(err, ctx.Err()); err != nil {
+			return nil, err
+		}
+		for _, entry := range entries {
+			if !entry.Dir && !entry.Special && !storage.Hidden(entry.Name) {
+				files = append(files, file{partition, entry.Name})
+			}
+		}
+	}
+	return files, nil
+}
+
+// A fileReader offers a search the rows of one file after another.
+type fileReader struct {
+	table  Table
+	search *search
+
+	keys    []schema.Key
+	records []byte
+}
+
+// read reports whether the file has offered rows and is sound. If it has none to offer, only its
+// key and order_by are read.
+func (r *fileReader) read(ctx context.Context, f file, from source) (sound bool, err error) {
+	def, name := r.table.Def, path.Join(r.table.Def.Layout().Dir(f.partition), f.name)
+	opened, err := writer.OpenFile(r.table.FS, name)
+	if err != nil {
+		return false, err
+	}
+	defer opened.Close()
+	audit, err := opened.Audit()
+	if err != nil {
+		return false, err
+	}
+	if !def.Extends(opened.Definition()) {
+		return false, fmt.Errorf("%s/%s was written for a table with other columns, key or partitions", r.table.FS, name)
+	}
+	columns := def.KeyColumns()
+	if order := orderColumn(def); order >= 0 && order < len(opened.Definition().Columns) && !slices.Contains(columns, order) {
+		columns = append(columns, order)
+	}
+	offered := 0
+	for group := range opened.Groups() {
+		batch, err := audit.Read(group, columns)
+		if err != nil {
+			return false, err
+		}
+		count, err := r.offer(batch, f.partition, from)
+		if err := cmp.Or(err, ctx.Err()); err != nil {
+			return false, err
+		}
+		offered += count
+	}
+	if offered == 0 {
+		return false, nil
+	}
+	err = audit.Finish(ctx)
+	return err == nil, err
+}
+
+// offer gives the search those rows of a batch whose keys it may need, and counts them.
+func (r *fileReader) offer(b *schema.Batch, partition schema.Hour, from source) (count int, err error) {
+	r.keys, r.records = b.AppendKeys(r.keys[:0], r.table.Def.KeyColumns()), r.records[:0]
+	order := orderOf(r.table.Def, b)
+	for row, key := range r.keys {
+		if !r.search.needed.mayHave(key) {
+			continue
+		}
+		count++
+		r.records = appendRecord(r.records, key, from, partition, order, row)
+		if len(r.records) >= offerBytes {
+			if err := r.search.add(r.records); err != nil {
+				return 0, err
+			}
+			r.records = r.records[:0]
+		}
+	}
+	return count, r.search.add(r.records)
+}
