@@ -80,15 +80,15 @@ func (s Holdings) Accept(within schema.Range) (events int, err error) {
 }
 
 // noteReturns makes due the partitions that are owed a drop which has just been found.
-func (t *txn) noteReturns(found []*Receipt) {
+func (t *txn) noteReturns(def *schema.Table, found []*Receipt) {
 	near := map[schema.Hour][]*Receipt{}
 	for _, r := range found {
-		for _, landed := range r.Record.Partitions {
+		for _, landed := range slices.Concat(r.Record.Partitions, r.Record.Original) {
 			near[landed] = append(near[landed], r)
 		}
 	}
 	for landed, receipts := range near {
-		for _, p := range t.partitions(t.header.Table.Around(landed)) {
+		for _, p := range t.partitions(def.Around(landed)) {
 			if !p.InDebt || slices.Contains(t.header.Restores, p.Hour) {
 				continue
 			}

@@ -48,8 +48,8 @@ func (t *txn) shareOf(p schema.Hour, reading holdings.Reading) *holdings.Share {
 		share = &holdings.Share{Reading: reading, Order: t.stamp()}
 		h.Shares, h.shares[reading.Source] = append(h.Shares, share), share
 	}
-	if reading.Line < share.Line && reading.Rows > 0 { // the drop was read from further up this time
-		share.Reading = reading
+	if reading.Line < share.Line { // the drop was read from further up this time
+		share.Line, share.Rows = reading.Line, max(share.Rows, reading.Rows)
 	}
 	return share
 }

@@ -31,7 +31,9 @@ type Record struct {
 	Landed schema.Hour `json:"landed"`
 	// Partitions are those that its rows landed in, in order. Their homes are within the window.
 	Partitions []schema.Hour `json:"partitions,omitempty"`
-	ReadAt     time.Time     `json:"read_at"`
+	// Original has, for a Repeat, the Partitions of the drop that gave the rows.
+	Original []schema.Hour `json:"original,omitempty"`
+	ReadAt   time.Time     `json:"read_at"`
 	// Replaced is when other content was last found under the drop's name.
 	Replaced time.Time `json:"replaced,omitzero"`
 	// Seq is at least that of every segment that holds rows of the drop.
@@ -45,6 +47,8 @@ func (r *Record) Describes(e storage.Entry) bool {
 
 type contentRecord struct {
 	Orphaned time.Time `json:"orphaned,omitzero"`
+	// Partitions are those of the drop that first had the content.
+	Partitions []schema.Hour `json:"partitions,omitempty"`
 }
 
 // dropKey keeps a folder's drops together, and apart from its subfolders'.
@@ -155,11 +159,11 @@ func (t *txn) pruneContents(present map[string]bool, now time.Time) {
 	for key, record := range records[contentRecord](t, contentBucket, nil) {
 		switch orphaned := !present[string(key)]; {
 		case orphaned && record.Orphaned.IsZero():
-			changed[string(key)] = &contentRecord{Orphaned: now}
+			changed[string(key)] = &contentRecord{now, record.Partitions}
 		case orphaned && now.Sub(record.Orphaned).Abs() > contentMemory:
 			changed[string(key)] = nil
 		case !orphaned && !record.Orphaned.IsZero():
-			changed[string(key)] = &contentRecord{}
+			changed[string(key)] = &contentRecord{Partitions: record.Partitions}
 		}
 	}
 	for content, record := range changed {

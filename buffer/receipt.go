@@ -102,7 +102,7 @@ func (b *Buffer) Commit(spools []*Spool, receipts []*Receipt) error {
 		}
 		t.noteDrops(taken, now)
 		t.noteSources(taken)
-		t.noteReturns(found)
+		t.noteReturns(b.def, found)
 	})
 }
 
@@ -114,25 +114,29 @@ func (t *txn) record(r *Receipt, now time.Time) (taken bool) {
 	}
 	// What a part of a drop began, the whole must finish, even if it proves to be known content.
 	finishes := earlier.Rejected || r.Grew != "" && (len(earlier.Partitions) > 0 || earlier.Resume[2] > 0)
-	content := []byte(r.Record.Content)
+	content, first := []byte(r.Record.Content), new(contentRecord)
+	known := t.get(contentBucket, content, first)
 	switch {
 	case r.Unchanged:
 	case finishes:
 		t.header.Counts.Bytes, taken = t.header.Counts.Bytes+r.Record.Size-earlier.Size, true
-	case r.Record.Rejected || !t.get(contentBucket, content, nil):
+	case r.Record.Rejected || !known:
 		t.header.Counts.add(Counts{Drops: 1, Bytes: r.Record.Size}, 1)
 		taken = true
 	case r.Rows() > 0:
 		t.header.Counts.RepeatedDrops++
-		r.Record.Repeat = true
+		r.Record.Repeat, r.Record.Original = true, first.Partitions
 	}
 	if taken {
 		t.take(r, now)
 	}
-	if !r.Record.Rejected {
-		t.put(contentBucket, content, contentRecord{})
-	}
 	r.Record.ReadAt, r.Record.Seq, r.Record.Partitions = now, t.header.Seq|liveSeq, r.partitionsWith(earlier.Partitions)
+	if taken {
+		first.Partitions = r.Record.Partitions
+	}
+	if !r.Record.Rejected {
+		t.put(contentBucket, content, contentRecord{Partitions: first.Partitions})
+	}
 	t.put(dropBucket, dropKey(r.Drop), r.Record)
 	return taken
 }

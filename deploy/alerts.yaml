@@ -36,7 +36,14 @@ groups:
         expr: baler_lost_events > baler_lost_events_limit
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.feed }} has lost files that held {{ $value }} events"
+          summary: "{{ $labels.feed }} has lost {{ $value }} events, or their latest values"
+
+      - alert: BalerBlockedPartitions
+        expr: baler_blocked_partitions > baler_blocked_partitions_limit
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.feed }} cannot publish in {{ $value }} partitions"
 
       - alert: BalerVerifyMismatch
         expr: baler_verify_mismatches > baler_verify_mismatches_limit

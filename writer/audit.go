@@ -20,9 +20,8 @@ import (
 // An Audit decodes some columns of a file and checks all of it, reading each page once. Damage is
 // a *DamagedError, which a failed read never is. An Audit is for one goroutine.
 //
-// Only the pages' bodies have checksums. The footer and the pages' headers are checked against
-// each other and against how baler writes them. That misses a change to what stands only once and
-// plays no part in decoding, such as the bounds of a string column.
+// The pages' bodies have checksums, and so has the footer, except in a file from a table of version 1.
+// The footer and the pages' headers are also checked against each other and against how baler writes them.
 type Audit struct {
 	file *File
 	held heldChunk
@@ -111,7 +110,7 @@ func (f *File) checkFooter() error {
 		return err
 	}
 	var found, expected stored.File
-	protocol, rewritten := new(thrift.CompactProtocol), footer(f.def, f.id, d.groups)
+	protocol, rewritten := new(thrift.CompactProtocol), footer(f.def, 0, f.id, d.groups)
 	rewritten = rewritten[:len(rewritten)-len(length)-len(magic)]
 	if err := cmp.Or(thrift.Unmarshal(protocol, text, &found), thrift.Unmarshal(protocol, rewritten, &expected)); err != nil {
 		return err
@@ -119,6 +118,12 @@ func (f *File) checkFooter() error {
 	expected.KeyValueMetadata = found.KeyValueMetadata // which another release may have filled otherwise
 	if !bytes.Equal(text, marshal(&expected)) {
 		return errors.New("its footer is not as baler writes one")
+	}
+	if notes := len(found.KeyValueMetadata); notes > notesOfVersion1 {
+		sum := found.KeyValueMetadata[notes-1]
+		if found.KeyValueMetadata = found.KeyValueMetadata[:notes-1]; sum != checksumOf(&found) {
+			return errors.New("its footer does not match its checksum")
+		}
 	}
 	return nil
 }

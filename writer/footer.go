@@ -2,6 +2,8 @@ package writer
 
 import (
 	"encoding/binary"
+	"fmt"
+	"hash/crc32"
 
 	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
@@ -45,8 +47,17 @@ func footer(def *schema.Table, p schema.Hour, name string, groups []format.RowGr
 		meta.NumRows += g.NumRows
 		meta.RowGroups = append(meta.RowGroups, stored.Store(g))
 	}
+	meta.KeyValueMetadata = append(meta.KeyValueMetadata, checksumOf(&meta))
 	encoded := marshal(&meta)
 	return append(le.AppendUint32(encoded, uint32(len(encoded))), magic...)
+}
+
+// notesOfVersion1 is how many notes a footer had before it named its partition and had a checksum.
+const notesOfVersion1 = 3
+
+// checksumOf returns the last note of a footer, which covers all the rest of it.
+func checksumOf(meta *stored.File) format.KeyValue {
+	return format.KeyValue{Key: "baler.crc32", Value: fmt.Sprintf("%08x", crc32.ChecksumIEEE(marshal(meta)))}
 }
 
 // element describes a column as Hive's own writer does. Hive 2.3 fails on a type length anywhere

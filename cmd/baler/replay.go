@@ -20,9 +20,10 @@ func (a *app) replayCommand() *cobra.Command {
 	command := a.onFeeds(&cobra.Command{
 		Use:   "replay",
 		Short: "Load what is in the landing area, flush, and exit",
-		Long: `Replay reads every drop that has not been read, restores files that the table has lost, and
-flushes. It only adds and corrects, so it can be interrupted and run again at will. If a
-sidecar is running, that does the work. It exits 3 if there were rejects.
+		Long: `Replay reads every drop that has not been read, restores what the table has lost, and flushes.
+It only adds and corrects, so it can be interrupted and run again at will. If a sidecar is
+running, that does the work. It exits 3 if there were rejects, or a loss that no drop can
+restore. Such a loss stays in status, health and verify until --accept-loss writes it off.
 
 With --rebuild it makes the partitions from --from to --to again, from the drops as they now
 are, and so can take rows away. It refuses if drops that fed them are gone.`,
@@ -35,6 +36,7 @@ are, and so can take rows away. It refuses if drops that fed them are gone.`,
 	flags.Float64Var(&options.Throttle, "throttle", 0, "at most this many `calls` a second to the NameNode or disk (default no limit)")
 	flags.BoolVar(&options.Rebuild, "rebuild", false, "make the range's partitions again from the drops as they now are")
 	flags.BoolVar(&options.Force, "force", false, "rebuild although drops that fed the partitions are gone")
+	flags.BoolVar(&options.AcceptLoss, "accept-loss", false, "write off what the range's partitions have lost, and no drop can restore")
 	parseRange := addRangeFlags(command)
 	command.RunE = func(command *cobra.Command, _ []string) (err error) {
 		if options.Range, err = parseRange(); err != nil {
@@ -45,6 +47,8 @@ are, and so can take rows away. It refuses if drops that fed them are gone.`,
 			return usageError("--rebuild needs both --from and --to")
 		case options.Force && !options.Rebuild:
 			return usageError("--force is for --rebuild")
+		case options.AcceptLoss && options.Rebuild:
+			return usageError("--accept-loss is not for --rebuild, which takes --force")
 		case options.Throttle != 0 && !(1 <= options.Throttle && options.Throttle <= math.MaxInt32):
 			return usageError("--throttle must be at least 1 call a second, or 0 for no limit")
 		}
@@ -109,7 +113,7 @@ func (a *app) summarize(ctx context.Context, request control.Request) error {
 			return err
 		}
 		err = cmp.Or(err, a.print(s, func(r *report) { r.summary(s, f) }))
-		if err == nil && (s.Rejects > 0 || s.Unannounced > 0 || s.Unrestored > 0) {
+		if err == nil && (s.Rejects > 0 || s.Unannounced > 0 || s.Unrestored > 0 || len(s.Blocked) > 0) {
 			return errFound
 		}
 		return err
@@ -129,9 +133,11 @@ func (r *report) summary(s *feed.Summary, f *config.Feed) {
 	} else if s.Rejects > 0 {
 		r.line("The rejects are kept with the table: see `baler rejects list`.")
 	}
-	if s.Unrestored > 0 {
-		r.line("No drop is left to restore %s of the files that were lost. Put the files back from a backup, if there is one.", count(s.Unrestored, "event"))
+	if s.Accepted > 0 {
+		r.row("written off", "%s", count(s.Accepted, "event"))
 	}
+	r.losses(s.Losses)
+	r.blocked(s.Blocked)
 	if s.Unannounced > 0 {
 		r.line("The metastore or on_publish has yet to hear of %s. The next run tries again.", count(s.Unannounced, "partition"))
 	}

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"fmt"
+
 	"github.com/spf13/cobra"
 
 	"github.com/baler/baler/internal/config"
@@ -46,7 +48,45 @@ func (r *report) status(s *feed.Status) {
 	if s.Unannounced > 0 {
 		r.row("unannounced", "%s", count(s.Unannounced, "partition"))
 	}
-	if s.Lost > 0 {
-		r.row("lost", "%s, in files that are gone or damaged; `baler replay` restores them", count(s.Lost, "event"))
+	if s.Removed > 0 {
+		r.row("removed", "%s, with the folders of their partitions", count(s.Removed, "event"))
+	}
+	if s.WrittenOff > 0 {
+		r.row("written off", "%s", count(s.WrittenOff, "event"))
+	}
+	r.losses(s.Losses)
+	r.blocked(s.Blocked)
+}
+
+// listedTroubles is how many partitions a report names. The JSON has them all.
+const listedTroubles = 5
+
+func (r *report) losses(losses []feed.Loss) {
+	if len(losses) == 0 {
+		return
+	}
+	for _, l := range losses[:min(len(losses), listedTroubles)] {
+		lack := count(l.Events, "event")
+		if l.Events == 0 {
+			lack = "up to " + count(l.Copies, "event") + " or their corrections"
+		}
+		if l.Drop != "" {
+			lack += fmt.Sprintf(", from %s such as %q", count(l.Drops, "drop"), l.Drop)
+		}
+		r.row("lost", "%s: %s", l.Partition, lack)
+	}
+	if more := len(losses) - listedTroubles; more > 0 {
+		r.row("", "and some in %s more", count(more, "partition"))
+	}
+	r.line("Put the files or the drops back, and run `baler replay`. If there is no copy left, write the loss\noff with `baler replay --accept-loss --from %s --to %s`.",
+		losses[0].Partition, losses[len(losses)-1].Partition)
+}
+
+func (r *report) blocked(blocked []feed.Blocked) {
+	for _, b := range blocked[:min(len(blocked), listedTroubles)] {
+		r.row("blocked", "%s: %s", b.Partition, b.Cause)
+	}
+	if more := len(blocked) - listedTroubles; more > 0 {
+		r.row("", "and %s more", count(more, "partition"))
 	}
 }

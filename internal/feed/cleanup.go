@@ -14,7 +14,7 @@ import (
 )
 
 // cleanUpAtOnce bounds what a sidecar cleans up in one pass, so that a backlog does not hold up new drops.
-const cleanUpAtOnce = 5000
+const cleanUpAtOnce = 500
 
 // uncleaned is a failure to clean up. Like a drop that cannot be read, it stops nothing else.
 type uncleaned struct{ cause error }
@@ -50,16 +50,18 @@ func (f *Feed) cleanUp(ctx context.Context, limit int) error {
 	if f.cfg.Input.AfterPublish == "keep" {
 		return nil
 	}
-	spent, err := f.spent()
+	spent, err := f.newClearance().spent(ctx, limit)
 	if err != nil {
 		return err
+	}
+	if len(spent) == limit {
+		delete(f.tasks, "clean up")
 	}
 	cleaner := cleanup.New(f.landingFS, f.cfg)
 	var gone []string
 	var failure error
 	for _, drop := range slices.Sorted(maps.Keys(spent)) {
-		if len(gone) == limit || ctx.Err() != nil {
-			delete(f.tasks, "clean up")
+		if ctx.Err() != nil {
 			break
 		}
 		removed, err := cleaner.Remove(drop, spent[drop].Describes)
@@ -87,51 +89,6 @@ func (f *Feed) cleanUp(ctx context.Context, limit int) error {
 func (f *Feed) landingIsDown() bool {
 	_, err := f.landingFS.Stat(".")
 	return err != nil
-}
-
-// spent returns the drops that may go, and notes them in the table. The state's word is not
-// enough: the files that hold their rows must be there now, or a replay needs the drops.
-func (f *Feed) spent() (map[string]*buffer.Record, error) {
-	finished, err := f.buffer.Finished(f.env.Now().Add(-f.cfg.Input.Retain.Duration))
-	if err != nil || len(finished) == 0 {
-		return nil, err
-	}
-	if err := f.table.Renew(); err != nil {
-		return nil, err
-	}
-	f.stock.forget()
-	whole, landed := map[schema.Hour]bool{}, map[schema.Range]bool{}
-	for drop, record := range finished {
-		for _, p := range record.Partitions {
-			if _, known := whole[p]; !known {
-				if whole[p], err = f.holdsAll(f.def().Around(p)); err != nil {
-					return nil, err
-				}
-			}
-		}
-		if slices.ContainsFunc(record.Partitions, func(p schema.Hour) bool { return !whole[p] }) {
-			delete(finished, drop)
-			continue
-		}
-		for _, p := range record.Partitions {
-			landed[schema.Range{From: p, To: p + f.def().Layout().Step() - 1}] = true
-		}
-	}
-	return finished, cleanup.Note(f.tableFS, f.table, slices.Collect(maps.Keys(landed)))
-}
-
-// holdsAll reports whether the partitions in a range have every event that was published there.
-func (f *Feed) holdsAll(within schema.Range) (bool, error) {
-	if _, err := f.stock.compare(within); err != nil {
-		return false, err
-	}
-	partitions, err := f.buffer.Partitions(within)
-	at := slices.IndexFunc(partitions, func(p *buffer.Partition) bool { return p.Lost > 0 })
-	if at >= 0 && f.every(warnAgain, "hold drops") {
-		f.log.Warn("a partition has lost files, so the drops around it stay until `baler replay` restores it",
-			"partition", f.def().Layout().Dir(partitions[at].Hour))
-	}
-	return at < 0, err
 }
 
 // prune keeps the state from growing with drops that have gone.

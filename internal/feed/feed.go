@@ -62,6 +62,8 @@ type Feed struct {
 	held func(schema.Hour) bool
 	// own, while a sidecar does a job, are its settings without the job's flags.
 	own *config.Feed
+	// unproven has, by content, when a proof of a drop last failed.
+	unproven map[string]time.Time
 	// tasks has the time at which each occasional task last ran.
 	tasks   map[string]time.Time
 	jobs    chan job
@@ -78,7 +80,7 @@ type Feed struct {
 func Open(cfg *config.Feed, stateRoot string, env Env) (*Feed, error) {
 	f := &Feed{
 		env: env, log: env.Log.With("feed", cfg.Name),
-		tasks: map[string]time.Time{}, jobs: make(chan job), reloads: make(chan *config.Feed, 1),
+		tasks: map[string]time.Time{}, unproven: map[string]time.Time{}, jobs: make(chan job), reloads: make(chan *config.Feed, 1),
 	}
 	var err error
 	if f.state, err = holdState(StateDir(stateRoot, cfg), env); err != nil {

@@ -88,6 +88,8 @@ func trouble(err error) string {
 		return "a later release of baler wrote the table or the state"
 	case errors.Is(err, fs.ErrPermission):
 		return "permission is denied"
+	case isA[heldBack](err):
+		return "some partitions are held back"
 	case isSkipped(err):
 		return "some drops cannot be read"
 	case errors.Is(err, fs.ErrNotExist):

@@ -10,7 +10,6 @@ import (
 	"github.com/baler/baler/ingest"
 	"github.com/baler/baler/internal/config"
 	"github.com/baler/baler/internal/rejects"
-	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/writer"
 )
 
@@ -69,7 +68,7 @@ func (f *Feed) retry(ctx context.Context, retried *Retried) error {
 	if err := f.flushAll(ctx); err != nil {
 		return err
 	}
-	return cmp.Or(f.announce(ctx, schema.Range{From: schema.Always.To, To: schema.Always.From}), in.err())
+	return cmp.Or(f.announce(ctx, nothing), in.err())
 }
 
 // makeRoom stores and flushes only what it takes to keep the buffer within its budget.

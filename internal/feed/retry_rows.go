@@ -9,6 +9,7 @@ import (
 
 	"github.com/baler/baler/buffer"
 	"github.com/baler/baler/ingest"
+	"github.com/baler/baler/internal/holdings"
 	"github.com/baler/baler/internal/rejects"
 	"github.com/baler/baler/internal/schema"
 )
@@ -80,7 +81,7 @@ func (r *rowRetry) retry(e *rejects.Entry) (resolved bool, err error) {
 	if e.Line == 0 {
 		return r.readSince(e)
 	}
-	if err := r.noteOutdated(e); err != nil {
+	if err := r.noteOrigin(e); err != nil {
 		return false, err
 	}
 	drop, text := ingest.DropAt(e.Drop), slices.Concat(e.Header, []byte("\n"), e.Raw, []byte("\n"))
@@ -109,12 +110,19 @@ func (r *rowRetry) retry(e *rejects.Entry) (resolved bool, err error) {
 	return false, nil
 }
 
-// noteOutdated keeps a reject from overruling the row that mended it, in a drop that was replaced.
-func (r *rowRetry) noteOutdated(e *rejects.Entry) error {
+// noteOrigin gives the rows of each drop a receipt of their own, so that a partition knows where to
+// find them again. It also keeps a reject from overruling the row that mended it, in a drop that
+// was replaced.
+func (r *rowRetry) noteOrigin(e *rejects.Entry) error {
 	record, err := r.buffer.Record(e.Drop)
-	if outdated := record != nil && e.At.Before(record.Replaced); err == nil && outdated != r.receipt.Outdated {
+	outdated := record != nil && e.At.Before(record.Replaced)
+	var origin holdings.Reading
+	if record != nil && !outdated {
+		origin = wholeDrop(e.Drop, record).Reading
+	}
+	if err == nil && (outdated != r.receipt.Outdated || origin != r.receipt.Origin) {
 		err = r.commit()
-		r.receipt.Outdated = outdated
+		r.receipt.Outdated, r.receipt.Origin = outdated, origin
 	}
 	return err
 }

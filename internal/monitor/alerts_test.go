@@ -3,6 +3,7 @@ package monitor
 import (
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -12,7 +13,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/baler/baler/internal/config"
+	"github.com/baler/baler/internal/feed"
 	"github.com/baler/baler/internal/feedtest"
+	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/testenv"
 )
 
@@ -55,9 +58,28 @@ var stories = map[string]story{
 		r.drop(0, 5, 0)
 		r.Replay()
 		require.NoError(r.T, r.Table.RemoveAll(r.Files()[0].Path))
+		require.NoError(r.T, os.Rename(r.Config.Landing, r.Config.Landing+".away"))
+		require.NoError(r.T, r.Landing.MkdirAll("."))
 		r.Pass()
 		expect("lost_events")
 		r.Replay()
+		r.restart()
+		expect("lost_events")
+		_, err := r.Feed().Replay(r.T.Context(), feed.ReplayOptions{Range: schema.Always, AcceptLoss: true}, nil)
+		require.NoError(r.T, err)
+	},
+	"blocked_partitions": func(r *rig, expect func(...string)) {
+		r.drop(0, 5, 0)
+		r.Replay()
+		stray := filepath.Join(r.Config.Table, path.Dir(r.Files()[0].Path), "notes.txt")
+		require.NoError(r.T, os.WriteFile(stray, []byte("hello"), 0o644))
+		r.Pass()
+		expect("blocked_partitions")
+		r.restart()
+		r.Pass()
+		expect("blocked_partitions")
+		require.NoError(r.T, os.Remove(stray))
+		r.Pass()
 	},
 	"verify_mismatch": func(r *rig, expect func(...string)) {
 		r.Configure(`alerts: {verify_at: "04:00"}`)

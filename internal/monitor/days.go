@@ -83,7 +83,7 @@ func smallFile(cfg *config.Feed) int64 {
 }
 
 func tallyPartition(p *buffer.Partition, small int64, announces bool) tally {
-	t := tally{drops: p.Drops, files: len(p.Files), events: p.Rows() + p.Lost, duplicates: p.Duplicates, lost: p.Lost}
+	t := tally{drops: p.Drops, files: len(p.Files), events: p.Rows() + p.Lost, duplicates: p.Duplicates, lost: p.Loss.Size()}
 	var inSmallFiles int64
 	for _, file := range p.Files {
 		if t.bytes += file.Size; file.Size < small {

@@ -41,7 +41,17 @@ func (f *facts) readSilence() []Reading {
 }
 
 func (f *facts) readLost() []Reading {
-	return []Reading{measured(f.Status.Lost, 0, "Files that were deleted or damaged held %s.", count(f.Status.Lost, "event"))}
+	return []Reading{measured(f.Status.Lost, 0, "The table lacks %s, or their latest values.", count(f.Status.Lost, "event"))}
+}
+
+func (f *facts) readBlocked() []Reading {
+	blocked := f.Status.Blocked
+	r := measured(len(blocked), 0, "Nothing can be published in %s.", count(len(blocked), "partition"))
+	if len(blocked) > 0 {
+		r.Message += " The first is " + blocked[0].Partition.String() + "."
+		r.Detail = blocked[0].Cause
+	}
+	return []Reading{r}
 }
 
 func (f *facts) readRejects() []Reading {

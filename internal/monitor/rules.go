@@ -28,9 +28,13 @@ var rules = []rule{{
 	metric: "silence_seconds", limit: "silence_limit_seconds", help: "Time since a drop was last read.",
 	advice: "See that the application still writes to the landing area.",
 }, {
-	name: "lost_events", title: "Published files are gone", read: (*facts).readLost,
-	metric: "lost_events", limit: "lost_events_limit", help: "Events in files that were deleted or damaged.",
-	advice: "`baler replay` restores them from their drops.",
+	name: "lost_events", title: "Published events are lost", read: (*facts).readLost,
+	metric: "lost_events", limit: "lost_events_limit", help: "Events that the table has lost, or whose corrections it may have, and that no drop has restored.",
+	advice: "`baler status` says where. Put the files or the drops back, or accept the loss with `baler replay --accept-loss`.",
+}, {
+	name: "blocked_partitions", title: "Partitions are held back", read: (*facts).readBlocked,
+	metric: "blocked_partitions", limit: "blocked_partitions_limit", help: "Partitions that cannot be read or written, or that hold a foreign file.",
+	advice: "`baler status` shows the cause. Their rows wait in the buffer, and the other partitions go on.",
 }, {
 	name: "verify_mismatch", title: "The table differs from its drops", read: (*facts).readVerify,
 	metric: "verify_mismatches", limit: "verify_mismatches_limit", help: "Mismatches that the daily verify found, and that still stand.",

@@ -96,7 +96,7 @@ func (r *fileReader) read(ctx context.Context, f file, from source) (sound bool,
 		return false, err
 	}
 	if !def.Extends(opened.Definition()) {
-		return false, fmt.Errorf("%s/%s was written for a table with other columns, key or partitions", r.table.FS, name)
+		return false, fmt.Errorf("%s/%s %w for a table with these columns, key and partitions", r.table.FS, name, writer.ErrForeign)
 	}
 	columns := def.KeyColumns()
 	if order := orderColumn(def); order >= 0 && order < len(opened.Definition().Columns) && !slices.Contains(columns, order) {
