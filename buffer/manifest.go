@@ -1,10 +1,7 @@
 package buffer
 
 import (
-	"path/filepath"
 	"time"
-
-	bolt "go.etcd.io/bbolt"
 
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/storage"
@@ -53,18 +50,14 @@ func (b *Buffer) Manifest(within schema.Range, readSince time.Time) (m Manifest,
 	return m, err
 }
 
-// ReadManifest describes a state that no process holds, and leaves it as it is.
+// ReadManifest describes the state in a folder, and leaves it as it is. Its errors are OpenReadOnly's.
 func ReadManifest(dir string, within schema.Range) (m Manifest, err error) {
-	err = guard(func() error {
-		db, err := bolt.Open(filepath.Join(dir, dbFile), 0, &bolt.Options{ReadOnly: true, Timeout: time.Second})
-		if err != nil {
-			return err
-		}
-		defer db.Close()
-		m, err = (&Buffer{db: db}).Manifest(within, time.Time{})
-		return err
-	})
-	return m, err
+	b, err := OpenReadOnly(Options{FS: storage.Local{Root: dir}})
+	if err != nil {
+		return m, err
+	}
+	defer b.Close()
+	return b.Manifest(within, time.Time{})
 }
 
 // EachKey reads the key of every buffered row from the state's folder. If a flush has taken some

@@ -13,6 +13,15 @@ import (
 	bolt "go.etcd.io/bbolt"
 )
 
+func checkPagesOf(db *bolt.DB) error {
+	file, err := os.Open(db.Path())
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return db.View(func(tx *bolt.Tx) error { return checkPages(tx, file) })
+}
+
 func TestPagesThatWouldLeadBboltAstrayAreDamage(t *testing.T) {
 	path := filepath.Join(t.TempDir(), dbFile)
 	inside := func(use func(*bolt.DB) error) error {
@@ -21,7 +30,7 @@ func TestPagesThatWouldLeadBboltAstrayAreDamage(t *testing.T) {
 		defer db.Close()
 		return use(db)
 	}
-	check := func() error { return inside(func(db *bolt.DB) error { return db.View(checkPages) }) }
+	check := func() error { return inside(func(db *bolt.DB) error { return checkPagesOf(db) }) }
 	var root int
 	require.NoError(t, inside(func(db *bolt.DB) error {
 		require.NoError(t, db.Update(func(tx *bolt.Tx) error {
@@ -77,6 +86,6 @@ func TestNoSoundFileIsTakenForDamaged(t *testing.T) {
 			}
 			return err
 		}))
-		require.NoError(t, db.View(checkPages))
+		require.NoError(t, checkPagesOf(db))
 	}
 }

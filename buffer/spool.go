@@ -7,8 +7,7 @@ import (
 	"path"
 	"runtime"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/baler/baler/internal/panics"
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/storage"
 )
@@ -159,7 +158,7 @@ func (t *txn) spoolSizes() map[string]int64 {
 
 // removeSpools uses every core, since freeing a file's cached pages is work for the kernel.
 func (b *Buffer) removeSpools(names []string) error {
-	var removing errgroup.Group
+	var removing panics.Group
 	removing.SetLimit(runtime.GOMAXPROCS(0))
 	for _, name := range names {
 		removing.Go(func() error { return b.FS.RemoveAll(path.Join(spoolDir, name)) })

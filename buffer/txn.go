@@ -67,7 +67,7 @@ func begin(tx *bolt.Tx) *txn {
 }
 
 func (b *Buffer) view(read func(*txn)) error {
-	return guard(func() error {
+	return guard(b.maps, func() error {
 		return b.db.View(func(tx *bolt.Tx) error {
 			t := begin(tx)
 			if t.err == nil {
@@ -95,7 +95,7 @@ func (b *Buffer) update(change func(*txn)) error {
 			return t.err
 		})
 	}
-	err := guard(func() error {
+	err := guard(b.maps, func() error {
 		if b.Intercept != nil {
 			return b.Intercept(commit)
 		}

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/fsnotify/fsnotify"
+
+	"github.com/baler/baler/internal/panics"
 )
 
 const (
@@ -28,7 +30,12 @@ func (l *Landing) Watch() <-chan struct{} {
 			events: events, root: filepath.Clean(l.feed.Landing), wake: make(chan struct{}, 1),
 			watched: map[string]bool{}, named: map[string]bool{}, touched: map[string]bool{}, missed: map[string]bool{},
 		}
-		l.watcher.running.Go(l.watcher.listen)
+		listen := l.watcher.listen
+		l.watcher.running.Go(func() {
+			if err := panics.CatchFunc(listen); err != nil {
+				l.log.Error(cannotWatch, "error", err)
+			}
+		})
 		l.moveWatches()
 	}
 	if l.watcher == nil {

@@ -3,6 +3,7 @@ package writer
 import (
 	"iter"
 
+	"github.com/baler/baler/internal/panics"
 	"github.com/baler/baler/internal/schema"
 )
 
@@ -52,18 +53,22 @@ func fetch(rows iter.Seq2[schema.Slice, error], out chan<- fetched, stop <-chan 
 			return false
 		}
 	}
-	memory := 0
-	for s, err := range rows {
-		if next.err = err; err != nil {
-			break
-		}
-		next.rows = append(next.rows, s)
-		if memory += weight(s); memory >= 2<<20 {
-			if memory = 0; !send() {
-				return
+	failure := panics.Catch(func() error {
+		memory := 0
+		for s, err := range rows {
+			if err != nil {
+				return err
+			}
+			next.rows = append(next.rows, s)
+			if memory += weight(s); memory >= 2<<20 {
+				if memory = 0; !send() {
+					return nil
+				}
 			}
 		}
-	}
+		return nil
+	})
+	next.err = failure
 	send()
 }
 

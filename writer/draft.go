@@ -60,13 +60,15 @@ func (d *draft) add(g *group) error {
 	d.beginGroup(g.rows)
 	d.noteChunks(chunks)
 	e.last, e.spare = e.spare, e.last
-	e.writing.Go(func() { d.write(chunks) })
+	e.writing.Go(func() error { d.write(chunks); return nil })
 	return nil
 }
 
 // wait waits for the write in the background, and returns the file's first error.
 func (d *draft) wait() error {
-	d.table.encoder.writing.Wait()
+	if err := d.table.encoder.writing.Wait(); err != nil {
+		return err
+	}
 	_, err := d.out.Write(nil)
 	return err
 }

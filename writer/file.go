@@ -11,6 +11,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/baler/baler/internal/panics"
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/storage"
 	"github.com/baler/baler/internal/versioned"
@@ -89,22 +90,22 @@ func OpenFile(fsys storage.FS, name string) (*File, error) {
 	return f, nil
 }
 
-// guard runs a decoder, which may panic on bytes that are damaged.
-func (f *File) guard(decode func() error) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%v", cause)
-		}
-		switch failure := f.source.failure.Load(); {
-		case failure != nil:
-			err = fmt.Errorf("read %s: %w", f.location, *failure)
-		case errors.Is(err, versioned.ErrNewer):
-			err = fmt.Errorf("read %s: %w", f.location, err)
-		case err != nil:
-			err = &DamagedError{f.name, err}
-		}
-	}()
-	return decode()
+// guard runs a decoder, and takes its failure for damage unless something else explains that.
+// parquet-go may panic on damaged bytes, but a panic in baler's own code says nothing about the file.
+func (f *File) guard(decode func() error) error {
+	err := panics.Catch(decode)
+	caught, panicked := errors.AsType[*panics.Error](err)
+	switch failure := f.source.failure.Load(); {
+	case panicked && !caught.RaisedIn("github.com/parquet-go/"), errors.Is(err, versioned.ErrNewer):
+		return fmt.Errorf("read %s: %w", f.location, err)
+	case failure != nil:
+		return fmt.Errorf("read %s: %w", f.location, *failure)
+	case panicked:
+		return &DamagedError{f.name, fmt.Errorf("%v", caught.Value)}
+	case err != nil:
+		return &DamagedError{f.name, err}
+	}
+	return nil
 }
 
 // Close closes the file.
@@ -133,7 +134,13 @@ func (f *File) Read(group int, columns ...int) (*schema.Batch, error) {
 	decoders.SetLimit(runtime.GOMAXPROCS(0))
 	for _, i := range columns {
 		decoders.Go(func() error {
-			return f.guard(func() error { return decodeChunk(rowGroup.ColumnChunks()[i], &b.Vectors[i], b.Rows) })
+			return f.guard(func() error {
+				chunks := rowGroup.ColumnChunks()
+				if len(chunks) != len(b.Vectors) {
+					return fmt.Errorf("a row group has %d columns, and the file's definition %d", len(chunks), len(b.Vectors))
+				}
+				return decodeChunk(chunks[i], &b.Vectors[i], b.Rows)
+			})
 		})
 	}
 	return b, decoders.Wait()

@@ -4,12 +4,11 @@ import (
 	"cmp"
 	"runtime"
 	"slices"
-	"sync"
 	"sync/atomic"
 
 	"github.com/parquet-go/parquet-go/format"
-	"golang.org/x/sync/errgroup"
 
+	"github.com/baler/baler/internal/panics"
 	"github.com/baler/baler/internal/schema"
 )
 
@@ -38,7 +37,7 @@ type encoder struct {
 	workers []chunkEncoder
 	// Groups take turns, so that one can be written while the next is encoded.
 	last, spare group
-	writing     sync.WaitGroup
+	writing     panics.Group
 }
 
 // encode encodes rows, a column to a core. The group is valid until the next call, or add.
@@ -59,7 +58,7 @@ func (t *Table) encode(rows []schema.Slice) (*group, error) {
 	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(len(g.chunks[b].pages), len(g.chunks[a].pages)) })
 
 	var taken atomic.Int32
-	var workers errgroup.Group
+	var workers panics.Group
 	for w := range e.workers {
 		workers.Go(func() error {
 			for n := int(taken.Add(1)); n <= len(order); n = int(taken.Add(1)) {

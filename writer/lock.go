@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/baler/baler/internal/panics"
 	"github.com/baler/baler/internal/storage"
 	"github.com/baler/baler/internal/swap"
 )
@@ -159,7 +160,7 @@ func (l *lock) keepAlive() {
 	for {
 		select {
 		case <-ticker.C:
-			_ = l.renew() // the holder learns of trouble from its own next call
+			_ = panics.Catch(l.renew) // the holder learns of trouble from its own next call
 		case <-l.stop:
 			return
 		}

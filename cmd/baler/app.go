@@ -13,6 +13,7 @@ import (
 
 	"github.com/baler/baler/internal/config"
 	"github.com/baler/baler/internal/control"
+	"github.com/baler/baler/internal/panics"
 )
 
 // app is what all commands share: their streams and common flags.
@@ -106,7 +107,7 @@ func (a *app) eachFeed(do func(cfg *config.Config, f *config.Feed) error) error 
 	var failures []error
 	var found error
 	for _, name := range cfg.Names() {
-		switch err := do(cfg, cfg.Feeds[name]); {
+		switch err := panics.Catch(func() error { return do(cfg, cfg.Feeds[name]) }); {
 		case errors.Is(err, errFound):
 			found = err
 		case err != nil && len(cfg.Feeds) > 1:

@@ -31,7 +31,7 @@ daily verify and the probe query count as a sidecar last ran them.`,
 				if err == nil {
 					err = a.print(health, func(r *report) { r.health(health) })
 				}
-				if err == nil && len(health.Alerts) > 0 {
+				if err == nil && len(health.Alerts)+len(result.Overview.Stranded) > 0 {
 					return errFound
 				}
 				return err

@@ -70,6 +70,9 @@ func (a *app) onOldTable(command *cobra.Command, plan planner) *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if len(cfg.Feeds) == 0 {
+			return usageError("this is for a feed, and the configuration has only tables to compact")
+		}
 		if len(cfg.Feeds) > 1 {
 			return usageError("this is for one feed: add --feed with one of %s", strings.Join(cfg.Names(), ", "))
 		}

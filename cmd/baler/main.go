@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/baler/baler/internal/control"
+	"github.com/baler/baler/internal/panics"
 )
 
 // stopWithin leaves time to spare of the 30 s that Kubernetes gives a pod.
@@ -42,9 +43,13 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	command, err := root.ExecuteContextC(ctx)
+	command := root
+	err := panics.Catch(func() (err error) {
+		command, err = root.ExecuteContextC(ctx)
+		return err
+	})
 	switch {
-	case err != nil && a.log == nil: // no command got as far as to run
+	case err != nil && a.log == nil && !panics.In(err): // no command got as far as to run
 		fmt.Fprintf(stderr, "baler: %v\nSee `%s --help`.\n", err, command.CommandPath())
 		return control.ExitUsage
 	case errors.Is(err, context.Canceled) && ctx.Err() != nil:

@@ -11,10 +11,9 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/baler/baler/internal/codec"
 	"github.com/baler/baler/internal/compact/merge"
+	"github.com/baler/baler/internal/panics"
 	"github.com/baler/baler/internal/storage"
 )
 
@@ -153,7 +152,7 @@ const readAhead = 8
 func readEach(ctx context.Context, fsys storage.FS, dir string, files []storage.Entry, whole int64, use func(storage.Entry, *io.SectionReader) error) error {
 	for batch := range slices.Chunk(files, readAhead) {
 		fetched := make([][]byte, len(batch))
-		var fetching errgroup.Group
+		var fetching panics.Group
 		for i, e := range batch {
 			if e.Size <= whole {
 				fetching.Go(func() (err error) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/baler/baler/internal/config"
 	"github.com/baler/baler/internal/feed"
+	"github.com/baler/baler/internal/panics"
 	"github.com/baler/baler/internal/storage"
 	"github.com/baler/baler/internal/versioned"
 )
@@ -51,7 +52,11 @@ func Daily(ctx context.Context, env feed.Env, state string, tables []*config.Com
 		if err != nil || !due(table, outcomes, env.Now()) {
 			continue
 		}
-		report, failure := Run(ctx, env, table, nil, Apply)
+		report := new(Report)
+		failure := panics.Catch(func() (err error) {
+			report, err = Run(ctx, env, table, nil, Apply)
+			return err
+		})
 		if ctx.Err() != nil {
 			return nil // it is still due at the next start
 		}

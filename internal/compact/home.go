@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/baler/baler/internal/panics"
 	"github.com/baler/baler/internal/storage"
 )
 
@@ -125,7 +126,7 @@ func (h *home) keepAlive(ctx context.Context) {
 	for ticks := time.Tick(lease / 3); ; {
 		select {
 		case <-ticks:
-			_ = h.renew() // the work learns of trouble from its own next call
+			_ = panics.Catch(h.renew) // the work learns of trouble from its own next call
 		case <-ctx.Done():
 			return
 		}

@@ -1,5 +1,6 @@
 // Package control carries out a command on a feed: in this process if the feed's state is free,
-// and otherwise in the baler that holds it, through a socket in the state's folder.
+// and otherwise in the baler that holds it, through a socket in the state's folder. A command that
+// only reads never takes the state.
 package control
 
 import (
@@ -9,7 +10,9 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 
+	"github.com/baler/baler/buffer"
 	"github.com/baler/baler/internal/config"
 	"github.com/baler/baler/internal/feed"
 )
@@ -52,31 +55,54 @@ type Result struct {
 // Call carries out a request. show, if it is not nil, is told of progress.
 func Call(ctx context.Context, stateRoot string, cfg *config.Feed, env feed.Env, r Request, show func(feed.Progress)) (Result, error) {
 	r.Landing, r.Reading, r.Progress = cfg.Landing, reading(cfg), show != nil
-	dir := feed.StateDir(stateRoot, cfg)
+	dir := env.StateDir(stateRoot, cfg)
+	switch r.Op {
+	case Status, Overview:
+		return overview(ctx, dir, cfg, env)
+	case Manifest:
+		manifest, err := AskManifest(ctx, dir, r.Manifest)
+		return Result{Manifest: manifest}, err
+	}
 	if conn, err := dial(dir); err == nil {
 		return ask(ctx, conn, r, show)
 	}
-	switch _, err := os.Stat(dir); {
-	case !errors.Is(err, fs.ErrNotExist):
-	case r.Replay.DryRun: // which leaves no state behind
-		if stateRoot, err = os.MkdirTemp("", "baler"); err != nil {
-			return Result{}, err
+	if r.Replay.DryRun {
+		result, err := rehearse(ctx, dir, cfg, env, r, show)
+		if errors.Is(err, buffer.ErrChanging) && ctx.Err() == nil { // a baler has started meanwhile, and can be asked
+			return Call(ctx, stateRoot, cfg, env, r, show)
 		}
-		defer os.RemoveAll(stateRoot)
-	case r.Op != Replay:
-		return Result{}, fmt.Errorf("%s holds no state for %s: name the right folder with --state, or start with `baler replay` or `baler run`", stateRoot, cfg.Table)
+		return result, err
+	}
+	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) && r.Op != Replay {
+		return Result{}, noState(dir, cfg)
 	}
 	f, err := feed.Open(cfg, stateRoot, env)
 	if err != nil {
 		return Result{}, err
 	}
+	result, err := executeAndClose(ctx, f, r, show)
+	if !errors.Is(err, feed.ErrOtherState) {
+		return result, err
+	}
+	if f, err = f.Successor(); err != nil {
+		return Result{}, err
+	}
+	return executeAndClose(ctx, f, r, show)
+}
+
+func noState(dir string, cfg *config.Feed) error {
+	return fmt.Errorf("%s holds no state for %s: name the right folder with --state, or start with `baler replay` or `baler run`", filepath.Dir(dir), cfg.Table)
+}
+
+// executeAndClose answers other commands' questions while it carries out a request.
+func executeAndClose(ctx context.Context, f *feed.Feed, r Request, show func(feed.Progress)) (_ Result, err error) {
+	defer func() { err = errors.Join(err, f.Close()) }()
 	server, err := Serve(f, false)
 	if err != nil {
-		return Result{}, errors.Join(err, f.Close())
+		return Result{}, err
 	}
-	result, err := execute(ctx, f, r, show)
-	server.Close()
-	return result, errors.Join(err, f.Close())
+	defer server.Close()
+	return execute(ctx, f, r, show)
 }
 
 // reading sums up the settings that decide what is a reject.
@@ -107,7 +133,7 @@ func execute(ctx context.Context, f *feed.Feed, r Request, show func(feed.Progre
 // executeInSidecar runs between two of the sidecar's passes.
 func executeInSidecar(ctx context.Context, f *feed.Feed, r Request, show func(feed.Progress)) (result Result, err error) {
 	own := f.Config()
-	if r.Op == Replay && r.Landing != own.Landing {
+	if r.Op == Replay && !feed.SameFolder(r.Landing, own.Landing) {
 		return result, &config.Error{Problem: fmt.Sprintf("the running baler fills this table from %s: stop it to replay %s", own.Landing, r.Landing)}
 	}
 	if (r.Op == Retry || r.Replay.Rebuild) && r.Reading != reading(own) {
@@ -124,6 +150,6 @@ func executeInSidecar(ctx context.Context, f *feed.Feed, r Request, show func(fe
 	if err != nil {
 		return result, err
 	}
-	result, err = execute(ctx, f, r, show)
-	return result, errors.Join(err, f.Reconfigure(own))
+	defer func() { err = errors.Join(err, f.Reconfigure(own)) }()
+	return execute(ctx, f, r, show)
 }

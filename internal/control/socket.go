@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/baler/baler/internal/feed"
+	"github.com/baler/baler/internal/panics"
 )
 
 const (
@@ -22,6 +23,8 @@ const (
 	// stalled is how long a caller may leave the socket unread. It must not hold up the feed.
 	stalled = 5 * time.Second
 )
+
+var errHolderStopped = errors.New("the running baler stopped before it answered")
 
 // A reply is a line from the server: progress, any number of times, and then the result.
 type reply struct {
@@ -69,7 +72,7 @@ func ask(ctx context.Context, conn net.Conn, r Request, show func(feed.Progress)
 	if ctx.Err() != nil {
 		return Result{}, ctx.Err()
 	}
-	return Result{}, fmt.Errorf("the running baler stopped before it answered: %w", err)
+	return Result{}, fmt.Errorf("%w: %w", errHolderStopped, err)
 }
 
 // A Server answers for a feed that this process holds.
@@ -142,8 +145,11 @@ func (s *Server) answer(ctx context.Context, conn net.Conn) {
 		show = func(p feed.Progress) { send(reply{Progress: &p}) }
 	}
 	var last reply
-	var err error
-	if last.Result, err = s.execute(ctx, r, show); err != nil {
+	err := panics.Catch(func() (err error) {
+		last.Result, err = s.execute(ctx, r, show)
+		return err
+	})
+	if err != nil {
 		last.Failure = &Exit{ExitCode(err), err.Error()}
 	}
 	send(last)

@@ -53,7 +53,7 @@ func (f *Feed) attach(ctx context.Context, samples drops) error {
 	}
 	if err == nil {
 		_, unlisted := holdings.List(f.tableFS)
-		err = cmp.Or(unlisted, rejects.Check(f.tableFS), f.checkHive(ctx, def))
+		err = cmp.Or(f.requireOwnState(def), unlisted, rejects.Check(f.tableFS), f.checkHive(ctx, def))
 	}
 	if err != nil {
 		return err
@@ -204,6 +204,9 @@ func (f *Feed) bind(def *schema.Table) (err error) {
 		f.log.Warn("this is another table than the state knew; reading every drop again", "table", f.tableFS.String())
 		f.landing.Rescan()
 		f.change(func() { err = f.buffer.Restart(def, f.intact) })
+	}
+	if err == nil {
+		f.recordBinding()
 	}
 	return err
 }

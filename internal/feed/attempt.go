@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/baler/baler/buffer"
+	"github.com/baler/baler/internal/panics"
 	"github.com/baler/baler/internal/schema"
 )
 
@@ -25,13 +26,12 @@ func (f *Feed) attempt(work func() error) (err error) {
 			err = f.openBuffer()
 		}
 		if f.buffer != nil {
-			err = work()
+			err = panics.Catch(work)
 		}
 		if err == nil || isSkipped(err) {
 			return cmp.Or(err, f.setbacks.err())
 		}
-		f.detach()
-		_ = f.closeBuffer()
+		f.letGo(err)
 		again := errors.Is(err, errTableChanged)
 		if errors.Is(err, buffer.ErrDamaged) {
 			if err := f.setStateAside(err); err != nil {

@@ -94,6 +94,11 @@ func (f *Feed) asBeforeTheJob() (undo func()) {
 // spareLiveDrops refuses the flags that cannot be kept from a sidecar's live drops, since the two
 // share a buffer. A wider window does them no harm.
 func (f *Feed) spareLiveDrops() error {
+	if f.buffer == nil { // it could not be opened again after a failure
+		if err := f.openBuffer(); err != nil {
+			return err
+		}
+	}
 	if f.own == nil || f.def() == nil {
 		return nil
 	}

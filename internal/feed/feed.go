@@ -14,6 +14,7 @@ import (
 	"github.com/baler/baler/ingest"
 	"github.com/baler/baler/internal/config"
 	"github.com/baler/baler/internal/hive"
+	"github.com/baler/baler/internal/panics"
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/storage"
 	"github.com/baler/baler/writer"
@@ -76,30 +77,39 @@ type Feed struct {
 	health health
 }
 
-// Open takes the feed's state, or returns a *HeldError. It touches neither landing area nor table.
+// Open takes the feed's state, or returns a *HeldError. It needs neither landing area nor table,
+// though it asks the table for its id if there are several states to choose from.
 func Open(cfg *config.Feed, stateRoot string, env Env) (*Feed, error) {
+	return openAt(env.StateDir(stateRoot, cfg), cfg, env)
+}
+
+func openAt(dir string, cfg *config.Feed, env Env) (*Feed, error) {
 	f := &Feed{
 		env: env, log: env.Log.With("feed", cfg.Name),
 		tasks: map[string]time.Time{}, unproven: map[string]time.Time{}, jobs: make(chan job), reloads: make(chan *config.Feed, 1),
 	}
 	var err error
-	if f.state, err = holdState(StateDir(stateRoot, cfg), env); err != nil {
+	if f.state, err = holdState(dir, env); err != nil {
 		return nil, err
 	}
 	_ = os.RemoveAll(f.scratch()) // only to free the disk after a crash
-	if err = f.openBuffer(); err == nil {
-		err = f.connect(cfg)
+	if err = panics.Catch(f.openBuffer); err == nil {
+		err = panics.Catch(func() error { return f.connect(cfg) })
 	}
 	if err != nil {
 		return nil, errors.Join(err, f.Close())
+	}
+	if b, _ := readBinding(dir); b.Location == "" && f.def() != nil && namedAfter(dir, cfg.Table) {
+		// An earlier release made this state. If this fails, the binding is written when the table is reached.
+		_ = binding{TableID: f.def().ID}.save(dir, cfg.Table)
 	}
 	return f, nil
 }
 
 // Close lets go of the table and the state. Buffered rows stay buffered.
 func (f *Feed) Close() error {
-	f.disconnect()
-	return errors.Join(f.closeBuffer(), f.state.release())
+	err := panics.CatchFunc(f.disconnect)
+	return errors.Join(err, f.closeBuffer(), f.state.release())
 }
 
 // Config returns the settings in force.

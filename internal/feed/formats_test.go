@@ -58,6 +58,7 @@ func writeFixture(t *testing.T, name string) {
 	copyTree(t, dir+"/table", r.Config.Table)
 	copyTree(t, dir+"/state", feed.StateDir(r.State, r.Config))
 	require.NoError(t, os.Remove(dir+"/state/lock"))
+	require.NoError(t, os.Remove(dir+"/state/binding.json")) // it has the paths of this run
 	require.NoError(t, os.WriteFile(dir+"/fixture.json", want, 0o644))
 	file, err := os.OpenFile(testenv.Project("testdata/formats/"+name+".zip"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	require.NoError(t, err)

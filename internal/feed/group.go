@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/baler/baler/ingest"
+	"github.com/baler/baler/internal/panics"
 )
 
 // A group is some drops that are read in the background, and committed together. A nil group is empty.
@@ -35,7 +36,10 @@ func (in *intake) start(ctx context.Context, drops []ingest.Drop) *group {
 				if i >= len(drops) {
 					return
 				}
-				if g.readings[i] = w.read(ctx, drops[i]); g.readings[i].err != nil {
+				if err := panics.CatchFunc(func() { g.readings[i] = w.read(ctx, drops[i]) }); err != nil {
+					g.readings[i].err = spoolError{err} // the spool may be half written, so nothing in it is committed
+				}
+				if g.readings[i].err != nil {
 					failed.Store(true)
 				}
 			}
@@ -63,6 +67,10 @@ func (g *group) wait() {
 
 // taken counts the drops before the first failure, and returns that.
 func (g *group) taken() (int, error) {
+	// A drop that failed earlier must not hide a panic, since the two may share a spool.
+	if at := slices.IndexFunc(g.readings, func(r reading) bool { return panics.In(r.err) }); at >= 0 {
+		return 0, g.readings[at].err
+	}
 	if at := slices.IndexFunc(g.readings, func(r reading) bool { return r.err != nil }); at >= 0 {
 		return at, g.readings[at].err
 	}

@@ -8,6 +8,9 @@ import (
 	"github.com/baler/baler/internal/schema"
 )
 
+// ErrReopening means that the feed has closed its state after a failure, and has yet to open it again.
+var ErrReopening = errors.New("the state is being opened again")
+
 // A ManifestQuery selects a manifest's Sources, and how far back its Read goes.
 type ManifestQuery struct {
 	Range schema.Range  `json:"range"`
@@ -25,7 +28,7 @@ func (f *Feed) Manifest(q ManifestQuery) (*Manifest, error) {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
 	if f.buffer == nil {
-		return nil, errors.New("the state is being opened again")
+		return nil, ErrReopening
 	}
 	m, err := f.buffer.Manifest(q.Range, f.env.Now().Add(-q.Back))
 	return &Manifest{m, f.health.running}, err

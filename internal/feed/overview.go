@@ -4,12 +4,14 @@ import (
 	"errors"
 	"io/fs"
 	"net"
+	"strings"
 	"syscall"
 	"time"
 
 	"github.com/baler/baler/buffer"
 	"github.com/baler/baler/internal/config"
 	"github.com/baler/baler/internal/hive"
+	"github.com/baler/baler/internal/panics"
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/versioned"
 	"github.com/baler/baler/writer"
@@ -26,6 +28,8 @@ type Overview struct {
 	RunningSince time.Time `json:"running_since,omitzero"`
 	// Announcing means that a sidecar will announce the partitions, for all that it knows.
 	Announcing bool `json:"announcing"`
+	// Stranded are the folders of other states that have buffered rows for this table.
+	Stranded []string `json:"stranded,omitempty"`
 }
 
 // A Snapshot is what the state knows of the table and of what waits for it.
@@ -49,7 +53,11 @@ func (f *Feed) Overview() (*Overview, error) {
 	}
 	if h.failure != nil {
 		o.Status.Error, o.Trouble = h.failure.Error(), trouble(h.failure)
+		if panics.In(h.failure) { // the stack is in the log
+			o.Status.Error, _, _ = strings.Cut(o.Status.Error, "\n")
+		}
 	}
+	o.Stranded = strandedStates(f.state.dir)
 	if f.buffer == nil { // being opened again
 		return o, nil
 	}
@@ -64,7 +72,6 @@ func (f *Feed) Overview() (*Overview, error) {
 	state.Backlogs, errs[3] = f.buffer.Backlogs()
 	state.Partitions, errs[4] = f.buffer.Partitions(schema.Always)
 	state.Recent, errs[5] = f.buffer.Recent()
-	s.DuplicateShare = s.Counts.DuplicateShare()
 	s.addBacklogs(state.Backlogs, f.env.Now())
 	s.addPartitions(state.Partitions, f.announces())
 	err := errors.Join(errs[:]...)
@@ -76,6 +83,8 @@ func (f *Feed) Overview() (*Overview, error) {
 
 func trouble(err error) string {
 	switch {
+	case panics.In(err):
+		return "baler has met a bug of its own"
 	case errors.Is(err, syscall.ENOSPC):
 		return "a disk is full"
 	case errors.Is(err, errBufferFull):

@@ -61,7 +61,7 @@ func (f *Feed) pass(ctx context.Context) error {
 	if tableErr != nil {
 		f.detach()
 	}
-	if f.table == nil && (tableErr == nil || errors.Is(tableErr, errTableChanged) || f.def() == nil || Refusal(tableErr)) {
+	if f.table == nil && (tableErr == nil || f.def() == nil || Refusal(tableErr) || errors.Is(tableErr, ErrOtherState) || errors.Is(tableErr, errTableChanged)) {
 		return tableErr
 	}
 	// flushDue returns only what must end the intake.

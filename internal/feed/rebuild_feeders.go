@@ -59,7 +59,7 @@ func (b *rebuild) compareSources(remade *Feed) (err error) {
 	for _, f := range b.fed {
 		shares = append(shares, f.Share)
 	}
-	finder, err := newFinder(b.source, remade.buffer, shares)
+	finder, err := newDropFinder(b.source, remade.buffer, shares)
 	if err != nil {
 		return err
 	}

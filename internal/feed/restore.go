@@ -94,12 +94,12 @@ func (m mender) holdingsOf(partitions []schema.Hour, wanted func(*holdings.Holdi
 }
 
 // finderFor returns a find that takes a drop which cannot be read for gone, and notes the setback.
-func (m mender) finderFor(all []*holdings.Holding) (*finder, func(holdings.Reading) *foundDrop, error) {
+func (m mender) finderFor(all []*holdings.Holding) (*dropFinder, func(holdings.Reading) *foundDrop, error) {
 	var shares []*holdings.Share
 	for _, h := range all {
 		shares = append(shares, h.Shares...)
 	}
-	finder, err := newFinder(m.landing, m.buffer, shares)
+	finder, err := newDropFinder(m.landing, m.buffer, shares)
 	finder.archive = cleanup.New(m.landing, m.cfg)
 	return finder, func(r holdings.Reading) *foundDrop {
 		found, err := finder.find(r)
@@ -112,7 +112,7 @@ func (m mender) finderFor(all []*holdings.Holding) (*finder, func(holdings.Readi
 
 // rejectsNear returns the drops near some partitions that gave only rejects. No partition is owed
 // them, but a table that has gone back in time has lost their rejects too.
-func (m mender) rejectsNear(finder *finder, partitions []schema.Hour) (plan []*rereading) {
+func (m mender) rejectsNear(finder *dropFinder, partitions []schema.Hour) (plan []*rereading) {
 	near := m.near(partitions)
 	for _, drop := range finder.rowless {
 		if r := finder.ledger[drop]; r.Landed == schema.Always.From || near(m.def().Layout().Partition(r.Landed)) {

@@ -6,31 +6,22 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path"
 	"path/filepath"
 	"time"
 
 	"github.com/gofrs/flock"
-	"github.com/zeebo/xxh3"
 
 	"github.com/baler/baler/buffer"
-	"github.com/baler/baler/internal/config"
-	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/panics"
 	"github.com/baler/baler/internal/storage"
 	"github.com/baler/baler/writer"
 )
 
 const (
 	lockFile = "lock"
-	// lockWait outlasts a `baler status`, which holds the state for a moment.
+	// lockWait outlasts another baler's look at whether this state's holder is alive.
 	lockWait = 300 * time.Millisecond
 )
-
-// StateDir returns a feed's folder in the state directory. Each table has its own.
-func StateDir(root string, cfg *config.Feed) string {
-	name := []rune(schema.ColumnName(path.Base(cfg.Table)))
-	return filepath.Join(root, fmt.Sprintf("%s-%012x", string(name[:min(len(name), 24)]), xxh3.HashString(cfg.Table)>>16))
-}
 
 // A HeldError says that another process has the feed's state.
 type HeldError struct{ Holder writer.Holder }
@@ -46,9 +37,14 @@ type state struct {
 	fs     storage.FS
 	lock   *flock.Flock
 	holder writer.Holder
+	// successor is the folder of the state that the table belongs with, if that is not this one.
+	successor string
 }
 
 func holdState(dir string, env Env) (*state, error) {
+	if _, err := readBinding(dir); err != nil {
+		return nil, err
+	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
@@ -60,40 +56,57 @@ func holdState(dir string, env Env) (*state, error) {
 	defer cancel()
 	_, err := s.lock.TryLockContext(ctx, lockWait/10)
 	if errors.Is(err, context.DeadlineExceeded) {
-		held := &HeldError{Holder: writer.Holder{State: dir}}
-		text, _ := os.ReadFile(s.lock.Path())
-		_ = json.Unmarshal(text, &held.Holder)
-		return nil, held
+		return nil, &HeldError{Holder: lastHolder(dir)}
 	}
 	if err != nil {
 		return nil, err
 	}
 	text, _ := json.Marshal(s.holder)
-	_ = os.WriteFile(s.lock.Path(), text, 0o600) // only for the message above: a full disk must not stop a flush
+	_ = os.WriteFile(s.lock.Path(), text, 0o600) // only for lastHolder: a full disk must not stop a flush
 	if s.fs, err = env.Open(dir, storage.Options{}); err != nil {
 		return nil, errors.Join(err, s.release())
 	}
 	return s, nil
 }
 
+// lastHolder returns who has a state or had it last. If that is not known, it names only the folder.
+func lastHolder(dir string) writer.Holder {
+	holder := writer.Holder{State: dir}
+	text, _ := os.ReadFile(filepath.Join(dir, lockFile))
+	_ = json.Unmarshal(text, &holder)
+	return holder
+}
+
 func (s *state) release() error { return s.lock.Close() }
 
-// claim takes a holder for dead if it had this very state, or one on this host that is now free.
+// claim takes a holder for dead if it had this very state, under any path, or one on this host that is now free.
 func (f *Feed) claim() writer.Claim {
 	self := f.state.holder
 	self.StateID = f.buffer.ID()
 	return writer.Claim{Holder: self, Now: f.env.Now, Dead: func(other writer.Holder) bool {
-		if other.State == self.State {
-			return other.Host == self.Host || other.StateID == self.StateID
-		}
 		if other.Host != self.Host {
-			return false
+			return other.StateID == self.StateID
+		}
+		if SameFolder(other.State, self.State) {
+			return true
 		}
 		lock := flock.New(filepath.Join(other.State, lockFile), flock.SetFlag(os.O_RDONLY))
 		defer lock.Close()
 		free, err := lock.TryRLock()
 		return free || errors.Is(err, os.ErrNotExist)
 	}}
+}
+
+// letGo gives up the table and the buffer after a failure, so that the next attempt starts afresh.
+func (f *Feed) letGo(failure error) {
+	if err := panics.CatchFunc(f.detach); err != nil {
+		f.log.Error("give up the table's lock", "cause", err)
+		f.table, f.stock = nil, nil
+	}
+	_ = f.closeBuffer()
+	if panics.In(failure) { // it may have left a scan half done
+		f.landing.Rescan()
+	}
 }
 
 func (f *Feed) openBuffer() error {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 	"time"
+
+	"github.com/baler/baler/internal/panics"
 )
 
 // tick is how often the schedule is looked at.
@@ -19,7 +21,9 @@ type attempt struct {
 func (m *Monitor) RunChecks(ctx context.Context) (wait func()) {
 	m.running.Go(func() {
 		for ticks := time.Tick(tick); ctx.Err() == nil; {
-			m.startDue(ctx)
+			if err := panics.CatchFunc(func() { m.startDue(ctx) }); err != nil {
+				m.env.Log.Error("start the checks that are due", "cause", err)
+			}
 			select {
 			case <-ctx.Done():
 			case <-ticks:
@@ -65,7 +69,9 @@ func (m *Monitor) start(w *watch, name string, period time.Duration, check func(
 	this := &attempt{now, true}
 	w.started[name] = this
 	m.running.Go(func() {
-		check()
+		if err := panics.CatchFunc(check); err != nil {
+			m.env.Log.Error("a check did not finish", "feed", w.feed.Config().Name, "check", name, "cause", err)
+		}
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		this.busy = false

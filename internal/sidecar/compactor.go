@@ -9,6 +9,7 @@ import (
 	"github.com/baler/baler/internal/compact"
 	"github.com/baler/baler/internal/config"
 	"github.com/baler/baler/internal/feed"
+	"github.com/baler/baler/internal/panics"
 )
 
 // A compactor looks every minute for tables of the compact list that are due.
@@ -24,7 +25,8 @@ func startCompactor(cfg *config.Config, env feed.Env) *compactor {
 	c.tables.Store(&cfg.Compact)
 	c.done.Go(func() {
 		for ctx.Err() == nil {
-			if err := compact.Daily(ctx, env, cfg.State, *c.tables.Load()); err != nil {
+			err := panics.Catch(func() error { return compact.Daily(ctx, env, cfg.State, *c.tables.Load()) })
+			if err != nil {
 				env.Log.Error("keep the history of compactions", "cause", err)
 			}
 			select {

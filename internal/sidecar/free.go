@@ -7,7 +7,7 @@ import (
 
 // CheckFree returns the error that Start would if another baler has a feed's state. It starts nothing.
 func CheckFree(cfg *config.Config, env feed.Env) error {
-	opened, err := (&Sidecar{env: env, state: cfg.State}).open(cfg)
+	opened, err := (&Sidecar{env: env, state: cfg.State}).open(cfg, nil)
 	if err != nil {
 		return err
 	}

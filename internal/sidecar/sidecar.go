@@ -11,8 +11,8 @@ import (
 	"sync"
 
 	"github.com/baler/baler/internal/config"
-	"github.com/baler/baler/internal/control"
 	"github.com/baler/baler/internal/feed"
+	"github.com/baler/baler/internal/panics"
 )
 
 // A Sidecar is some running feeds. Feeds may be called from any goroutine.
@@ -22,23 +22,15 @@ type Sidecar struct {
 	listen    string
 	compactor *compactor
 
-	mu sync.Mutex
-	// running is by table, which is what a state belongs to.
-	running map[string]*runner
-}
-
-type runner struct {
-	feed   *feed.Feed
-	server *control.Server
-	cancel context.CancelFunc
-	done   sync.WaitGroup
+	mu      sync.Mutex
+	running []*runner
 }
 
 // Start takes every feed's state and starts the feeds. It fails if a state is held, or if the
 // tables refuse every feed. Any other trouble is a feed's own, and it keeps trying.
 func Start(ctx context.Context, cfg *config.Config, env feed.Env) (*Sidecar, error) {
-	s := &Sidecar{env: env, state: cfg.State, listen: cfg.Listen, running: map[string]*runner{}}
-	opened, err := s.open(cfg)
+	s := &Sidecar{env: env, state: cfg.State, listen: cfg.Listen}
+	opened, err := s.open(cfg, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -46,8 +38,11 @@ func Start(ctx context.Context, cfg *config.Config, env feed.Env) (*Sidecar, err
 	var attaching sync.WaitGroup
 	for i, r := range opened {
 		attaching.Go(func() {
-			if err := r.feed.Attach(ctx); feed.Refusal(err) {
+			err := panics.Catch(func() error { return r.feed.Attach(ctx) })
+			if feed.Refusal(err) {
 				refusals[i] = err
+			} else if panics.In(err) {
+				env.Log.Error("take the table", "feed", r.feed.Config().Name, "cause", err)
 			}
 		})
 	}
@@ -60,18 +55,19 @@ func Start(ctx context.Context, cfg *config.Config, env feed.Env) (*Sidecar, err
 	return s, nil
 }
 
-// open opens all the feeds whose tables have none yet, or none of them.
-func (s *Sidecar) open(cfg *config.Config) (opened []*runner, err error) {
+// open opens all the feeds but those that are kept, or none of them.
+func (s *Sidecar) open(cfg *config.Config, kept map[*runner]*config.Feed) (opened []*runner, err error) {
+	running := slices.Collect(maps.Values(kept))
 	for _, name := range cfg.Names() {
-		if s.running[cfg.Feeds[name].Table] != nil {
+		if slices.Contains(running, cfg.Feeds[name]) {
 			continue
 		}
 		r := &runner{cancel: func() {}}
-		if r.feed, err = feed.Open(cfg.Feeds[name], s.state, s.env); err != nil {
-			return nil, errors.Join(err, stop(opened))
+		if r.feed, err = feed.Open(cfg.Feeds[name], s.state, s.env); err == nil {
+			r.server, err = serve(r.feed)
 		}
-		if r.server, err = control.Serve(r.feed, true); err != nil {
-			return nil, errors.Join(err, r.feed.Close(), stop(opened))
+		if err != nil {
+			return nil, errors.Join(err, stop(opened))
 		}
 		opened = append(opened, r)
 	}
@@ -84,49 +80,48 @@ func (s *Sidecar) start(runners []*runner) {
 	for _, r := range runners {
 		cfg := r.feed.Config()
 		s.env.Log.Info("watching", "feed", cfg.Name, "landing", cfg.Landing, "table", cfg.Table)
-		var ctx context.Context
-		ctx, r.cancel = context.WithCancel(context.Background())
-		r.done.Go(func() { r.feed.Run(ctx) })
-		s.running[cfg.Table] = r
+		r.start(s.env.Log.With("feed", cfg.Name))
+		s.running = append(s.running, r)
 	}
-}
-
-func stop(runners []*runner) (err error) {
-	for _, r := range runners {
-		r.cancel()
-	}
-	for _, r := range runners {
-		r.server.Close()
-		r.done.Wait()
-		err = errors.Join(err, r.feed.Close())
-	}
-	return err
 }
 
 // Stop ends every feed. What they have buffered stays buffered.
 func (s *Sidecar) Stop() error {
 	defer s.compactor.stop()()
-	return stop(s.remove(func(string) bool { return true }))
+	return stop(s.removeAllBut(nil))
 }
 
-func (s *Sidecar) remove(goes func(table string) bool) (removed []*runner) {
+func (s *Sidecar) removeAllBut(kept map[*runner]*config.Feed) (removed []*runner) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for table, r := range s.running {
-		if goes(table) {
+	for _, r := range s.running {
+		if kept[r] == nil {
 			removed = append(removed, r)
-			delete(s.running, table)
 		}
 	}
+	s.running = slices.Collect(maps.Keys(kept))
 	return removed
+}
+
+// runnerOf returns the runner of a feed's table, however its location is spelled, or nil.
+func (s *Sidecar) runnerOf(f *config.Feed) *runner {
+	at := slices.IndexFunc(s.running, func(r *runner) bool { return r.current().Config().Table == f.Table })
+	if at < 0 {
+		dir := s.env.StateDir(s.state, f)
+		at = slices.IndexFunc(s.running, func(r *runner) bool { return r.current().Dir() == dir })
+	}
+	if at < 0 {
+		return nil
+	}
+	return s.running[at]
 }
 
 // Feeds returns the running feeds, in order of name.
 func (s *Sidecar) Feeds() (feeds []*feed.Feed) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for r := range maps.Values(s.running) {
-		feeds = append(feeds, r.feed)
+	for _, r := range s.running {
+		feeds = append(feeds, r.current())
 	}
 	slices.SortFunc(feeds, func(a, b *feed.Feed) int { return strings.Compare(a.Config().Name, b.Config().Name) })
 	return feeds
@@ -135,29 +130,33 @@ func (s *Sidecar) Feeds() (feeds []*feed.Feed) {
 // Reload adds, changes and removes feeds, or changes nothing if any of the configuration is wrong.
 // A feed takes its new settings when it has finished what it is doing.
 func (s *Sidecar) Reload(cfg *config.Config) error {
+	return panics.Catch(func() error { return s.reload(cfg) })
+}
+
+func (s *Sidecar) reload(cfg *config.Config) error {
 	if cfg.State != s.state {
 		return fmt.Errorf("state: moving from %s to %s takes a restart", s.state, cfg.State)
 	}
 	if cfg.Listen != s.listen {
 		return fmt.Errorf("listen: moving from %q to %q takes a restart", s.listen, cfg.Listen)
 	}
-	kept := map[string]*config.Feed{}
+	kept := map[*runner]*config.Feed{}
 	for _, f := range cfg.Feeds {
-		if r := s.running[f.Table]; r != nil {
-			if err := r.feed.Accepts(f); err != nil {
+		if r := s.runnerOf(f); r != nil {
+			if err := r.current().Accepts(f); err != nil {
 				return err
 			}
-			kept[f.Table] = f
+			kept[r] = f
 		}
 	}
-	opened, err := s.open(cfg)
+	opened, err := s.open(cfg, kept)
 	if err != nil {
 		return err
 	}
-	for table, f := range kept {
-		s.running[table].feed.ReconfigureSoon(f)
+	for r, f := range kept {
+		r.reconfigureSoon(f)
 	}
-	if err := stop(s.remove(func(table string) bool { return kept[table] == nil })); err != nil {
+	if err := stop(s.removeAllBut(kept)); err != nil {
 		s.env.Log.Error("stop a feed", "cause", err)
 	}
 	s.start(opened)

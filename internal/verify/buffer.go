@@ -20,7 +20,7 @@ func (r *run) readBuffer(ctx context.Context) error {
 	if r.State == "" {
 		return nil
 	}
-	dir := feed.StateDir(r.State, r.cfg)
+	dir := feed.Env{Open: r.Open}.StateDir(r.State, r.cfg)
 	query := feed.ManifestQuery{Range: r.widened(max(r.Around, r.window)), Back: 2 * r.noticedWithin()}
 	if r.def.PartitionFrom != "" {
 		query.Range = schema.Always
@@ -37,9 +37,12 @@ func (r *run) readBuffer(ctx context.Context) error {
 				spillErr = r.spill.add(next)
 			}
 		})
-		if !errors.Is(err, buffer.ErrDamaged) {
+		if err = control.AdviseRepair(dir, err); !errors.Is(err, buffer.ErrDamaged) {
 			break
 		}
+	}
+	if errors.Is(err, buffer.ErrDamaged) {
+		return err
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		r.books.warn("the state cannot be read, so rows that are still buffered count as missing: %v", err)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
+	"github.com/baler/baler/internal/panics"
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/storage"
 )
@@ -48,7 +49,7 @@ func (w *watchedReader) ReadAt(p []byte, offset int64) (int, error) {
 }
 
 // read visits each batch with the number of its first row.
-func (s fileScan) read(fsys storage.FS, name string, visit func(b *schema.Batch, first int) error) (err error) {
+func (s fileScan) read(fsys storage.FS, name string, visit func(b *schema.Batch, first int) error) error {
 	source, err := fsys.Open(name)
 	if err != nil {
 		return err
@@ -56,27 +57,41 @@ func (s fileScan) read(fsys storage.FS, name string, visit func(b *schema.Batch,
 	defer source.Close()
 	watched := &watchedReader{ReaderAt: source}
 	var refused error
-	defer func() {
-		if cause := recover(); cause != nil { // as a decoder may, on damaged bytes
-			err = fmt.Errorf("%v", cause)
+	err = panics.Catch(func() error {
+		return s.readFile(watched, source.Size(), func(b *schema.Batch, first int) error {
+			refused = visit(b, first)
+			return refused
+		})
+	})
+	if caught, panicked := errors.AsType[*panics.Error](err); panicked {
+		if !caught.RaisedIn("github.com/parquet-go/") { // only the decoder's panic says anything about the file
+			return err
 		}
-		if err != nil {
-			err = cmp.Or[error](refused, watched.failure, contentError{err})
-		}
-	}()
-	file, err := parquet.OpenFile(watched, source.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true),
-		parquet.ReadBufferSize(min(256<<10, 8<<20/len(s.columns), int(source.Size())+1)))
+		err = fmt.Errorf("%v", caught.Value)
+	}
+	if err == nil {
+		return nil
+	}
+	return cmp.Or[error](refused, watched.failure, contentError{err})
+}
+
+func (s fileScan) readFile(source io.ReaderAt, size int64, visit func(b *schema.Batch, first int) error) error {
+	file, err := parquet.OpenFile(source, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true),
+		parquet.ReadBufferSize(min(256<<10, 8<<20/len(s.columns), int(size)+1)))
 	if err != nil {
 		return err
 	}
 	first := 0
 	for _, group := range file.RowGroups() {
+		if group.NumRows() < 0 {
+			return fmt.Errorf("a row group has %d rows", group.NumRows())
+		}
 		end := first + int(group.NumRows())
 		if s.skip == nil || !s.skip(first, end) {
 			err = s.readGroup(file, group, func(b *schema.Batch) error {
-				refused = visit(b, first)
+				err := visit(b, first)
 				first += b.Rows
-				return refused
+				return err
 			})
 		}
 		if first = end; err != nil {
@@ -95,6 +110,9 @@ func (s fileScan) readGroup(file *parquet.File, group parquet.RowGroup, visit fu
 		}
 		if decoders[i].convert = converter(stored[at], column.Type); decoders[i].convert == nil {
 			return fmt.Errorf("its column %s is %s, and the table's is %s", column.Name, stored[at].Type(), column.Type)
+		}
+		if stored[at].Index() >= len(group.ColumnChunks()) {
+			return fmt.Errorf("a row group lacks the column %s", column.Name)
 		}
 		decoders[i].reader = parquet.NewColumnChunkValueReader(group.ColumnChunks()[stored[at].Index()])
 		defer decoders[i].reader.Close()
@@ -184,6 +202,9 @@ func appendDecimal(dst []byte, width int, v parquet.Value) []byte {
 	dst = v.AppendBytes(dst)
 	if v.Kind() == parquet.Int32 || v.Kind() == parquet.Int64 {
 		slices.Reverse(dst)
+	}
+	if len(dst) == 0 { // no bytes stand for zero
+		dst = append(dst, 0)
 	}
 	for len(dst) < width {
 		dst = slices.Insert(dst, 0, byte(int8(dst[0])>>7))

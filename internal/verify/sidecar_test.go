@@ -45,7 +45,8 @@ func TestDamagedStateExcusesNothing(t *testing.T) {
 	spools := filepath.Join(rig.Feed().Dir(), "spool")
 	require.DirExists(t, spools)
 	require.NoError(t, os.RemoveAll(spools))
-	assert.Contains(t, check(rig, schema.Always, found{Missing: 1}).Warnings[0], "the state cannot be read")
+	_, err := Run(t.Context(), rig.Config, Options{Range: schema.Always, State: rig.State})
+	assert.ErrorContains(t, err, "`baler replay` sets it aside")
 }
 
 // runSidecar runs the feed until the test ends.

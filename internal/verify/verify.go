@@ -17,6 +17,7 @@ import (
 
 	"github.com/baler/baler/internal/config"
 	"github.com/baler/baler/internal/feed"
+	"github.com/baler/baler/internal/panics"
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/storage"
 	"github.com/baler/baler/writer"
@@ -79,7 +80,15 @@ type run struct {
 }
 
 // Run compares a feed's table with its drops. A mismatch is no error: see Report.Mismatches.
-func Run(ctx context.Context, cfg *config.Feed, options Options) (*Report, error) {
+func Run(ctx context.Context, cfg *config.Feed, options Options) (report *Report, err error) {
+	err = panics.Catch(func() (err error) {
+		report, err = reconcile(ctx, cfg, options)
+		return err
+	})
+	return report, err
+}
+
+func reconcile(ctx context.Context, cfg *config.Feed, options Options) (*Report, error) {
 	r := &run{Options: options, cfg: cfg, start: time.Now(), fed: map[schema.Hour]bool{}}
 	r.Log, r.Around, r.memory = cmp.Or(r.Log, slog.New(slog.DiscardHandler)), cmp.Or(r.Around, defaultAround), cmp.Or(r.memory, 64<<20)
 	if r.Open == nil {
@@ -172,8 +181,10 @@ func inParallel[T any](ctx context.Context, r *run, stage string, items []T, do 
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			defer r.advance(1)
-			return do(ctx, item)
+			return panics.Catch(func() error {
+				defer r.advance(1)
+				return do(ctx, item)
+			})
 		})
 	}
 	return workers.Wait()

@@ -13,9 +13,9 @@ import (
 	"github.com/baler/baler/internal/storage"
 )
 
-// A finder looks for the drops of past readings, by their content: they may have grown, been
+// A dropFinder looks for the drops of past readings, by their content: they may have grown, been
 // renamed, or been moved to the archive.
-type finder struct {
+type dropFinder struct {
 	landing storage.FS
 	// archive is nil if only drops in the ledger count.
 	archive *cleanup.Cleaner
@@ -36,9 +36,9 @@ type foundDrop struct {
 	at string
 }
 
-// newFinder prepares to find the drops of some shares, with the help of a state's ledger.
-func newFinder(landing storage.FS, state *buffer.Buffer, shares []*holdings.Share) (*finder, error) {
-	f := &finder{
+// newDropFinder prepares to find the drops of some shares, with the help of a state's ledger.
+func newDropFinder(landing storage.FS, state *buffer.Buffer, shares []*holdings.Share) (*dropFinder, error) {
+	f := &dropFinder{
 		landing: landing, ledger: map[string]*buffer.Record{}, paths: map[string][]string{},
 		grown: map[string][]holdings.Reading{}, found: map[string]*foundDrop{},
 	}
@@ -60,7 +60,7 @@ func newFinder(landing storage.FS, state *buffer.Buffer, shares []*holdings.Shar
 }
 
 // find returns nil if the reading's drop is gone.
-func (f *finder) find(r holdings.Reading) (*foundDrop, error) {
+func (f *dropFinder) find(r holdings.Reading) (*foundDrop, error) {
 	if found, sought := f.found[r.Source]; sought || r.Source == "" {
 		return found, nil
 	}
@@ -80,7 +80,7 @@ func (f *finder) find(r holdings.Reading) (*foundDrop, error) {
 	return found, err
 }
 
-func (f *finder) findAmong(places []string, r holdings.Reading) (found *foundDrop, failure error) {
+func (f *dropFinder) findAmong(places []string, r holdings.Reading) (found *foundDrop, failure error) {
 	for _, at := range places {
 		known := f.ledger[at]
 		if at == "" || known == nil && f.archive == nil {
@@ -101,7 +101,7 @@ func (f *finder) findAmong(places []string, r holdings.Reading) (found *foundDro
 }
 
 // holds reports whether a file starts with the bytes of a reading.
-func (f *finder) holds(at string, known *buffer.Record, r holdings.Reading) (bool, error) {
+func (f *dropFinder) holds(at string, known *buffer.Record, r holdings.Reading) (bool, error) {
 	entry, err := f.landing.Stat(at)
 	if err != nil || entry.Dir || entry.Size < r.Size {
 		return false, err
