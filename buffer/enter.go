@@ -16,24 +16,24 @@ func (t *txn) enter(p *piece) {
 	if p.stage == 0 {
 		return
 	}
-	h, share := t.holding(p.home), t.share(p.home, from)
-	known := back || p.recovers || from.Reread != nil || from.Restores != nil
-	if share != nil {
-		known = count(share, from, n) || known
-		share.First = share.First || p.stage == newEvents && !p.recovers
-		share.Applied = share.Applied || p.routed == nil // under keep: first a retry has no more to do
-		if !back && from.Reread == nil && !share.Absorbed {
-			share.Owed = max(0, share.Owed-n)
+	if from.Leaves != nil && !from.Leaves.Has(p.home) {
+		from = new(*from)
+		if from.Counted = false; p.routed != nil {
+			p.routed.Counted, p.routed.Leaves = false, nil
 		}
+	}
+	h, share := t.holding(p.home), t.shareOf(p.home, from.Origin)
+	known := count(share, from, n) || back || p.recovers || from.Reread != nil || from.Restores != nil
+	share.First = share.First || p.stage == newEvents && !p.recovers
+	share.Applied = share.Applied || p.routed == nil // under keep: first a retry has no more to do
+	if !back && from.Reread == nil && !share.Absorbed {
+		share.Owed = max(0, share.Owed-n)
 	}
 	if p.stage == newEvents && !known {
 		h.Events += n
 		if from.Counted && !from.Returned { // as a line that was cut short in its key
 			h.Own.Unshared += n
 		}
-	}
-	if p.stage == newEvents && share == nil && h.Lost() < n {
-		h.Unrecorded = true // a file has brought events that no drop on record explains
 	}
 	switch {
 	case p.routed == nil:
@@ -63,7 +63,7 @@ func count(share *holdings.Share, s *segment, n int) (known bool) {
 
 // uncount takes back what count has done for a routed segment.
 func (t *txn) uncount(s *segment) {
-	share, n := t.share(s.Home, s), s.Live.count()
+	share, n := t.shareOf(s.Home, s.Origin), s.Live.count()
 	switch {
 	case s.Counted:
 	case s.Retried:

@@ -54,23 +54,12 @@ func (t *txn) shareOf(p schema.Hour, reading holdings.Reading) *holdings.Share {
 	return share
 }
 
-// share returns the share that a segment's rows have in a partition. The rows of a file that is
-// being absorbed have none.
-func (t *txn) share(p schema.Hour, s *segment) *holdings.Share {
-	if s.Reread != nil && s.Origin.Source == "" {
-		return nil
-	}
-	return t.shareOf(p, s.Origin)
-}
-
 // hold enters a segment in the holding that it waits for, or with sign -1 takes it out.
 func (t *txn) hold(s *segment, sign int) {
 	if s.Stage == rejects || s.Stage == unrouted && !s.Returned {
 		return
 	}
-	if share := t.share(s.Home, s); share != nil {
-		share.Waiting += sign * s.Live.count()
-	}
+	t.shareOf(s.Home, s.Origin).Waiting += sign * s.Live.count()
 	if s.Stage == newEvents || s.WereNew {
 		t.holding(s.Home).Buffered += sign * s.Live.count()
 	}

@@ -14,6 +14,8 @@ type Manifest struct {
 	Held  []heldKeys `json:"held"`
 	// Sources are those of the range that was asked for.
 	Sources Sources `json:"sources"`
+	// Partitions are those of that range too.
+	Partitions []*Partition `json:"partitions,omitempty"`
 	// Read are the drops that were read since the time that was asked for.
 	Read []Source `json:"read"`
 }
@@ -35,6 +37,7 @@ func (b *Buffer) Manifest(within schema.Range, readSince time.Time) (m Manifest,
 				m.Held = append(m.Held, heldKeys{s.Spool, s.Keys, s.Live})
 			}
 		}
+		m.Partitions = t.partitions(within)
 		if readSince.IsZero() {
 			return
 		}

@@ -101,7 +101,7 @@ func (t *txn) renumberSegments(readings map[string]holdings.Reading) {
 		s.Seq, s.Origin = s.Seq|liveSeq, cmp.Or(readings[source], holdings.Reading{Source: source})
 		t.put(segmentBucket, s.key(), s)
 		if t.hold(s, +1); s.Stage == newEvents || s.Stage == retries {
-			count(t.share(s.Home, s), s, s.Live.count())
+			count(t.shareOf(s.Home, s.Origin), s, s.Live.count())
 		}
 	}
 }

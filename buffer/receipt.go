@@ -25,6 +25,9 @@ type Receipt struct {
 	Restores *schema.Range
 	// Reread marks rows that pay a partition's debt. The ledger and the accounts stay as they are.
 	Reread *Reread
+	// Leaves marks rows that were counted in a range which is about to be rebuilt without them. They
+	// are counted again if they find a home elsewhere.
+	Leaves *schema.Range
 	// Origin is the reading that the rows belong to. For a drop that is entered in the ledger, only
 	// its Line need be set.
 	Origin holdings.Reading
@@ -159,7 +162,7 @@ func (t *txn) take(r *Receipt, now time.Time) {
 	}
 	for _, s := range r.segments {
 		t.header.Seq++
-		s.Seq, s.Arrived, s.Content = t.header.Seq, now, r.Record.Content
+		s.Seq, s.Arrived, s.Content, s.Leaves = t.header.Seq, now, r.Record.Content, r.Leaves
 		if s.Origin, s.Reread, s.Retried = origin, r.Reread, r.Drop == ""; r.Reread == nil || s.Stage == rejects {
 			s.Seq |= liveSeq
 		}

@@ -48,8 +48,9 @@ type segment struct {
 	// WereNew says that they were its new events.
 	Returned bool `json:"returned,omitempty"`
 	WereNew  bool `json:"were_new,omitempty"`
-	// Reread is that of the rows' receipt.
-	Reread *Reread `json:"reread,omitempty"`
+	// Reread and Leaves are those of the rows' receipt.
+	Leaves *schema.Range `json:"leaves,omitempty"`
+	Reread *Reread       `json:"reread,omitempty"`
 	// Outdated marks rows that lose a tie, although they were read later.
 	Outdated bool `json:"outdated,omitempty"`
 	// Restores confines unrouted rows to the partitions in a range that have lost files.
@@ -91,8 +92,8 @@ func (t *txn) removeSegment(s *segment) {
 
 // keepRows narrows a stored segment to some of its rows, since the files now reflect the others.
 func (t *txn) keepRows(s *segment, live spans) {
-	if share := t.share(s.Home, s); share != nil && live.count() < s.Live.count() {
-		share.Applied = true
+	if live.count() < s.Live.count() {
+		t.shareOf(s.Home, s.Origin).Applied = true
 	}
 	t.removeSegment(s)
 	if narrowed := *s; len(live) > 0 {

@@ -16,6 +16,7 @@ import (
 	"github.com/baler/baler/internal/cleanup"
 	"github.com/baler/baler/internal/feed"
 	"github.com/baler/baler/internal/feedtest"
+	"github.com/baler/baler/internal/holdings"
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/storage"
 )
@@ -83,7 +84,7 @@ func TestCleanUpSparesWhatTheTableLacks(t *testing.T) {
 	r.Write("dt=2024-03-01/hour=21/open.csv.tmp", "event_id\nb\n")
 	r.Replay()
 
-	require.NoError(t, r.Table.RemoveAll(r.Files()[1].Path))
+	require.NoError(t, r.Table.RemoveAll(path.Dir(r.Files()[1].Path)))
 	r.Write(changed.Path(), oneEventDrop(0, "chAnged").CSV())
 	r.Clock.Advance(500 * time.Hour)
 	_, err := r.Feed().Replay(t.Context(), feed.ReplayOptions{Range: schema.Range{From: far.Hour, To: far.Hour}}, nil)
@@ -177,6 +178,10 @@ func TestARebuildKnowsOfDropsThatWereCleanedUpWithoutTheState(t *testing.T) {
 	r.Configure("input: {after_publish: keep}")
 	r.Land(first)
 	_, err := r.Feed().Replay(t.Context(), feed.ReplayOptions{Range: schema.Range{From: first.Hour, To: first.Hour}, Rebuild: true}, nil)
+	require.ErrorContains(t, err, "1 drop that fed these partitions is gone")
+	require.NoError(t, r.Table.RemoveAll(holdings.Dir)) // as in a table of version 1
+	r.LoseState()
+	_, err = r.Feed().Replay(t.Context(), feed.ReplayOptions{Range: schema.Range{From: first.Hour, To: first.Hour}, Rebuild: true}, nil)
 	require.ErrorContains(t, err, "input.after_publish has taken away drops")
 	assert.Equal(t, "2.00", r.Rows()[0]["amount"], "the correction stays")
 }

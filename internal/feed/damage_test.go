@@ -148,10 +148,7 @@ func TestALostOrDamagedFileIsReportedAndRestored(t *testing.T) {
 			before := m.Files()
 			damage(t, filepath.Join(m.Dir, "table", before[0].Path))
 			m.PassAfter(25 * time.Hour)
-			assert.Contains(t, m.Log.String(), "baler replay --from 2024-03-01T22 --to 2024-03-01T22")
-			assert.Equal(t, len(m.Model.Rows())-len(m.Rows()), m.Status().Lost)
-
-			assert.Zero(t, replayWith(m.Rig, feed.ReplayOptions{Range: hoursOf(0, 0)}).Unrestored)
+			assert.Contains(t, m.Log.String(), "published files are gone")
 			m.RequireTable()
 			m.RequireAccounts()
 			assert.Zero(t, m.Status().Lost)

@@ -71,8 +71,10 @@ func (t publishedFiles) list(p *buffer.Partition) (found listing, err error) {
 				if renamed, err = t.putInPlace(opened, p.Hour, &found); renamed || err != nil {
 					return err
 				}
-				file.Rows = opened.Rows()
-				return readThrough(opened, at >= 0)
+				if file.Rows = opened.Rows(); at < 0 {
+					return nil
+				}
+				return audit(opened)
 			})
 		}
 		switch {
@@ -106,14 +108,13 @@ func (t publishedFiles) putInPlace(file *writer.File, p schema.Hour, found *list
 	return renamed, err
 }
 
-// readThrough checks every page of a file that has changed under its name.
-func readThrough(file *writer.File, changed bool) error {
-	for group := 0; changed && group < file.Groups(); group++ {
-		if _, err := file.Read(group); err != nil {
-			return err
-		}
+// audit checks every byte of a file that has changed under its name.
+func audit(file *writer.File) error {
+	a, err := file.Audit()
+	if err != nil {
+		return err
 	}
-	return nil
+	return a.Finish(context.Background())
 }
 
 // use opens a published file.

@@ -31,6 +31,8 @@ type rebuild struct {
 	// fed has the shares that the range's files then reflected, and unrecorded says that some may have none.
 	fed        []feeder
 	unrecorded bool
+	// fedBy has their sources and paths.
+	fedBy map[string]bool
 	// lock is the hold on the table under which the rebuild began. The area is in its folder.
 	lock *writer.Table
 	area swap.Area
@@ -191,7 +193,7 @@ func (b *rebuild) repeatsAnOutsider(drop ingest.Drop) (bool, error) {
 			return false, nil
 		}
 	}
-	if _, fed := slices.BinarySearchFunc(b.fed, string(record.Source()), feeder.compare); fed {
+	if b.wasFedBy(wholeDrop(drop.Path, record).Reading) {
 		return false, nil
 	}
 	return true, nil

@@ -3,8 +3,6 @@ package feed
 import (
 	"cmp"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/baler/baler/buffer"
 	"github.com/baler/baler/ingest"
@@ -18,7 +16,8 @@ type feeder struct {
 	home schema.Hour
 }
 
-func (f feeder) compare(source string) int { return strings.Compare(f.Source, source) }
+// wasFedBy reports whether the range had a share of a drop, as it is or as it was before it grew.
+func (b *rebuild) wasFedBy(r holdings.Reading) bool { return b.fedBy[r.Source] || b.fedBy[r.Path] }
 
 // noteFeeders notes what the range's files reflect, or should. It refuses a range that cannot be
 // written, or whose neighbours cannot be read.
@@ -27,6 +26,7 @@ func (b *rebuild) noteFeeders() error {
 	if err != nil {
 		return err
 	}
+	b.fedBy = map[string]bool{}
 	for _, p := range partitions {
 		if cause := p.Blocked.Cause(); p.Blocked.Unreadable != "" || cause != "" && b.Range.Has(p.Hour) {
 			return fmt.Errorf("%s is held back, so no row was taken away: %s", b.def().Layout().Dir(p.Hour), cause)
@@ -45,11 +45,10 @@ func (b *rebuild) noteFeeders() error {
 		b.unrecorded = b.unrecorded || h.Unrecorded && len(h.Files) > 0
 		for _, s := range shares {
 			if s.Applied || s.InDebt() && !s.Accepted {
-				b.fed = append(b.fed, feeder{s, p.Hour})
+				b.fed, b.fedBy[s.Source], b.fedBy[s.Path] = append(b.fed, feeder{s, p.Hour}), true, true
 			}
 		}
 	}
-	slices.SortFunc(b.fed, func(x, y feeder) int { return x.compare(y.Source) })
 	return nil
 }
 

@@ -25,7 +25,9 @@ func (b *rebuild) gatherLeaving(ctx context.Context, spool *buffer.Spool) (copie
 		if err == nil && b.mayReachOut(drop) {
 			var receipt *buffer.Receipt
 			if receipt, err = s.sift(reader, b.source, drop); receipt != nil {
-				copies = append(copies, receipt)
+				if copies = append(copies, receipt); b.wasFedBy(receipt.Origin) {
+					receipt.Leaves = &b.Range
+				}
 			}
 		}
 		if err == nil {

@@ -253,13 +253,15 @@ func TestARebuildKeepsACorrectionWhoseOwnTimeIsOutsideTheRange(t *testing.T) {
 	requirePublishedAreTheRows(r)
 }
 
-func TestARebuildCountsTheRowsOfACopiedFileAsGoing(t *testing.T) {
+func TestACopiedFileIsMergedAway(t *testing.T) {
 	r := feedtest.NewRig(t)
 	r.Land(fridayBatch)
 	r.Replay()
 	file := filepath.Join(r.Config.Table, r.Files()[0].Path)
 	require.NoError(t, os.Link(file, filepath.Join(filepath.Dir(file), "copy.parquet")))
-	rebuilt := replayWith(r, rebuilding(friday, friday)).Rebuilt
-	assert.Equal(t, [4]int{4, 2, 2, 0}, [4]int{rebuilt.Before, rebuilt.After, rebuilt.Going, rebuilt.Coming})
+	assert.Zero(t, r.Replay().Files.Count)
 	r.RequireTable()
+	r.RequireAccounts()
+	rebuilt := replayWith(r, rebuilding(friday, friday)).Rebuilt
+	assert.Equal(t, [4]int{2, 2, 0, 0}, [4]int{rebuilt.Before, rebuilt.After, rebuilt.Going, rebuilt.Coming})
 }

@@ -124,7 +124,7 @@ func TestRetryAfterTheStateWasLost(t *testing.T) {
 	r.Configure("input: {round: true}")
 	assert.Zero(t, retryRejects(r).Left)
 	assert.Len(t, r.Rows(), 2)
-	assert.Equal(t, [4]int64{1, 1, 0, 0}, rowAccounts(r.Status().Counts))
+	assert.Equal(t, [4]int64{2, 2, 0, 0}, rowAccounts(r.Status().Counts), "the table knows of the first row")
 }
 
 func TestRetryInterruptedAtEachCommit(t *testing.T) {

@@ -30,6 +30,8 @@ type books struct {
 
 	warnings    []string
 	unexplained int64
+	// removed counts the events of partitions whose folders were taken away.
+	removed int64
 	// stateless is the state directory, if it has no buffer of this table.
 	stateless string
 }
@@ -162,7 +164,8 @@ func (b *books) cautions(total *Period) []string {
 	a := total.Accounted
 	add(len(total.Table.Sums) == 0, "the table has no column to sum: declare amounts as decimal(p,s) to have their totals compared")
 	add(total.Source.Rows+total.Table.Rows == 0, "neither the drops nor the table have a row in this range")
-	add(a.Gone+a.GoneValues > 0, "%s cannot be checked, since drops are gone; a loss or a changed value there would not show", english.Plural(int(a.Gone+a.GoneValues), "row", ""))
+	add(a.Gone+a.GoneValues > 0, "%s cannot be checked, since drops are gone; a changed value there would not show", english.Plural(int(a.Gone+a.GoneValues), "row", ""))
+	add(b.removed > 0, "%s went with the folders of their partitions, which is taken for retention", english.Plural(int(b.removed), "event", ""))
 	add(a.Outside > 0, "%d rows lack a correction that landed outside the range; replay and verify those days too", a.Outside)
 	add(b.unexplained > 0, "%d events stand outside the range, where no drop that was read explains them; verify a wider range to check those rows", b.unexplained)
 	add(b.stateless != "" && len(total.Mismatches) > 0,

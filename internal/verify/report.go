@@ -90,10 +90,11 @@ const (
 	NoSource   Kind = "no_source"
 	Unreadable Kind = "unreadable"
 	Stray      Kind = "stray"
+	Lost       Kind = "lost"
 )
 
 // Kinds are in the order of a report.
-var Kinds = []Kind{Unreadable, Stray, Missing, Doubled, LateRetry, Misplaced, Changed, Stale, NoSource}
+var Kinds = []Kind{Unreadable, Stray, Lost, Missing, Doubled, LateRetry, Misplaced, Changed, Stale, NoSource}
 
 // Meaning says what is wrong.
 func (k Kind) Meaning() string {
@@ -106,6 +107,7 @@ func (k Kind) Meaning() string {
 		Stale:      "a row is not the copy that wins",
 		NoSource:   "a row is in no drop",
 		Unreadable: "a file cannot be read as a part of this table",
+		Lost:       "the table has lost an event that it held, or may have lost a correction",
 		Stray:      "a Parquet file is in the table's folder, but in no partition",
 	}[k]
 }

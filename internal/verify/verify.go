@@ -163,6 +163,9 @@ func (r *run) gather(ctx context.Context) error {
 	if err := r.readDrops(ctx); err != nil {
 		return err
 	}
+	if err := r.findLosses(ctx); err != nil {
+		return err
+	}
 	if err := r.findStrays(".", r.firstHour()); err != nil {
 		return err
 	}

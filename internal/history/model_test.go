@@ -1,0 +1,189 @@
+package history
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/baler/baler/internal/schema"
+)
+
+// A copy is one row of a drop. Its note is unique, and so tells which copy stands in the table.
+type eventCopy struct {
+	key, note string
+	// rank is its order_by, and landed its hour.
+	rank   int
+	landed schema.Hour
+	part   *part
+	row    int
+}
+
+func (c *eventCopy) String() string {
+	if c == nil {
+		return "none"
+	}
+	return fmt.Sprintf("%s(%s rank %d)", c.key, c.note, c.rank)
+}
+
+// A drop is a file in the landing area, or one that has been there.
+type drop struct {
+	path  string
+	parts []*part
+	// present is whether it is in the landing area, and archived whether baler has moved it away.
+	present, archived bool
+	// relocated means that it has left its first path at some time.
+	relocated bool
+}
+
+// A part is what a drop had at first, or what it once grew by.
+type part struct {
+	drop    *drop
+	text    string
+	copies  []*eventCopy
+	rejects []string
+
+	// It has its place in the order of reading at some moment from earliest to latest.
+	earliest, latest moment
+	// offered means that baler may have read it, and wasMissing that it may then have had no copy left.
+	offered, wasMissing bool
+	// safe means that it is in the buffer or the table, whatever has become of its drop.
+	safe bool
+	// excused means that a person has given it up, and loose that it may be read as new more than once.
+	excused, loose bool
+}
+
+// A moment is a step, and a place in the order of reading within that step.
+type moment struct{ step, place int }
+
+var never = moment{step: math.MaxInt}
+
+func (m moment) before(other moment) bool {
+	return m.step < other.step || m.step == other.step && m.place < other.place
+}
+
+// knowledge is the parts of which a state or a table is sure to have a record.
+type knowledge map[*part]bool
+
+// A model knows every copy that was ever sent, and what baler can be expected to know of each.
+type model struct {
+	winner string
+	now    int
+	drops  []*drop
+	parts  []*part
+	notes  map[string]*eventCopy
+
+	state, table knowledge
+	// floor has, by key, a copy that was seen in the table and that only a mishap may take away.
+	floor map[string]*eventCopy
+	// homes has where each event was first seen, for as long as nothing may have moved it.
+	homes map[string]string
+	// happened has the kinds of mishap that have, where some promise makes an exception for them.
+	happened map[string]bool
+}
+
+func newModel(winner string) *model {
+	return &model{
+		winner: winner, notes: map[string]*eventCopy{}, state: knowledge{}, table: knowledge{},
+		floor: map[string]*eventCopy{}, homes: map[string]string{}, happened: map[string]bool{},
+	}
+}
+
+// readBefore reports whether one copy has surely been read before another.
+func readBefore(a, b *eventCopy) bool {
+	if a.part.drop == b.part.drop && !a.part.loose && !b.part.loose {
+		return a.row < b.row
+	}
+	return !a.part.loose && a.part.latest.before(b.part.earliest)
+}
+
+// outranks reports whether one copy wins over another in any order of reading.
+func (m *model) outranks(a, b *eventCopy) bool {
+	return b == nil || m.winner == "latest" && a.rank > b.rank
+}
+
+// beats reports whether one copy surely wins over another, which may be nil.
+func (m *model) beats(a, b *eventCopy) bool {
+	switch {
+	case m.outranks(a, b):
+		return true
+	case m.winner == "first": // a published row never changes, not even for a first copy that comes back
+		return readBefore(a, b) && !a.part.wasMissing
+	default:
+		return !m.outranks(b, a) && readBefore(b, a)
+	}
+}
+
+func (m *model) known(p *part) bool { return (m.state[p] || m.table[p]) && !p.excused }
+
+// left reports whether baler can get at a part's copies.
+func (m *model) left(p *part) bool { return p.drop.present || p.safe || p.drop.archived && m.known(p) }
+
+// read notes that a command has been given some drops, in this order, and whether it was sure to finish.
+func (m *model) read(drops []*drop, finished bool) {
+	if finished {
+		maps.Copy(m.state, m.table)
+	}
+	for place, d := range drops {
+		for _, p := range d.parts {
+			at := moment{m.now, place}
+			if !p.offered {
+				p.offered, p.earliest = true, at
+			}
+			if finished && !m.state[p] {
+				m.state[p], p.safe = true, true
+			}
+			if finished && p.latest == never {
+				p.latest = at
+			}
+		}
+	}
+}
+
+// flushed notes that all which the state has read is in the table.
+func (m *model) flushed() { maps.Copy(m.table, m.state) }
+
+// shaken is called after each step. A part that neither state nor table is sure to know has no sure
+// place in the order of reading, until it is read again or its record comes back.
+func (m *model) shaken() {
+	for _, p := range m.parts {
+		last := p.drop.parts[len(p.drop.parts)-1]
+		switch {
+		case !p.offered:
+		case !m.state[p] && !m.table[p]:
+			p.latest, p.loose = never, p.loose || len(p.drop.parts) > 1 && m.happened["state"]
+		case p.latest == never:
+			p.latest = moment{m.now, math.MaxInt}
+		}
+		p.loose = p.loose || p != last && p.drop.relocated && (!m.state[last] || m.happened["state"])
+		p.wasMissing = p.wasMissing || p.offered && !p.safe && !(m.left(p) && m.known(p))
+	}
+}
+
+// reorder forgets the order in which all that has landed was read.
+func (m *model) reorder() {
+	for _, p := range m.parts {
+		if p.offered {
+			p.earliest, p.latest = moment{}, moment{m.now, math.MaxInt}
+		}
+	}
+}
+
+// giveUp excuses the parts that have no drop, or only those that are not safe either.
+func (m *model) giveUp(safeToo bool) {
+	for _, p := range m.parts {
+		if p.offered && !p.drop.present && (safeToo || !p.safe) {
+			p.excused, p.safe, p.wasMissing = true, false, true
+			m.reorder()
+		}
+	}
+}
+
+// anyGone reports whether baler may have read a part whose drop is not in the landing area.
+func (m *model) anyGone() bool {
+	return slices.ContainsFunc(m.parts, func(p *part) bool { return p.offered && !p.drop.present })
+}
+
+func (m *model) dropsWhere(wanted func(*drop) bool) []*drop {
+	return slices.DeleteFunc(slices.Clone(m.drops), func(d *drop) bool { return !wanted(d) })
+}
