@@ -9,8 +9,11 @@ import (
 )
 
 // A Reread marks rows that are read once more, from a drop or from a file that does not belong
-// where it is. They are routed before all other rows, and the accounts do not count them again.
+// where it is. The accounts do not count them again.
 type Reread struct {
+	// After is the place of the last buffered rows that were first read before them, or 0. They go
+	// ahead of all the rest.
+	After uint64 `json:"after,omitempty"`
 	// Homes are the partitions that they are read for. A row whose event is found nowhere goes to
 	// one of them.
 	Homes []schema.Hour `json:"homes,omitempty"`
@@ -45,6 +48,18 @@ func (s Holdings) Unroute(partitions []schema.Hour) error {
 	return s.buffer.update(func(t *txn) {
 		for _, p := range partitions {
 			t.unroute(s.buffer.def.Around(p))
+		}
+	})
+}
+
+// Places returns, by source, the place of each reading's last buffered rows in the order of reading.
+func (s Holdings) Places() (places map[string]uint64, err error) {
+	places = map[string]uint64{}
+	return places, s.buffer.view(func(t *txn) {
+		for _, seg := range records[segment](t, segmentBucket, nil) {
+			if seg.Stage != rejects {
+				places[seg.Origin.Source] = max(places[seg.Origin.Source], seg.Seq)
+			}
 		}
 	})
 }

@@ -23,7 +23,7 @@ func (t *txn) enter(p *piece) {
 		}
 	}
 	h, share := t.holding(p.home), t.shareOf(p.home, from.Origin)
-	known := count(share, from, n) || back || p.recovers || from.Reread != nil || from.Restores != nil
+	known := count(share, from, n) || back || p.recovers || from.Reread != nil
 	share.First = share.First || p.stage == newEvents && !p.recovers
 	share.Applied = share.Applied || p.routed == nil // under keep: first a retry has no more to do
 	if !back && from.Reread == nil && !share.Absorbed {
@@ -47,6 +47,9 @@ func (t *txn) enter(p *piece) {
 // count enters n of a segment's rows in a share's tally, and reports whether it had them already.
 func count(share *holdings.Share, s *segment, n int) (known bool) {
 	switch {
+	case s.Restores != nil: // a second reading, which may find more of its rows at home here than the first
+		share.Inherited += n
+		return true
 	case s.Counted:
 		return false
 	case s.Retried:
@@ -70,5 +73,40 @@ func (t *txn) uncount(s *segment) {
 		share.Retried = max(0, share.Retried-n)
 	default:
 		share.Seen = max(0, share.Seen-n)
+	}
+}
+
+// recount ends the inherited counts of the readings that this state has now routed in full. A copy
+// that has found another home than it had would otherwise count in both.
+func (t *txn) recount(routed []*segment, near []*Partition) {
+	near = slices.DeleteFunc(slices.Clone(near), func(p *Partition) bool { return p.Unclaimed+p.UnclaimedDuplicates == 0 })
+	if len(near) == 0 {
+		return
+	}
+	firstTime := func(s *segment) bool { return !s.Counted && !s.Retried && !s.Returned && s.Origin.Rows > 0 }
+	whole := map[string]holdings.Reading{}
+	for _, s := range routed {
+		if firstTime(s) {
+			whole[s.Origin.Source] = s.Origin
+		}
+	}
+	for _, s := range t.segments(unrouted, 0) {
+		if firstTime(s) {
+			delete(whole, s.Origin.Source)
+		}
+	}
+	recounted := func(s *holdings.Share) bool {
+		reading, is := whole[s.Source]
+		return is && s.Inherited > 0 && reading.Line <= s.Line
+	}
+	for _, p := range near {
+		if !slices.ContainsFunc(t.readHolding(p.Hour).Shares, recounted) {
+			continue
+		}
+		for _, s := range t.holding(p.Hour).Shares {
+			if recounted(s) {
+				s.Inherited = 0
+			}
+		}
 	}
 }

@@ -32,9 +32,6 @@ type header struct {
 	Restores []schema.Hour `json:"restores,omitempty"`
 }
 
-// liveSeq is set in the Seq of all rows but those that are read again. So these go first, as they once did.
-const liveSeq = 1 << 62
-
 func (t *txn) stamp() holdings.Stamp {
 	t.header.Clock = max(t.header.Clock+1, holdings.Stamp(t.now().UnixMicro()))
 	return t.header.Clock

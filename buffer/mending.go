@@ -65,7 +65,7 @@ func (m *mending) findHome(f fate, key schema.Key, s *segment, window schema.Ran
 		home, found = s.Home, true
 	}
 	if !found && s.Reread != nil && !slices.Contains(s.Reread.Homes, f.home) && !m.removed(f.home) {
-		home, found = first(s.Reread.Homes)
+		home, found = first(slices.DeleteFunc(slices.Clone(s.Reread.Homes), func(p schema.Hour) bool { return m.lost[p] == nil }))
 	}
 	switch {
 	case found && m.removed(home):

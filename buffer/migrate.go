@@ -35,7 +35,7 @@ func (b *Buffer) migrate() error {
 func (t *txn) guessHoldings(def *schema.Table) {
 	partitions := t.partitions(schema.Always)
 	readings := t.guessShares(def)
-	t.renumberSegments(readings)
+	t.holdSegments(readings)
 	for _, p := range partitions {
 		h, routed := t.holding(p.Hour), t.backlog(p.Hour).New
 		published := p.Rows() + max(0, p.Lost-p.Restored)
@@ -88,17 +88,15 @@ func (t *txn) guessShares(def *schema.Table) map[string]holdings.Reading {
 	return readings
 }
 
-// renumberSegments puts the buffered rows behind any that will be read again, and enters them in
-// their holdings. The backlogs and the accounts have them already.
-func (t *txn) renumberSegments(readings map[string]holdings.Reading) {
+// holdSegments enters the buffered rows in their holdings. The backlogs and the accounts have them already.
+func (t *txn) holdSegments(readings map[string]holdings.Reading) {
 	var buffered []*segment
 	for _, s := range records[segment](t, segmentBucket, nil) {
 		buffered = append(buffered, s)
 	}
 	for _, s := range buffered {
-		t.delete(segmentBucket, s.key())
 		source := string(sourceOf(s.Content))
-		s.Seq, s.Origin = s.Seq|liveSeq, cmp.Or(readings[source], holdings.Reading{Source: source})
+		s.Origin = cmp.Or(readings[source], holdings.Reading{Source: source})
 		t.put(segmentBucket, s.key(), s)
 		if t.hold(s, +1); s.Stage == newEvents || s.Stage == retries {
 			count(t.shareOf(s.Home, s.Origin), s, s.Live.count())

@@ -22,7 +22,7 @@ func readingKey(path string, size int64) []byte {
 
 func (t *txn) noteReadings(h *holdings.Holding) {
 	for _, s := range h.Shares {
-		if s.Path == "" || s.Seen >= s.Inherited && s.SeenAt != 0 {
+		if s.Path == "" || s.Seen >= s.Inherited {
 			continue
 		}
 		past := pastReading{s.Reading, t.now()}

@@ -1,6 +1,7 @@
 package buffer
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/baler/baler/internal/holdings"
@@ -47,8 +48,12 @@ func (b *Buffer) SettleRebuild(listed func(schema.Hour) ([]schema.File, error)) 
 	return b.update(func(t *txn) {
 		t.header.Rebuild = nil
 		t.unroute(schema.Range{From: b.def.Around(r.Range.From).From, To: b.def.Around(r.Range.To).To})
+		waiting := map[string]bool{}
+		for _, s := range t.segments(unrouted, 0) {
+			waiting[s.Origin.Source] = waiting[s.Origin.Source] || !s.Counted
+		}
 		for _, p := range r.Partitions {
-			t.replacePartition(p, r.holdingOf(p))
+			t.replacePartition(p, r.holdingOf(p), waiting)
 		}
 		t.replaceSources(r)
 		t.forget(r.Gone)
@@ -64,7 +69,8 @@ func (r *Rebuild) holdingOf(p *Partition) *holdings.Holding {
 }
 
 // replacePartition puts a new holding in place of the old, for which no routed row may wait.
-func (t *txn) replacePartition(rebuilt *Partition, h *holdings.Holding) {
+// waiting has the sources whose rows this state has yet to count.
+func (t *txn) replacePartition(rebuilt *Partition, h *holdings.Holding, waiting map[string]bool) {
 	old, p := t.holding(rebuilt.Hour), t.partition(rebuilt.Hour)
 	empty := len(rebuilt.Files) == 0
 	p.Announced, p.Emptied, p.Drops = false, empty && (p.Emptied || len(p.Files) > 0), rebuilt.Drops
@@ -77,12 +83,35 @@ func (t *txn) replacePartition(rebuilt *Partition, h *holdings.Holding) {
 	if empty && old.Removed {
 		return
 	}
+	for _, s := range h.Shares {
+		s.Tally, s.Absorbed = holdings.Tally{Seen: s.Copies()}, true
+		if waiting[s.Source] || !t.remembers(Source(s.Source)) {
+			s.Tally = holdings.Tally{Inherited: s.Seen}
+		}
+	}
 	t.holdings[p.Hour] = open(h)
+	t.noteReadings(h)
 	for _, s := range old.Shares {
 		if s.Waiting > 0 {
 			t.shareOf(p.Hour, s.Reading).Waiting = s.Waiting
 		}
 	}
+}
+
+// LearnLosses takes over from another state which keys some partitions have lost, so that they stay
+// the homes of those keys.
+func (s Holdings) LearnLosses(from *Buffer, partitions []schema.Hour) error {
+	return s.buffer.update(func(t *txn) {
+		t.fail(from.view(func(theirs *txn) {
+			for _, p := range partitions {
+				h := t.holding(p)
+				h.Events, h.Unrecorded = h.Published()+theirs.partition(p).Lost, true
+				for key, block := range theirs.scan(lostBucket, hourKey(p)) {
+					t.replace(lostBucket, bytes.Clone(key), bytes.Clone(block))
+				}
+			}
+		}))
+	})
 }
 
 // Stamp returns one that is later than another, and than all that the state has seen.

@@ -133,7 +133,7 @@ func (t *txn) record(r *Receipt, now time.Time) (taken bool) {
 	if taken {
 		t.take(r, now)
 	}
-	r.Record.ReadAt, r.Record.Seq, r.Record.Partitions = now, t.header.Seq|liveSeq, r.partitionsWith(earlier.Partitions)
+	r.Record.ReadAt, r.Record.Seq, r.Record.Partitions = now, t.header.Seq, r.partitionsWith(earlier.Partitions)
 	if taken {
 		first.Partitions = r.Record.Partitions
 	}
@@ -163,8 +163,9 @@ func (t *txn) take(r *Receipt, now time.Time) {
 	for _, s := range r.segments {
 		t.header.Seq++
 		s.Seq, s.Arrived, s.Content, s.Leaves = t.header.Seq, now, r.Record.Content, r.Leaves
-		if s.Origin, s.Reread, s.Retried = origin, r.Reread, r.Drop == ""; r.Reread == nil || s.Stage == rejects {
-			s.Seq |= liveSeq
+		s.Origin, s.Reread, s.Retried = origin, r.Reread, r.Drop == ""
+		if r.Reread != nil && s.Stage != rejects { // behind every piece of the batch that it follows
+			s.Seq, s.Piece = r.Reread.After, be.AppendUint64([]byte{0xff, 0xff}, t.header.Seq)
 		}
 		t.addSegment(s)
 	}

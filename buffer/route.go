@@ -48,19 +48,19 @@ func (b *Buffer) Route(ctx context.Context, published PublishedKeys) error {
 
 // A Scope leaves some rows unrouted. The zero Scope leaves none.
 type Scope struct {
-	// RereadOnly leaves all but the rows that are read again.
-	RereadOnly bool
-	// Unreadable are partitions whose keys cannot be known. Rows that may be their retries are left.
-	Unreadable []schema.Hour
+	// ThroughReread leaves all that comes after the last rows that are read again.
+	ThroughReread bool
+	// Unknown are partitions whose keys cannot be known for now. Rows that may be their retries are left.
+	Unknown []schema.Range
 }
 
 func (s Scope) leaves(seg *segment, def *schema.Table) bool {
 	for landed := range seg.Landed {
-		if len(s.Unreadable) > 0 && slices.ContainsFunc(s.Unreadable, def.Around(landed).Has) {
+		if len(s.Unknown) > 0 && slices.ContainsFunc(s.Unknown, def.Around(landed).Overlaps) {
 			return true
 		}
 	}
-	return s.RereadOnly && seg.Reread == nil
+	return false
 }
 
 // RouteSome is Route for the rows in a scope.
@@ -96,7 +96,11 @@ func (r *routing) gather() error {
 	r.segments, r.windows = nil, map[schema.Hour]schema.Range{}
 	rows := 0
 	err := r.view(func(t *txn) {
-		for _, s := range records[segment](t, segmentBucket, segmentPrefix(unrouted, 0)) {
+		waiting := t.segments(unrouted, 0)
+		for r.scope.ThroughReread && len(waiting) > 0 && waiting[len(waiting)-1].Reread == nil {
+			waiting = waiting[:len(waiting)-1]
+		}
+		for _, s := range waiting {
 			if r.scope.leaves(s, r.def) {
 				continue
 			}

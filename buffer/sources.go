@@ -61,13 +61,9 @@ func (t *txn) noteSources(taken []*Receipt) {
 // their content too. From then on only the table's record of the clean-up tells of them.
 func (b *Buffer) PruneSources(cleaned func(schema.Hour) bool) error {
 	return b.update(func(t *txn) {
-		remembered := func(source Source) bool {
-			key, _ := t.bucket(contentBucket).Cursor().Seek([]byte(source))
-			return sourceOf(string(key)) == source
-		}
 		var spent [][]byte
 		for key, sources := range records[[]Source](t, sourceBucket, nil) {
-			if cleaned(keyHour(key)) && !slices.ContainsFunc(*sources, remembered) {
+			if cleaned(keyHour(key)) && !slices.ContainsFunc(*sources, t.remembers) {
 				spent = append(spent, key)
 			}
 		}
@@ -75,4 +71,10 @@ func (b *Buffer) PruneSources(cleaned func(schema.Hour) bool) error {
 			t.delete(sourceBucket, key)
 		}
 	})
+}
+
+// remembers reports whether content of this source has been read.
+func (t *txn) remembers(source Source) bool {
+	key, _ := t.bucket(contentBucket).Cursor().Seek([]byte(source))
+	return sourceOf(string(key)) == source
 }

@@ -31,6 +31,10 @@ func (r *routing) commit() error {
 		}
 		pieces, position = append(pieces, split...), position+s.Live.count()
 	}
+	near, err := r.partitionsInWindow()
+	if err != nil {
+		return err
+	}
 	return r.commitWith([]*Spool{spool}, func(t *txn) {
 		for _, s := range r.segments {
 			t.removeSegment(s)
@@ -38,6 +42,7 @@ func (r *routing) commit() error {
 		for _, p := range pieces {
 			t.enter(p)
 		}
+		t.recount(r.segments, near)
 		// bbolt inserts in order far faster than at random.
 		pieces = slices.DeleteFunc(pieces, func(p *piece) bool { return p.routed == nil })
 		slices.SortStableFunc(pieces, func(a, b *piece) int { return a.compare(b.fate) })

@@ -3,7 +3,6 @@ package feed
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 
 	"github.com/baler/baler/buffer"
@@ -13,8 +12,8 @@ import (
 
 // absorbStrangers takes the rows of files that no holding has, such as one from a backup, through
 // the buffer into the table. So an event that only they have is kept, and none stands twice.
-func (m mender) absorbStrangers(ctx context.Context) error {
-	for _, p := range slices.Sorted(maps.Keys(m.stock.strangers)) {
+func (m mender) absorbStrangers(ctx context.Context, partitions []schema.Hour) error {
+	for _, p := range partitions {
 		files := m.stock.strangers[p]
 		delete(m.stock.strangers, p)
 		blocked, err := m.holdsBack(p)

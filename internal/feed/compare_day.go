@@ -117,6 +117,15 @@ func (d *dayComparison) reconcile(p *buffer.Partition, found listing, blocked *b
 		e.Files = e.Recorded.Files // until they can be seen, the later word on them stands
 	}
 	h, strangers := holdings.Reconcile(e)
+	for _, file := range e.Returned(h) {
+		doubles, err := d.files.doublesANeighbour(p.Hour, file)
+		if err != nil {
+			return err
+		}
+		if doubles {
+			h.Files, strangers = slices.DeleteFunc(h.Files, file.Is), append(strangers, file)
+		}
+	}
 	for _, file := range strangers {
 		if slices.Contains(found.ofOtherTables, file.Name) {
 			blocked.Foreign = d.files.ofAnotherTable(p.Hour, file.Name).Error()

@@ -61,6 +61,8 @@ type Feed struct {
 	pace atomic.Pointer[func()]
 	// held, while a rebuild or a dry run rests on some partitions' files, says which are not flushed.
 	held func(schema.Hour) bool
+	// rebuilding is the range that a rebuild is making again.
+	rebuilding *schema.Range
 	// own, while a sidecar does a job, are its settings without the job's flags.
 	own *config.Feed
 	// unproven has, by content, when a proof of a drop last failed.

@@ -54,6 +54,9 @@ func (f *Feed) flush(ctx context.Context, when schedule) error {
 		if backlogs, err = f.route(ctx); err == nil {
 			err = f.publish(ctx, backlogs, when)
 		}
+		if err == nil { // a new event may have brought back a partition that was removed
+			err = f.mender().mend(ctx)
+		}
 		if err != nil {
 			return err
 		}
@@ -121,43 +124,56 @@ const routeAt = buffer.RouteRows * 3 / 4
 // route gives every buffered row its home, by the table as it now is, and returns the backlogs.
 func (f *Feed) route(ctx context.Context) ([]buffer.Backlog, error) {
 	for differed := true; differed; {
-		backlogs, err := f.buffer.Backlogs()
+		var err error
+		if differed, err = f.compareHomes(); err == nil {
+			err = f.mender().mend(ctx)
+		}
 		if err != nil {
-			return nil, err
-		}
-		differed = false
-		for _, b := range backlogs {
-			window := f.def().Around(b.Partition)
-			if b.Rows() == 0 {
-				window = schema.Range{From: b.Partition, To: b.Partition}
-			}
-			found, err := f.stock.compare(window)
-			if err != nil {
-				return nil, err
-			}
-			differed = differed || found
-		}
-		if err := f.mender().mend(ctx); err != nil {
 			return nil, err
 		}
 	}
 	return f.routeSome(ctx, false)
 }
 
-// routeSome leaves out the rows near a partition whose keys cannot be read.
-func (f *Feed) routeSome(ctx context.Context, rereadOnly bool) ([]buffer.Backlog, error) {
-	scope := buffer.Scope{RereadOnly: rereadOnly, Unreadable: slices.Clone(f.setbacks.unreadable)}
+// compareHomes compares every partition that a buffered row may go to.
+func (f *Feed) compareHomes() (differed bool, err error) {
+	backlogs, err := f.buffer.Backlogs()
+	for i := 0; err == nil && i < len(backlogs); i++ {
+		b, found := backlogs[i], false
+		window := f.def().Around(b.Partition)
+		if b.Rows() == 0 {
+			window = schema.Range{From: b.Partition, To: b.Partition}
+		}
+		found, err = f.stock.compare(window)
+		differed = differed || found
+	}
+	return differed, err
+}
+
+// unknown returns the partitions whose keys cannot be read, or are being made again.
+func (f *Feed) unknown() (unknown []schema.Range, err error) {
 	for hour := range f.setbacks.causes {
 		p, err := f.buffer.Partition(hour)
 		if err != nil {
 			return nil, err
 		}
-		if p.Blocked.Unreadable != "" {
-			scope.Unreadable = append(scope.Unreadable, hour)
+		if p.Blocked.Unreadable != "" || slices.Contains(f.setbacks.unreadable, hour) {
+			unknown = append(unknown, schema.Range{From: hour, To: hour})
 		}
 	}
+	if f.rebuilding != nil {
+		unknown = append(unknown, *f.rebuilding)
+	}
+	return unknown, nil
+}
+
+func (f *Feed) routeSome(ctx context.Context, throughReread bool) ([]buffer.Backlog, error) {
+	unknown, err := f.unknown()
+	if err != nil {
+		return nil, err
+	}
 	f.routed = true
-	if err := f.buffer.RouteSome(ctx, f.stock.files.keys, scope); err != nil {
+	if err := f.buffer.RouteSome(ctx, f.stock.files.keys, buffer.Scope{ThroughReread: throughReread, Unknown: unknown}); err != nil {
 		return nil, err
 	}
 	return f.buffer.Backlogs()

@@ -173,6 +173,54 @@ func (t publishedFiles) keys(p *buffer.Partition) iter.Seq2[[]schema.Key, error]
 	}
 }
 
+// doublesANeighbour reports whether any event of a file stands in another partition within the window.
+func (t publishedFiles) doublesANeighbour(p schema.Hour, file schema.File) (bool, error) {
+	own, err := t.hashKeys(&buffer.Partition{Hour: p, Files: []schema.File{file}})
+	if err != nil {
+		return false, err
+	}
+	neighbours, err := writer.Partitions(t.fs, t.def().Layout(), t.def().Around(p))
+	for i := 0; err == nil && i < len(neighbours); i++ {
+		var found listing
+		var theirs keyHashes
+		if neighbours[i] == p {
+			continue
+		}
+		if found, err = t.list(&buffer.Partition{Hour: neighbours[i]}); err == nil && len(found.moved) > 0 {
+			err = errTableChanged
+		}
+		if err == nil {
+			theirs, err = t.hashKeys(&buffer.Partition{Hour: neighbours[i], Files: found.files})
+		}
+		if slices.ContainsFunc(theirs, own.has) {
+			return true, nil
+		}
+	}
+	return false, err
+}
+
+// keyHashes are the upper halves of keys, in order.
+type keyHashes []uint64
+
+func (k keyHashes) has(hash uint64) bool {
+	_, found := slices.BinarySearch(k, hash)
+	return found
+}
+
+func (t publishedFiles) hashKeys(p *buffer.Partition) (keyHashes, error) {
+	hashes := make(keyHashes, 0, p.Rows())
+	for keys, err := range t.keys(p) {
+		if err != nil {
+			return nil, err
+		}
+		for _, key := range keys {
+			hashes = append(hashes, key.Hi)
+		}
+	}
+	slices.Sort(hashes)
+	return hashes, nil
+}
+
 // confined reports whether a failure in a partition is that partition's alone: the table can still
 // be written, and nothing is wrong with the state.
 func (t publishedFiles) confined(err error) bool {

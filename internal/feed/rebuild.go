@@ -74,8 +74,8 @@ func allOrNothing(err error) error {
 
 func (b *rebuild) run(ctx context.Context) (err error) {
 	// A sidecar goes on buffering rows for these partitions, but what is made again rests on their files.
-	b.held = b.around.Has
-	defer func() { b.held = nil }()
+	b.held, b.rebuilding = b.around.Has, &b.Range
+	defer func() { b.held, b.rebuilding = nil, nil }()
 	b.rebuilt = &Rebuilt{Range: b.Range}
 	if b.known, err = b.buffer.Sources(b.around); err != nil {
 		return err
@@ -127,6 +127,9 @@ func (b *rebuild) remake(ctx context.Context, standIn *replay) error {
 			return err
 		}
 		standIn.buffer.Confine(b.Range)
+		if err := b.shareLosses(standIn.Feed); err != nil {
+			return err
+		}
 		if err := standIn.measure(ctx, b.feeders); err != nil {
 			return err
 		}
@@ -246,7 +249,7 @@ func (b *rebuild) recordPlan() error {
 	}
 	for _, day := range slices.Sorted(maps.Keys(days)) {
 		for _, h := range days[day] {
-			h.PlanRebuild(at)
+			h.Planned, h.Changed, h.Rebuilt = true, at, at
 		}
 		if err := b.stock.write(day, days[day]...); err != nil {
 			return err

@@ -141,28 +141,11 @@ func (b *rebuild) comparePartition(h schema.Hour, remade *Feed) error {
 	return nil
 }
 
-// keyHashes are the upper halves of keys, in order.
-type keyHashes []uint64
-
-func (k keyHashes) has(hash uint64) bool {
-	_, found := slices.BinarySearch(k, hash)
-	return found
-}
-
 func (f *Feed) hashKeys(h schema.Hour) (*buffer.Partition, keyHashes, error) {
 	p, err := f.buffer.Partition(h)
 	if err != nil {
 		return nil, nil, err
 	}
-	hashes := make(keyHashes, 0, p.Rows())
-	for keys, err := range f.stock.files.keys(p) {
-		if err != nil {
-			return nil, nil, err
-		}
-		for _, key := range keys {
-			hashes = append(hashes, key.Hi)
-		}
-	}
-	slices.Sort(hashes)
-	return p, hashes, nil
+	hashes, err := f.stock.files.hashKeys(p)
+	return p, hashes, err
 }

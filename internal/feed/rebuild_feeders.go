@@ -93,3 +93,21 @@ func (b *rebuild) reaches(found *foundDrop, home schema.Hour) bool {
 	return def.PartitionFrom != "" || !now.Dated || now.Period == ingest.DropAt(found.Path).Period ||
 		def.Around(def.Layout().Partition(now.Period.From)).Has(home) && def.Around(def.Layout().Partition(now.Period.To)).Has(home)
 }
+
+// shareLosses keeps a stand-in from giving the range the events that a neighbour has lost.
+func (b *rebuild) shareLosses(standIn *Feed) error {
+	partitions, err := b.buffer.Partitions(b.around)
+	var lost []schema.Hour
+	for _, p := range partitions {
+		if p.Lost > p.WrittenOff && !b.Range.Has(p.Hour) {
+			lost = append(lost, p.Hour)
+		}
+	}
+	if err != nil || len(lost) == 0 {
+		return err
+	}
+	if _, err := standIn.stock.compare(b.around); err != nil {
+		return err
+	}
+	return standIn.buffer.Holdings().LearnLosses(b.buffer, lost)
+}

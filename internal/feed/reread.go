@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"slices"
 
 	"github.com/baler/baler/buffer"
@@ -28,9 +27,6 @@ func (m mender) readAgain(ctx context.Context, plan []*rereading) (paid map[stri
 	}
 	if len(plan) == 0 {
 		return paid, nil
-	}
-	if err := m.buffer.Holdings().Unroute(slices.Sorted(maps.Keys(last))); err != nil {
-		return nil, err
 	}
 	in := &intake{Feed: m.Feed, source: m.landing}
 	w := in.worker()

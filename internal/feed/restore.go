@@ -25,25 +25,41 @@ func (f *Feed) mender() mender { return mender{f, storage.Throttle(f.landingFS, 
 
 func (m mender) mend(ctx context.Context) error {
 	for {
-		due, err := m.buffer.Holdings().Due()
-		if err != nil || len(due)+len(m.stock.strangers) == 0 {
+		due, strangers, err := m.work()
+		if err != nil || len(due)+len(strangers) == 0 {
 			return err
 		}
 		differed := false
-		for _, p := range slices.AppendSeq(slices.Clone(due), maps.Keys(m.stock.strangers)) {
-			// A row that is read again may land a window away, and have its home a window from there.
-			found, err := m.stock.compare(m.def().Layout().Around(p, 2*m.def().Window))
+		for _, p := range slices.Concat(due, strangers) {
+			found, err := m.stock.compare(m.reach(p))
 			if differed = differed || found; err != nil {
 				return err
 			}
 		}
 		if !differed {
-			if err := m.absorbStrangers(ctx); err != nil {
+			if err := m.absorbStrangers(ctx, strangers); err != nil {
 				return err
 			}
 			return m.restore(ctx, due)
 		}
 	}
+}
+
+// reach returns the partitions that mending one may touch: a row that is read again may land a
+// window away, and have its home a window from there.
+func (m mender) reach(p schema.Hour) schema.Range {
+	return m.def().Layout().Around(p, 2*m.def().Window)
+}
+
+// work returns the partitions whose debts are due and those that have strangers, but for any whose
+// rows could not be routed now.
+func (m mender) work() (due, strangers []schema.Hour, err error) {
+	if due, err = m.buffer.Holdings().Due(); err != nil {
+		return nil, nil, err
+	}
+	unknown, err := m.unknown()
+	waits := func(p schema.Hour) bool { return slices.ContainsFunc(unknown, m.reach(p).Overlaps) }
+	return slices.DeleteFunc(due, waits), slices.DeleteFunc(slices.Sorted(maps.Keys(m.stock.strangers)), waits), err
 }
 
 // restore pays what it can of the debts of some partitions, and tells of the rest.
@@ -54,11 +70,18 @@ func (m mender) restore(ctx context.Context, due []schema.Hour) error {
 	}
 	paid := map[string]*buffer.Reread{}
 	if len(indebted) > 0 {
+		if err := m.buffer.Holdings().Unroute(due); err != nil {
+			return err
+		}
 		finder, find, err := m.finderFor(indebted)
 		if err != nil {
 			return err
 		}
-		plan := planRestore(indebted, m.def().KeepFirst, find)
+		places, err := m.buffer.Holdings().Places()
+		if err != nil {
+			return err
+		}
+		plan := planRestore(indebted, m.def().KeepFirst, find, places)
 		if m.setbacks.drops != nil && m.landingIsDown() {
 			return m.setbacks.drops
 		}
@@ -137,6 +160,9 @@ func (m mender) near(partitions []schema.Hour) func(schema.Hour) bool {
 
 // publishReread routes the rows that were read again, and flushes some partitions.
 func (m mender) publishReread(ctx context.Context, wanted func(schema.Hour) bool) error {
+	if _, err := m.compareHomes(); err != nil {
+		return err
+	}
 	backlogs, err := m.routeSome(ctx, true)
 	if err != nil {
 		return err

@@ -23,7 +23,9 @@ type rereading struct {
 //
 // A reading that is made again overrules every later one on a tie, so those are made again too. If one
 // of them is gone, the earlier reading must lose ties instead, and its debt stands.
-func planRestore(indebted []*holdings.Holding, keepFirst bool, find func(holdings.Reading) *foundDrop) (plan []*rereading) {
+//
+// places are those of the readings that have rows in the buffer, among which the plan takes its own.
+func planRestore(indebted []*holdings.Holding, keepFirst bool, find func(holdings.Reading) *foundDrop, places map[string]uint64) (plan []*rereading) {
 	homes := map[string][]schema.Hour{}
 	for _, h := range indebted {
 		wins, needed := true, map[*holdings.Share]bool{}
@@ -33,13 +35,17 @@ func planRestore(indebted []*holdings.Holding, keepFirst bool, find func(holding
 				wins = wins && (keepFirst || !s.Applied || s.Source == "" || find(s.Reading) != nil)
 			}
 		}
-		overruled := false
+		overruled, buffered := false, uint64(0)
 		for _, s := range h.Shares {
 			wins, counts := needed[s]
-			if !counts || !s.InDebt() && !overruled || find(s.Reading) == nil {
+			again, after := counts && (s.InDebt() || overruled) && find(s.Reading) != nil, buffered
+			if s.Waiting > 0 || s.InDebt() && !again {
+				buffered = max(buffered, places[s.Source])
+			}
+			if !again {
 				continue
 			}
-			r := &rereading{foundDrop: find(s.Reading), order: s.Order}
+			r := &rereading{foundDrop: find(s.Reading), order: s.Order, Reread: buffer.Reread{After: after}}
 			if r.foundDrop.Line > s.Line {
 				r.foundDrop = &foundDrop{s.Reading, r.at}
 			}
@@ -51,12 +57,15 @@ func planRestore(indebted []*holdings.Holding, keepFirst bool, find func(holding
 	}
 	slices.SortStableFunc(plan, func(a, b *rereading) int { return cmp.Compare(a.order, b.order) })
 	var joined []*rereading
+	var after uint64
 	for _, r := range plan {
 		if last := len(joined) - 1; last >= 0 && joined[last].Reading == r.Reading {
 			joined[last].Wins = append(joined[last].Wins, r.Wins...)
 		} else {
 			r.Homes, joined = homes[r.Source], append(joined, r)
 		}
+		after = max(after, r.After)
+		joined[len(joined)-1].After = after
 	}
 	return joined
 }

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"os/exec"
 	"path"
 	"path/filepath"
 	"slices"
@@ -182,7 +183,7 @@ func (w *world) checkEvents(events map[string]*eventCopy, status *feed.Status) {
 		demand(!w.left(c.part) || !w.outranks(c, standing) && reported, "the winning copy stands if it is left", "%v is left, and %v stands", c, standing)
 		demand(!w.known(c.part) || reported, "no loss is silent", "%v is lost, and %v stands", c, standing)
 	}
-	inDoubt := slices.ContainsFunc(w.parts, func(p *part) bool { return p.offered && !p.drop.present && !p.safe })
+	inDoubt := slices.ContainsFunc(w.parts, func(p *part) bool { return p.offered && !p.safe && (!p.drop.present || p.loose) })
 	mishap := w.happened["table"] || w.happened["state"]
 	demand(status.Lost == 0 || mishap && (inDoubt || w.happened["stranger"] || w.happened["record"]), "a loss is reported only if something may be lost", "%+v", status.Losses)
 }
@@ -207,6 +208,13 @@ func (w *world) checkAccounts(rows int, s *feed.Status) {
 		if p.loose {
 			most, rejected = most+len(p.drop.parts)*len(p.copies), rejected+len(p.drop.parts)*len(p.rejects)
 		}
+	}
+	if w.anyWasMissing() { // an event may count as lost, and have come back next door where its key was no longer known
+		most += absent
+	}
+	if os.Getenv("DUMP") != "" {
+		out, _ := exec.Command("sh", "-c", "zcat "+w.path("table/.baler/holdings/*")).Output()
+		fmt.Fprintln(w.log, string(out))
 	}
 	copies := int(s.Published + s.Duplicates)
 	demand(least <= copies && copies <= most, "each copy is counted once", "%d copies are counted, and there were %d to %d", copies, least, most)

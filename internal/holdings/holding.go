@@ -147,11 +147,3 @@ func (h *Holding) BySource() map[string]*Share {
 	}
 	return shares
 }
-
-// PlanRebuild makes a holding that another state has built into the plan of a rebuild.
-func (h *Holding) PlanRebuild(at Stamp) {
-	h.Planned, h.Changed, h.Rebuilt = true, at, at
-	for _, s := range h.Shares {
-		s.SeenAt = 0 // so that a reading by the table's own state counts as a second one
-	}
-}

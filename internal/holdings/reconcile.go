@@ -66,6 +66,19 @@ func Inspect(e Evidence) *Holding {
 	return h
 }
 
+// Returned are those of a reconciled holding's files that the table's record has seen go. Their
+// events may have found other homes since.
+func (e Evidence) Returned(h *Holding) []schema.File {
+	recorded := e.recorded()
+	if recorded == nil || recorded.Changed < e.Own.Changed {
+		recorded = &Holding{Files: slices.Concat(cmp.Or(recorded, e.Own).Files, e.Own.Files)}
+	}
+	if !e.OnRecord {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(h.Files), func(f schema.File) bool { return slices.ContainsFunc(recorded.Files, f.Is) })
+}
+
 // present counts those of some files that are in the folder.
 func (e Evidence) present(files []schema.File) (n int) {
 	for _, f := range files {
