@@ -42,15 +42,21 @@ func (s Holdings) MakeDue(partitions []schema.Hour) error {
 	})
 }
 
-// Unroute takes the homes from the rows that wait near some partitions, so that rows which are read
-// again can go ahead of them.
-func (s Holdings) Unroute(partitions []schema.Hour) error {
+// MakeWay takes the homes from the rows that wait near some partitions, so that rows which are read
+// again can go ahead of them. Where a reading that is planned, by source, is to win ties, any of its
+// rows that are in the buffer already lose them from now on.
+func (s Holdings) MakeWay(partitions []schema.Hour, planned map[string]*Reread) error {
 	return s.buffer.update(func(t *txn) {
 		for _, p := range partitions {
 			t.unroute(s.buffer.def.Around(p))
+			for _, share := range t.holding(p).Shares {
+				share.Absorbed = share.Absorbed || planned[share.Source].winsIn(p)
+			}
 		}
 	})
 }
+
+func (r *Reread) winsIn(p schema.Hour) bool { return r != nil && slices.Contains(r.Wins, p) }
 
 // Places returns, by source, the place of each reading's last buffered rows in the order of reading.
 func (s Holdings) Places() (places map[string]uint64, err error) {
@@ -73,8 +79,8 @@ func (s Holdings) Settle(partitions []schema.Hour, paid map[string]*Reread) erro
 			for _, share := range t.holding(p).Shares {
 				reread := paid[share.Source]
 				share.Present = reread != nil && share.InDebt() && slices.Contains(reread.Homes, p)
-				if reread != nil && slices.Contains(reread.Wins, p) {
-					share.Doubted, share.Owed, share.Present, share.Accepted, share.Absorbed = false, 0, false, false, true
+				if reread.winsIn(p) {
+					share.Doubted, share.Owed, share.Present, share.Accepted = false, 0, false, false
 				}
 			}
 		}

@@ -38,7 +38,7 @@ func (t *txn) enter(p *piece) {
 	switch {
 	case p.routed == nil:
 	case from.Reread != nil:
-		p.routed.Outdated = !slices.Contains(from.Reread.Wins, p.home)
+		p.routed.Outdated = !from.Reread.winsIn(p.home)
 	case share.Absorbed && !from.Retried:
 		p.routed.Outdated = true
 	}

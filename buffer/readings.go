@@ -22,15 +22,28 @@ func readingKey(path string, size int64) []byte {
 
 func (t *txn) noteReadings(h *holdings.Holding) {
 	for _, s := range h.Shares {
-		if s.Path == "" || s.Seen >= s.Inherited {
-			continue
-		}
-		past := pastReading{s.Reading, t.now()}
-		t.put(readingBucket, readingKey(s.Path, s.Size), past)
-		if s.Line > 0 {
-			t.put(readingBucket, readingKey("", s.Size), past)
+		if s.Seen < s.Inherited {
+			t.noteReading(s.Reading)
 		}
 	}
+}
+
+func (t *txn) noteReading(r holdings.Reading) {
+	if r.Path != "" {
+		t.put(readingBucket, readingKey(r.Path, r.Size), pastReading{r, t.now()})
+	}
+	if r.Line > 0 {
+		t.put(readingBucket, readingKey("", r.Size), pastReading{r, t.now()})
+	}
+}
+
+// LearnReadings adds to the PastReadings.
+func (s Holdings) LearnReadings(readings []holdings.Reading) error {
+	return s.buffer.update(func(t *txn) {
+		for _, r := range readings {
+			t.noteReading(r)
+		}
+	})
 }
 
 // PastReadings returns the readings that another state may have made of a drop before it grew to

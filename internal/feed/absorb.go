@@ -29,7 +29,7 @@ func (m mender) absorbStrangers(ctx context.Context, partitions []schema.Hour) e
 
 func (m mender) absorb(ctx context.Context, p schema.Hour, files []schema.File) error {
 	// The record must tell of what the partition lacks, in case the buffer is lost meanwhile.
-	if err := cmp.Or(m.stock.record(), m.table.Renew(), m.buffer.Holdings().Unroute([]schema.Hour{p})); err != nil {
+	if err := cmp.Or(m.stock.record(), m.table.Renew(), m.buffer.Holdings().MakeWay([]schema.Hour{p}, nil)); err != nil {
 		return err
 	}
 	for _, file := range files {

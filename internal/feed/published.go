@@ -142,7 +142,7 @@ func (t publishedFiles) setAsideIfDamaged(p schema.Hour, err error) error {
 	}
 	to, err := t.table.SetAside(p, path.Base(damage.Name))
 	if err != nil {
-		return err
+		return fmt.Errorf("%w: %w", damage, err)
 	}
 	t.log.Error("a published file is damaged, and was set aside", "cause", damage, "now_at", to)
 	return errTableChanged

@@ -96,12 +96,15 @@ func (w *worker) readOnce(ctx context.Context, drop ingest.Drop, r *reading) err
 	if w.live && file.Size() != drop.Size {
 		return nil
 	}
+	if w.restores != nil { // it is read from its start, whatever the ledger says
+		known = nil
+	}
 	past, err := w.buffer.Holdings().PastReadings(drop.Path, file.Size())
 	if err != nil {
 		return spoolError{err}
 	}
 	for _, part := range past {
-		if w.restores != nil || known != nil && known.Size >= part.Size {
+		if known != nil && known.Size >= part.Size {
 			continue
 		}
 		if grown, err := startsWith(file, part.Size, part.Source); err != nil {
@@ -122,7 +125,7 @@ func (w *worker) readPart(ctx context.Context, drop ingest.Drop, file storage.Re
 	s := &sink{ctx: ctx, worker: w, reading: r, at: w.env.Now()}
 	r.receipt, r.rejects = &buffer.Receipt{Drop: drop.Path, Restores: w.restores}, 0
 	var from ingest.Mark
-	if known != nil && w.restores == nil {
+	if known != nil {
 		r.receipt.Earlier, s.replaced = known.Content, known.Replaced
 		grown, err := startsWith(file, known.Size, known.Content)
 		if !grown {

@@ -3,6 +3,7 @@ package feed
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -31,6 +32,8 @@ type rebuild struct {
 	// fed has the shares that the range's files then reflected, and unrecorded says that some may have none.
 	fed        []feeder
 	unrecorded bool
+	// began is the highest Seq that the ledger then had.
+	began uint64
 	// fedBy has their sources and paths.
 	fedBy map[string]bool
 	// lock is the hold on the table under which the rebuild began. The area is in its folder.
@@ -52,7 +55,7 @@ func (r *replay) rebuild(ctx context.Context) error {
 	if _, err := r.stock.compare(around); err != nil {
 		return err
 	}
-	if err := r.load(ctx); err != nil {
+	if err := r.load(ctx, r.unreadFeeders); err != nil {
 		return allOrNothing(err)
 	}
 	b := &rebuild{replay: r, lock: r.table, area: r.table.SwapArea(), around: around, outcome: buffer.Rebuild{Range: r.Range}}
@@ -80,12 +83,16 @@ func (b *rebuild) run(ctx context.Context) (err error) {
 	if b.known, err = b.buffer.Sources(b.around); err != nil {
 		return err
 	}
-	if err := b.noteFeeders(); err != nil {
+	err = b.buffer.EachRecord(func(_ string, r *buffer.Record) { b.began = max(b.began, r.Seq) })
+	if err = cmp.Or(err, b.noteFeeders()); err != nil {
 		return err
 	}
 	table := &storage.Overlay{Base: b.tableFS, Changes: b.tableFS, Dir: b.remadeAt("."), Hides: b.hides}
 	if err = os.RemoveAll(b.scratch()); err == nil {
 		err = b.withStandIn(table, slog.New(slog.DiscardHandler), func(standIn *replay) error { return b.remake(ctx, standIn) })
+	}
+	if damage, damaged := errors.AsType[*writer.DamagedError](err); damaged { // a neighbour's file, which no stand-in can move
+		return b.stock.files.setAsideIfDamaged(ingest.DropAt(damage.Name).Period.From, damage)
 	}
 	if err != nil {
 		return err
@@ -127,16 +134,16 @@ func (b *rebuild) remake(ctx context.Context, standIn *replay) error {
 			return err
 		}
 		standIn.buffer.Confine(b.Range)
-		if err := b.shareLosses(standIn.Feed); err != nil {
+		if err := cmp.Or(b.shareReadings(standIn.Feed), b.shareLosses(standIn.Feed)); err != nil {
 			return err
 		}
 		if err := standIn.measure(ctx, b.feeders); err != nil {
 			return err
 		}
-		byTime := b.def().PartitionFrom != ""
+		byTime := false
 		feeders := func(yield func(ingest.Drop, error) bool) {
 			b.feeders(func(drop ingest.Drop, err error) bool {
-				byTime = byTime || err == nil && (!drop.Dated || drop.Period.To-drop.Period.From >= b.def().Layout().Step())
+				byTime = byTime || err == nil && b.placedByTime(drop)
 				return yield(drop, err)
 			})
 		}
@@ -172,7 +179,7 @@ func (b *rebuild) feeders(yield func(ingest.Drop, error) bool) {
 		for drop, err := range found {
 			skip := err == nil && (early == 1) != (byPath && drop.Dated && drop.Period.To < b.Range.From)
 			if err == nil && !skip {
-				skip, err = b.repeatsAnOutsider(drop)
+				skip, err = b.passesOver(drop)
 			}
 			if !skip && !yield(drop, err) {
 				return
@@ -184,10 +191,17 @@ func (b *rebuild) feeders(yield func(ingest.Drop, error) bool) {
 	}
 }
 
-// repeatsAnOutsider reports whether a drop was never read, because another outside the range had
-// its content. The window does not limit that, so the seen-index could not stand in for it.
-func (b *rebuild) repeatsAnOutsider(drop ingest.Drop) (bool, error) {
+// passesOver reports whether a rebuild must leave a drop out.
+//
+// One is a drop whose rows are placed by their time, and that has landed since the rebuild began: the
+// first copy of an event may belong outside the range, where no neighbour has it yet. The other was
+// never read, because a drop outside the range had its content. The window does not limit that, so
+// the seen-index could not stand in for it.
+func (b *rebuild) passesOver(drop ingest.Drop) (bool, error) {
 	record, err := b.buffer.Record(drop.Path)
+	if err == nil && b.placedByTime(drop) && !b.fedBy[drop.Path] && (record == nil || record.Seq > b.began) {
+		return true, nil
+	}
 	if err != nil || record == nil || !record.Repeat || !record.Describes(drop.Entry) || !drop.Dated {
 		return false, err
 	}
@@ -267,4 +281,18 @@ func (b *rebuild) stage(folder string) error {
 
 func (f *Feed) settleRebuild() error {
 	return f.buffer.SettleRebuild(func(p schema.Hour) ([]schema.File, error) { return writer.Files(f.tableFS, f.def().Layout(), p) })
+}
+
+// placedByTime reports whether a drop's rows land by a time of their own, and not by its folder.
+func (r *replay) placedByTime(drop ingest.Drop) bool {
+	return r.def().PartitionFrom != "" || !drop.Dated || drop.Period.To-drop.Period.From >= r.def().Layout().Step()
+}
+
+// unreadFeeders yields the unread drops whose rows may land in the range.
+func (r *replay) unreadFeeders(yield func(ingest.Drop, error) bool) {
+	if r.def().PartitionFrom != "" {
+		r.walker.Walk(schema.Always, r.buffer.Unread)(yield)
+	} else {
+		r.walker.WalkWithUndated(r.Range, r.buffer.Unread)(yield)
+	}
 }

@@ -111,3 +111,15 @@ func (b *rebuild) shareLosses(standIn *Feed) error {
 	}
 	return standIn.buffer.Holdings().LearnLosses(b.buffer, lost)
 }
+
+// shareReadings has a stand-in read a drop that has grown in the parts in which it was first read, so
+// that each keeps its source. A part that ended in mid-line is not made again.
+func (b *rebuild) shareReadings(standIn *Feed) error {
+	var readings []holdings.Reading
+	for _, f := range b.fed {
+		if !f.Cut {
+			readings = append(readings, f.Reading)
+		}
+	}
+	return standIn.buffer.Holdings().LearnReadings(readings)
+}

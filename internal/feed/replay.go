@@ -93,7 +93,7 @@ func (r *replay) run(ctx context.Context) (*Summary, error) {
 		if r.Rebuild {
 			return r.rebuild(ctx)
 		}
-		err := r.load(ctx)
+		err := r.load(ctx, r.walker.Walk(r.Range, r.buffer.Unread))
 		if err != nil && !isSkipped(err) {
 			return err
 		}
@@ -114,9 +114,8 @@ func (r *replay) partitions() schema.Range {
 	return schema.Range{From: r.def().Layout().Partition(r.Range.From), To: r.Range.To}
 }
 
-// load publishes what the range's partitions have lost, and what its unread drops hold.
-func (r *replay) load(ctx context.Context) error {
-	unread := r.walker.Walk(r.Range, r.buffer.Unread)
+// load publishes what the range's partitions have lost, and what some unread drops hold.
+func (r *replay) load(ctx context.Context, unread drops) error {
 	if err := r.measure(ctx, unread); err != nil {
 		return err
 	}

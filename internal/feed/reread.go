@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
 
 	"github.com/baler/baler/buffer"
 	"github.com/baler/baler/ingest"
@@ -14,10 +13,9 @@ import (
 	"github.com/baler/baler/internal/storage"
 )
 
-// readAgain takes some readings into the buffer once more, and routes them. It returns, by source,
-// those that gave all that they once did.
-func (m mender) readAgain(ctx context.Context, plan []*rereading) (paid map[string]*buffer.Reread, err error) {
-	paid = map[string]*buffer.Reread{}
+// readAgain takes some readings into the buffer once more, and routes them. It returns those
+// that gave all that they once did.
+func (m mender) readAgain(ctx context.Context, plan []*rereading) (paid []*rereading, err error) {
 	// last has, for each partition, the place in the plan after which it gets nothing more.
 	last := map[schema.Hour]int{}
 	for i, r := range plan {
@@ -44,8 +42,7 @@ func (m mender) readAgain(ctx context.Context, plan []*rereading) (paid map[stri
 		case err == nil:
 			receipts = append(receipts, receipt)
 			if !r.rejectsOnly && !receipt.Record.Rejected && receipt.Rows() >= r.Rows {
-				wins := slices.Concat(cmp.Or(paid[r.Source], new(buffer.Reread)).Wins, r.Wins)
-				paid[r.Source] = &buffer.Reread{Homes: r.Homes, Wins: wins}
+				paid = append(paid, r)
 			}
 		}
 		if !drifted && w.spool.Size() < in.groupBytes() && i < len(plan)-1 {

@@ -68,11 +68,8 @@ func (m mender) restore(ctx context.Context, due []schema.Hour) error {
 	if err != nil {
 		return err
 	}
-	paid := map[string]*buffer.Reread{}
+	var paid []*rereading
 	if len(indebted) > 0 {
-		if err := m.buffer.Holdings().Unroute(due); err != nil {
-			return err
-		}
 		finder, find, err := m.finderFor(indebted)
 		if err != nil {
 			return err
@@ -85,6 +82,9 @@ func (m mender) restore(ctx context.Context, due []schema.Hour) error {
 		if m.setbacks.drops != nil && m.landingIsDown() {
 			return m.setbacks.drops
 		}
+		if err := m.buffer.Holdings().MakeWay(due, bySource(plan)); err != nil {
+			return err
+		}
 		if len(plan) > 0 {
 			m.log.Info("restoring partitions from their drops", "partitions", len(indebted), "drops", len(plan))
 		}
@@ -92,7 +92,7 @@ func (m mender) restore(ctx context.Context, due []schema.Hour) error {
 			return err
 		}
 	}
-	if err := m.buffer.Holdings().Settle(due, paid); err != nil {
+	if err := m.buffer.Holdings().Settle(due, bySource(paid)); err != nil {
 		return err
 	}
 	if len(paid) > 0 {

@@ -39,7 +39,7 @@ func planRestore(indebted []*holdings.Holding, keepFirst bool, find func(holding
 		for _, s := range h.Shares {
 			wins, counts := needed[s]
 			again, after := counts && (s.InDebt() || overruled) && find(s.Reading) != nil, buffered
-			if s.Waiting > 0 || s.InDebt() && !again {
+			if !again && !s.Absorbed && (s.Waiting > 0 || s.InDebt()) {
 				buffered = max(buffered, places[s.Source])
 			}
 			if !again {
@@ -66,6 +66,16 @@ func planRestore(indebted []*holdings.Holding, keepFirst bool, find func(holding
 		}
 		after = max(after, r.After)
 		joined[len(joined)-1].After = after
+	}
+	return joined
+}
+
+// bySource joins the readings of one drop, which a plan has more than once if partitions differ on their order.
+func bySource(plan []*rereading) map[string]*buffer.Reread {
+	joined := map[string]*buffer.Reread{}
+	for _, r := range plan {
+		wins := slices.Concat(cmp.Or(joined[r.Source], new(buffer.Reread)).Wins, r.Wins)
+		joined[r.Source] = &buffer.Reread{Homes: r.Homes, Wins: wins}
 	}
 	return joined
 }

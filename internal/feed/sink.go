@@ -118,7 +118,7 @@ func (s *sink) keep(entry rejects.Entry) error {
 
 // withdraw takes back the rejects that an earlier reading found from a line on.
 func (s *sink) withdraw(line, count int) {
-	if count > 0 {
+	if count > 0 && s.restores == nil {
 		s.receipt.Rejects -= count
 		s.lines.Add(rejects.Entry{At: s.at, Drop: s.receipt.Drop, Line: line, Withdraws: true})
 	}

@@ -108,8 +108,11 @@ func (w *world) rebuild(r *rand.Rand) string {
 	}
 	w.tell(what)
 	reads := options.Range
-	if w.layout == "daily" {
+	switch w.layout {
+	case "daily":
 		reads = schema.Range{From: reads.From.Day(), To: reads.To.Day() + 23}
+	case "undated", "partition_from":
+		reads = schema.Always
 	}
 	w.read(w.dropsWhere(func(d *drop) bool { return d.present }), false)
 	w.happened["rebuild"] = true

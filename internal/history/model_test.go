@@ -94,7 +94,7 @@ func readBefore(a, b *eventCopy) bool {
 	if a.part.drop == b.part.drop && !a.part.loose && !b.part.loose {
 		return a.row < b.row
 	}
-	return !a.part.loose && a.part.latest.before(b.part.earliest)
+	return !a.part.loose && !a.part.excused && a.part.latest.before(b.part.earliest)
 }
 
 // outranks reports whether one copy wins over another in any order of reading.

@@ -12,6 +12,8 @@ type Reading struct {
 	Line int `json:"line,omitempty"`
 	// Rows counts those that it gave, whatever their home.
 	Rows int `json:"rows,omitempty"`
+	// Cut means that its last line had no end, and may have grown since.
+	Cut bool `json:"cut,omitempty"`
 }
 
 // A Share is the copies of one reading whose home is one partition.
