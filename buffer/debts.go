@@ -58,13 +58,47 @@ func (s Holdings) MakeWay(partitions []schema.Hour, planned map[string]*Reread) 
 
 func (r *Reread) winsIn(p schema.Hour) bool { return r != nil && slices.Contains(r.Wins, p) }
 
-// Places returns, by source, the place of each reading's last buffered rows in the order of reading.
-func (s Holdings) Places() (places map[string]uint64, err error) {
-	places = map[string]uint64{}
-	return places, s.buffer.view(func(t *txn) {
+// A Place is where some buffered rows stand in the order of reading.
+type Place struct {
+	Source string
+	Seq    uint64
+	// Order is that of their share, or 0 if they have never been routed.
+	Order holdings.Stamp
+}
+
+// Places returns those of the buffered rows that have yet to have their turn.
+func (s Holdings) Places() (places []Place, err error) {
+	err = s.buffer.view(func(t *txn) {
+		shares := map[schema.Hour]map[string]*holdings.Share{}
 		for _, seg := range records[segment](t, segmentBucket, nil) {
+			place := Place{Source: seg.Origin.Source, Seq: seg.Seq}
+			if seg.waitsForHome() {
+				if shares[seg.Home] == nil {
+					shares[seg.Home] = t.readHolding(seg.Home).BySource()
+				}
+				share := shares[seg.Home][place.Source]
+				if place.Order = share.Order; share.Absorbed {
+					continue
+				}
+			}
 			if seg.Stage != rejects {
-				places[seg.Origin.Source] = max(places[seg.Origin.Source], seg.Seq)
+				places = append(places, place)
+			}
+		}
+	})
+	return places, err
+}
+
+// NoteRenamed records the paths that some drops have now, by those under which they were read,
+// before they are moved to the archive. homes are the partitions that have shares of them.
+func (s Holdings) NoteRenamed(paths map[string]string, homes []schema.Hour) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	return s.buffer.update(func(t *txn) {
+		for _, p := range homes {
+			for _, share := range t.holding(p).Shares {
+				share.Renamed = cmp.Or(paths[share.Path], share.Renamed)
 			}
 		}
 	})

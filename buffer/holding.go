@@ -56,7 +56,7 @@ func (t *txn) shareOf(p schema.Hour, reading holdings.Reading) *holdings.Share {
 
 // hold enters a segment in the holding that it waits for, or with sign -1 takes it out.
 func (t *txn) hold(s *segment, sign int) {
-	if s.Stage == rejects || s.Stage == unrouted && !s.Returned {
+	if !s.waitsForHome() {
 		return
 	}
 	t.shareOf(s.Home, s.Origin).Waiting += sign * s.Live.count()

@@ -47,6 +47,8 @@ func (r *Record) Describes(e storage.Entry) bool {
 
 type contentRecord struct {
 	Orphaned time.Time `json:"orphaned,omitzero"`
+	// Withdrawn means that a rebuild took the rows away, so they are read again. The rejects stand.
+	Withdrawn bool `json:"withdrawn,omitempty"`
 	// Partitions are those of the drop that first had the content.
 	Partitions []schema.Hour `json:"partitions,omitempty"`
 }
@@ -109,7 +111,10 @@ func (b *Buffer) Forget(drops []string) error {
 
 // Knows reports whether content of this hash has been read.
 func (b *Buffer) Knows(content string) (known bool, err error) {
-	err = b.view(func(t *txn) { known = t.get(contentBucket, []byte(content), nil) })
+	err = b.view(func(t *txn) {
+		var record contentRecord
+		known = t.get(contentBucket, []byte(content), &record) && !record.Withdrawn
+	})
 	return known, err
 }
 
@@ -159,11 +164,11 @@ func (t *txn) pruneContents(present map[string]bool, now time.Time) {
 	for key, record := range records[contentRecord](t, contentBucket, nil) {
 		switch orphaned := !present[string(key)]; {
 		case orphaned && record.Orphaned.IsZero():
-			changed[string(key)] = &contentRecord{now, record.Partitions}
+			record.Orphaned, changed[string(key)] = now, record
 		case orphaned && now.Sub(record.Orphaned).Abs() > contentMemory:
 			changed[string(key)] = nil
 		case !orphaned && !record.Orphaned.IsZero():
-			changed[string(key)] = &contentRecord{Partitions: record.Partitions}
+			record.Orphaned, changed[string(key)] = time.Time{}, record
 		}
 	}
 	for content, record := range changed {

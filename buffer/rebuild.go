@@ -151,6 +151,10 @@ func (t *txn) forget(gone []Source) {
 		t.delete(dropBucket, key)
 	}
 	for _, source := range gone {
-		t.deleteAll(contentBucket, []byte(source))
+		for key, record := range records[contentRecord](t, contentBucket, []byte(source)) {
+			record.Withdrawn = true
+			t.put(contentBucket, key, record)
+			break
+		}
 	}
 }

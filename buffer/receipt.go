@@ -118,7 +118,10 @@ func (t *txn) record(r *Receipt, now time.Time) (taken bool) {
 	// What a part of a drop began, the whole must finish, even if it proves to be known content.
 	finishes := earlier.Rejected || r.Grew != "" && (len(earlier.Partitions) > 0 || earlier.Resume[2] > 0)
 	content, first := []byte(r.Record.Content), new(contentRecord)
-	known := t.get(contentBucket, content, first)
+	known := t.get(contentBucket, content, first) && !first.Withdrawn
+	if first.Withdrawn {
+		r.Rejects, r.Causes = 0, nil
+	}
 	switch {
 	case r.Unchanged:
 	case finishes:

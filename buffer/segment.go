@@ -57,6 +57,10 @@ type segment struct {
 	Restores *schema.Range `json:"restores,omitempty"`
 }
 
+func (s *segment) waitsForHome() bool {
+	return s.Stage != rejects && (s.Stage != unrouted || s.Returned)
+}
+
 func segmentPrefix(s stage, home schema.Hour) []byte {
 	if s == unrouted || s == rejects {
 		return []byte{byte(s)}

@@ -37,14 +37,16 @@ type clearance struct {
 	needed map[string]bool
 	// retired counts, by path and by source, the copies whose partition was removed for good.
 	retired map[string]int
-	// homes has, by source, the partitions that have a share of a drop.
+	// homes has, by source and by path, the partitions that have a share of a drop.
 	homes map[string][]schema.Hour
+	// paths has, by source, the path under which a drop was read.
+	paths map[string]string
 	// unrecorded are the partitions that may lack rows without owing a drop.
 	unrecorded, removed []schema.Hour
 }
 
 func (f *Feed) newClearance() *clearance {
-	return &clearance{mender: f.mender(), needed: map[string]bool{}, retired: map[string]int{}, homes: map[string][]schema.Hour{}}
+	return &clearance{mender: f.mender(), needed: map[string]bool{}, retired: map[string]int{}, homes: map[string][]schema.Hour{}, paths: map[string]string{}}
 }
 
 // spent returns the drops that may go, or up to limit of them, and notes them in the table.
@@ -55,7 +57,7 @@ func (c *clearance) spent(ctx context.Context, limit int) (map[string]*buffer.Re
 	}
 	var claims []proof.Claim
 	for _, drop := range slices.Sorted(maps.Keys(candidates)) {
-		if source := string(candidates[drop].Source()); !c.needed[drop] && !c.needed[source] && len(claims) != limit {
+		if source := string(candidates[drop].Source()); !c.needed[drop] && !c.needed[source] && !c.needed[c.paths[source]] && len(claims) != limit {
 			claims = append(claims, proof.Claim{Path: drop, Homes: c.homes[source]})
 		}
 	}
@@ -64,10 +66,18 @@ func (c *clearance) spent(ctx context.Context, limit int) (map[string]*buffer.Re
 		return nil, err
 	}
 	var landed []schema.Range
-	for _, record := range spent {
+	var homes []schema.Hour
+	renamed := map[string]string{}
+	for drop, record := range spent {
+		if first := c.paths[string(record.Source())]; first != drop && first != "" && c.cfg.Input.AfterPublish == "move" {
+			renamed[first], homes = drop, append(homes, c.homes[first]...)
+		}
 		for _, p := range record.Partitions {
 			landed = append(landed, schema.Range{From: p, To: p + c.def().Layout().Step() - 1})
 		}
+	}
+	if err := c.buffer.Holdings().NoteRenamed(renamed, homes); err != nil {
+		return nil, err
 	}
 	// A baler that has lost the table meanwhile cannot vouch for it.
 	return spent, cmp.Or(c.stock.record(), cleanup.Note(c.tableFS, c.table, landed), c.table.Renew())
@@ -143,11 +153,12 @@ func (c *clearance) surveyPartition(p *buffer.Partition) error {
 	}
 	for _, s := range h.Shares {
 		if held = held || s.Waiting > 0 || s.InDebt() && !s.Accepted && !h.Removed; held {
-			c.needed[s.Source], c.needed[s.Path] = true, true
+			c.needed[s.Source], c.needed[s.Path], c.needed[""] = true, true, false
 		} else if h.Removed {
 			c.retired[s.Source] += s.Copies()
 		}
-		c.homes[s.Source] = append(c.homes[s.Source], p.Hour)
+		c.homes[s.Source], c.homes[s.Path] = append(c.homes[s.Source], p.Hour), append(c.homes[s.Path], p.Hour)
+		c.paths[s.Source] = s.Path
 	}
 	return nil
 }

@@ -24,7 +24,9 @@ type dropFinder struct {
 	paths  map[string][]string
 	// grown has the readings of each path.
 	grown map[string][]holdings.Reading
-	found map[string]*foundDrop
+	// renamed has the later paths of drops that were archived under those.
+	renamed map[string]string
+	found   map[string]*foundDrop
 	// rowless are the drops that gave nothing but rejects, if anything.
 	rowless []string
 }
@@ -40,10 +42,13 @@ type foundDrop struct {
 func newDropFinder(landing storage.FS, state *buffer.Buffer, shares []*holdings.Share) (*dropFinder, error) {
 	f := &dropFinder{
 		landing: landing, ledger: map[string]*buffer.Record{}, paths: map[string][]string{},
-		grown: map[string][]holdings.Reading{}, found: map[string]*foundDrop{},
+		grown: map[string][]holdings.Reading{}, renamed: map[string]string{}, found: map[string]*foundDrop{},
 	}
 	wanted := map[string]bool{}
 	for _, s := range shares {
+		if s.Renamed != "" {
+			f.renamed[s.Source] = s.Renamed
+		}
 		if !wanted[s.Source] {
 			wanted[s.Source], f.grown[s.Path] = true, append(f.grown[s.Path], s.Reading)
 		}
@@ -72,7 +77,7 @@ func (f *dropFinder) find(r holdings.Reading) (*foundDrop, error) {
 	}
 	found, err := f.findAmong(places, r)
 	if found == nil && err == nil && f.archive != nil && r.Path != "" {
-		found, err = f.findAmong(f.archive.Archived(r.Path), r)
+		found, err = f.findAmong(f.archive.Archived(cmp.Or(f.renamed[r.Source], r.Path)), r)
 	}
 	if err == nil {
 		f.found[r.Source] = found

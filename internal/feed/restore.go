@@ -74,17 +74,18 @@ func (m mender) restore(ctx context.Context, due []schema.Hour) error {
 		if err != nil {
 			return err
 		}
-		places, err := m.buffer.Holdings().Places()
-		if err != nil {
-			return err
-		}
-		plan := planRestore(indebted, m.def().KeepFirst, find, places)
+		plan := planRestore(indebted, m.def().KeepFirst, find)
 		if m.setbacks.drops != nil && m.landingIsDown() {
 			return m.setbacks.drops
 		}
 		if err := m.buffer.Holdings().MakeWay(due, bySource(plan)); err != nil {
 			return err
 		}
+		places, err := m.buffer.Holdings().Places()
+		if err != nil {
+			return err
+		}
+		placeAmong(places, plan, indebted)
 		if len(plan) > 0 {
 			m.log.Info("restoring partitions from their drops", "partitions", len(indebted), "drops", len(plan))
 		}

@@ -2,6 +2,7 @@ package feed
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/baler/baler/buffer"
@@ -23,9 +24,7 @@ type rereading struct {
 //
 // A reading that is made again overrules every later one on a tie, so those are made again too. If one
 // of them is gone, the earlier reading must lose ties instead, and its debt stands.
-//
-// places are those of the readings that have rows in the buffer, among which the plan takes its own.
-func planRestore(indebted []*holdings.Holding, keepFirst bool, find func(holdings.Reading) *foundDrop, places map[string]uint64) (plan []*rereading) {
+func planRestore(indebted []*holdings.Holding, keepFirst bool, find func(holdings.Reading) *foundDrop) (plan []*rereading) {
 	homes := map[string][]schema.Hour{}
 	for _, h := range indebted {
 		wins, needed := true, map[*holdings.Share]bool{}
@@ -35,17 +34,13 @@ func planRestore(indebted []*holdings.Holding, keepFirst bool, find func(holding
 				wins = wins && (keepFirst || !s.Applied || s.Source == "" || find(s.Reading) != nil)
 			}
 		}
-		overruled, buffered := false, uint64(0)
+		overruled := false
 		for _, s := range h.Shares {
 			wins, counts := needed[s]
-			again, after := counts && (s.InDebt() || overruled) && find(s.Reading) != nil, buffered
-			if !again && !s.Absorbed && (s.Waiting > 0 || s.InDebt()) {
-				buffered = max(buffered, places[s.Source])
-			}
-			if !again {
+			if !counts || !s.InDebt() && !overruled || find(s.Reading) == nil {
 				continue
 			}
-			r := &rereading{foundDrop: find(s.Reading), order: s.Order, Reread: buffer.Reread{After: after}}
+			r := &rereading{foundDrop: find(s.Reading), order: s.Order}
 			if r.foundDrop.Line > s.Line {
 				r.foundDrop = &foundDrop{s.Reading, r.at}
 			}
@@ -57,17 +52,42 @@ func planRestore(indebted []*holdings.Holding, keepFirst bool, find func(holding
 	}
 	slices.SortStableFunc(plan, func(a, b *rereading) int { return cmp.Compare(a.order, b.order) })
 	var joined []*rereading
-	var after uint64
 	for _, r := range plan {
 		if last := len(joined) - 1; last >= 0 && joined[last].Reading == r.Reading {
 			joined[last].Wins = append(joined[last].Wins, r.Wins...)
 		} else {
 			r.Homes, joined = homes[r.Source], append(joined, r)
 		}
-		after = max(after, r.After)
-		joined[len(joined)-1].After = after
 	}
 	return joined
+}
+
+// placeAmong puts each reading of a plan behind the buffered rows that were first read before it or with it.
+func placeAmong(places []buffer.Place, plan []*rereading, indebted []*holdings.Holding) {
+	orders, planned := map[string]holdings.Stamp{}, bySource(plan)
+	for _, h := range indebted {
+		for _, s := range h.Shares {
+			if s.InDebt() && !s.Absorbed && planned[s.Source] == nil { // its rows may be in a state from a backup
+				orders[s.Source] = s.Order
+			}
+		}
+	}
+	own := map[string]uint64{}
+	for i, p := range places {
+		if p.Order != 0 {
+			own[p.Source] = max(own[p.Source], p.Seq)
+		}
+		places[i].Order = cmp.Or(p.Order, orders[p.Source], math.MaxInt64)
+	}
+	slices.SortFunc(places, func(a, b buffer.Place) int { return cmp.Compare(a.Order, b.Order) })
+	var after uint64
+	for _, r := range plan {
+		for ; len(places) > 0 && places[0].Order < r.order; places = places[1:] {
+			after = max(after, places[0].Seq)
+		}
+		after = max(after, own[r.Source])
+		r.After = after
+	}
 }
 
 // bySource joins the readings of one drop, which a plan has more than once if partitions differ on their order.

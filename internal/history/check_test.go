@@ -160,6 +160,7 @@ func (w *world) finish() {
 	demand(len(status.Blocked) == 0 && len(w.damagedFiles()) == 0, "the table is sound in the end", "%v", status.Blocked)
 	events := w.events(rows)
 	w.checkNothingIsTakenAway(events)
+	w.dump()
 	w.checkEvents(events, status)
 	w.checkAccounts(len(rows), status)
 	w.checkVerify(status)
@@ -212,10 +213,6 @@ func (w *world) checkAccounts(rows int, s *feed.Status) {
 	if w.anyWasMissing() { // an event may count as lost, and have come back next door where its key was no longer known
 		most += absent
 	}
-	if os.Getenv("DUMP") != "" {
-		out, _ := exec.Command("sh", "-c", "zcat "+w.path("table/.baler/holdings/*")).Output()
-		fmt.Fprintln(w.log, string(out))
-	}
 	copies := int(s.Published + s.Duplicates)
 	demand(least <= copies && copies <= most, "each copy is counted once", "%d copies are counted, and there were %d to %d", copies, least, most)
 	sure := !w.happened["state"] && least == most
@@ -230,4 +227,11 @@ func (w *world) checkVerify(status *feed.Status) {
 	demand(err == nil, "a command works", "verify: %v", err)
 	demand(before == w.contents("table", "state", "landing"), "verify changes nothing", "")
 	demand(report.Total.Mismatches[verify.Lost] == int64(status.Lost), "verify tells of each loss", "%v, and status has %v", report.Total.Mismatches, status.Losses)
+}
+
+func (w *world) dump() {
+	if os.Getenv("DUMP") != "" {
+		out, _ := exec.Command("sh", "-c", "zcat "+w.path("table/.baler/holdings/*")).Output()
+		fmt.Fprintln(w.log, string(out))
+	}
 }

@@ -179,9 +179,9 @@ func (m *model) giveUp(safeToo bool) {
 	}
 }
 
-// anyGone reports whether baler may have read a part whose drop is not in the landing area.
+// anyGone reports whether baler may have read a part whose drop is not in the landing area, or cannot be told there.
 func (m *model) anyGone() bool {
-	return slices.ContainsFunc(m.parts, func(p *part) bool { return p.offered && !p.drop.present })
+	return slices.ContainsFunc(m.parts, func(p *part) bool { return p.offered && (!p.drop.present || p.loose) })
 }
 
 func (m *model) dropsWhere(wanted func(*drop) bool) []*drop {

@@ -187,7 +187,7 @@ func (e Evidence) combine(base, other *Holding) *Holding {
 		case o.Applied && !s.Absorbed && (o.Owed < s.Owed || o.Copies() > s.Copies()):
 			s.Doubted, s.Owed = true, o.Owed
 		}
-		s.Inherited, s.First = max(s.Inherited, o.Inherited), s.First || o.First
+		s.Inherited, s.First, s.Renamed = max(s.Inherited, o.Inherited), s.First || o.First, cmp.Or(s.Renamed, o.Renamed)
 		s.Accepted = s.InDebt() && (s.Accepted || o.Accepted)
 	}
 	slices.SortStableFunc(h.Shares, func(a, b *Share) int { return cmp.Compare(a.Order, b.Order) })

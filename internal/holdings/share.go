@@ -19,6 +19,8 @@ type Reading struct {
 // A Share is the copies of one reading whose home is one partition.
 type Share struct {
 	Reading
+	// Renamed is the path that the drop had when it was moved to the archive, if that was another.
+	Renamed string `json:"renamed,omitempty"`
 	// Order is the reading's place among the others, which decides ties.
 	Order Stamp `json:"order"`
 	// First means that it gave the partition an event, and not only retries.
