@@ -14,10 +14,11 @@ type Reread struct {
 	// After is the place of the last buffered rows that were first read before them, or 0. They go
 	// ahead of all the rest.
 	After uint64 `json:"after,omitempty"`
-	// Homes are the partitions that they are read for. A row whose event is found nowhere goes to
-	// one of them.
+	// Order is that of their reading. It is 0 for the rows of a file.
+	Order holdings.Stamp `json:"order,omitempty"`
+	// Homes are the partitions that they are read for.
 	Homes []schema.Hour `json:"homes,omitempty"`
-	// Wins are those of the Homes in which they win a tie. Elsewhere they lose it.
+	// Wins are those of the Homes in which they win a tie.
 	Wins []schema.Hour `json:"wins,omitempty"`
 }
 

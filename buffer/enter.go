@@ -1,6 +1,7 @@
 package buffer
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/baler/baler/internal/holdings"
@@ -38,10 +39,21 @@ func (t *txn) enter(p *piece) {
 	switch {
 	case p.routed == nil:
 	case from.Reread != nil:
-		p.routed.Outdated = !from.Reread.winsIn(p.home)
+		p.routed.Outdated = !from.Reread.winsIn(p.home) && !takesItsTurn(h.Holding, share, from.Reread)
 	case share.Absorbed && !from.Retried:
 		p.routed.Outdated = true
 	}
+}
+
+// takesItsTurn reports whether rows that are read again win ties in a partition that they were not
+// read for. They do if their event has moved here, and no later drop has had its turn here yet.
+func takesItsTurn(h *holdings.Holding, share *holdings.Share, r *Reread) bool {
+	if r.Order == 0 || share.Applied || share.Absorbed || slices.Contains(r.Homes, h.Partition) {
+		return false
+	}
+	share.Order = min(share.Order, r.Order)
+	slices.SortStableFunc(h.Shares, func(a, b *holdings.Share) int { return cmp.Compare(a.Order, b.Order) })
+	return !slices.ContainsFunc(h.Shares, func(s *holdings.Share) bool { return s.Applied && s.Order > share.Order })
 }
 
 // count enters n of a segment's rows in a share's tally, and reports whether it had them already.

@@ -1,6 +1,7 @@
 package buffer
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/baler/baler/internal/schema"
@@ -15,6 +16,8 @@ type mending struct {
 	// lost are the partitions in the window that have lost events, and formerHomes says which of them had a key.
 	lost        map[schema.Hour]*Partition
 	formerHomes map[schema.Key][]schema.Hour
+	// unkeyed has, by source, those of them that have a share of it and do not know their lost keys.
+	unkeyed map[string][]schema.Hour
 }
 
 // newMending returns nil if there is nothing to revise, as is usual.
@@ -25,12 +28,22 @@ func (r *routing) newMending() (*mending, error) {
 	if err != nil || len(partitions) == 0 && !again && r.confined == nil {
 		return nil, err
 	}
-	m := &mending{confined: r.confined, lost: map[schema.Hour]*Partition{}, formerHomes: map[schema.Key][]schema.Hour{}}
+	m := &mending{confined: r.confined, lost: map[schema.Hour]*Partition{}, formerHomes: map[schema.Key][]schema.Hour{}, unkeyed: map[string][]schema.Hour{}}
 	for _, s := range r.segments {
 		m.segments = append(m.segments, slices.Repeat([]*segment{s}, s.Live.count())...)
 	}
-	for _, p := range partitions {
-		m.lost[p.Hour] = p
+	err = r.view(func(t *txn) {
+		for _, p := range partitions {
+			m.lost[p.Hour] = p
+			if key, _ := t.bucket(lostBucket).Cursor().Seek(hourKey(p.Hour)); again && !bytes.HasPrefix(key, hourKey(p.Hour)) {
+				for _, s := range t.readHolding(p.Hour).Shares {
+					m.unkeyed[s.Source] = append(m.unkeyed[s.Source], p.Hour)
+				}
+			}
+		}
+	})
+	if err != nil {
+		return nil, err
 	}
 	hits, err := r.hits(lostBucket, partitions)
 	for _, hit := range hits {
@@ -64,8 +77,8 @@ func (m *mending) findHome(f fate, key schema.Key, s *segment, window schema.Ran
 	if !found && s.Returned && !s.WereNew && m.lost[s.Home] != nil {
 		home, found = s.Home, true
 	}
-	if !found && s.Reread != nil && !slices.Contains(s.Reread.Homes, f.home) && !m.removed(f.home) {
-		home, found = first(slices.DeleteFunc(slices.Clone(s.Reread.Homes), func(p schema.Hour) bool { return m.lost[p] == nil }))
+	if !found && s.Reread != nil && s.Origin.Source != "" && !slices.Contains(s.Reread.Homes, f.home) && !m.removed(f.home) {
+		home, found = first(m.unkeyed[s.Origin.Source])
 	}
 	switch {
 	case found && m.removed(home):

@@ -14,7 +14,6 @@ import (
 type rereading struct {
 	*foundDrop
 	buffer.Reread
-	order holdings.Stamp
 	// rejectsOnly leaves its rows out.
 	rejectsOnly bool
 }
@@ -40,7 +39,7 @@ func planRestore(indebted []*holdings.Holding, keepFirst bool, find func(holding
 			if !counts || !s.InDebt() && !overruled || find(s.Reading) == nil {
 				continue
 			}
-			r := &rereading{foundDrop: find(s.Reading), order: s.Order}
+			r := &rereading{foundDrop: find(s.Reading), Reread: buffer.Reread{Order: s.Order}}
 			if r.foundDrop.Line > s.Line {
 				r.foundDrop = &foundDrop{s.Reading, r.at}
 			}
@@ -50,7 +49,7 @@ func planRestore(indebted []*holdings.Holding, keepFirst bool, find func(holding
 			plan, homes[s.Source] = append(plan, r), append(homes[s.Source], h.Partition)
 		}
 	}
-	slices.SortStableFunc(plan, func(a, b *rereading) int { return cmp.Compare(a.order, b.order) })
+	slices.SortStableFunc(plan, func(a, b *rereading) int { return cmp.Compare(a.Order, b.Order) })
 	var joined []*rereading
 	for _, r := range plan {
 		if last := len(joined) - 1; last >= 0 && joined[last].Reading == r.Reading {
@@ -82,7 +81,7 @@ func placeAmong(places []buffer.Place, plan []*rereading, indebted []*holdings.H
 	slices.SortFunc(places, func(a, b buffer.Place) int { return cmp.Compare(a.Order, b.Order) })
 	var after uint64
 	for _, r := range plan {
-		for ; len(places) > 0 && places[0].Order < r.order; places = places[1:] {
+		for ; len(places) > 0 && places[0].Order < r.Order; places = places[1:] {
 			after = max(after, places[0].Seq)
 		}
 		after = max(after, own[r.Source])

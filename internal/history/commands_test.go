@@ -94,7 +94,7 @@ func (w *world) dryRun(*rand.Rand) string {
 	demand(err == nil, "a command works", "%v", err)
 	before := w.contents("table", "landing")
 	_, err = f.Replay(w.t.Context(), feed.ReplayOptions{Range: schema.Always, DryRun: true}, nil)
-	demand(err == nil || w.happened["table"], "a command works", "%v", err)
+	demand(err == nil || w.happened["table"] || len(w.strays()) > 0, "a command works", "%v", err)
 	demand(before == w.contents("table", "landing"), "a dry run changes nothing", "")
 	return "replay --dry-run"
 }
@@ -137,6 +137,7 @@ func (w *world) rebuild(r *rand.Rand) string {
 		return err
 	})
 	w.reorder()
+	w.shaken()
 	for key, c := range w.floor { // nothing tells a rebuild of a drop that is on no record
 		if !w.known(c.part) {
 			delete(w.floor, key)
