@@ -26,7 +26,7 @@ func (t *txn) enter(p *piece) {
 	h, share := t.holding(p.home), t.shareOf(p.home, from.Origin)
 	known := count(share, from, n) || back || p.recovers || from.Reread != nil
 	share.First = share.First || p.stage == newEvents && !p.recovers
-	share.Applied = share.Applied || p.routed == nil // under keep: first a retry has no more to do
+	share.Applied = share.Applied || p.routed == nil && !from.ofFile() // under keep: first a retry has no more to do
 	if !back && from.Reread == nil && !share.Absorbed {
 		share.Owed = max(0, share.Owed-n)
 	}

@@ -77,7 +77,7 @@ func (m *mending) findHome(f fate, key schema.Key, s *segment, window schema.Ran
 	if !found && s.Returned && !s.WereNew && m.lost[s.Home] != nil {
 		home, found = s.Home, true
 	}
-	if !found && s.Reread != nil && s.Origin.Source != "" && !slices.Contains(s.Reread.Homes, f.home) && !m.removed(f.home) {
+	if !found && s.Reread != nil && !s.ofFile() && !slices.Contains(s.Reread.Homes, f.home) && !m.removed(f.home) {
 		home, found = first(m.unkeyed[s.Origin.Source])
 	}
 	switch {

@@ -116,7 +116,7 @@ func (t *txn) record(r *Receipt, now time.Time) (taken bool) {
 		return false // another reading has overtaken this one
 	}
 	// What a part of a drop began, the whole must finish, even if it proves to be known content.
-	finishes := earlier.Rejected || r.Grew != "" && (len(earlier.Partitions) > 0 || earlier.Resume[2] > 0)
+	finishes := earlier.Rejected || r.Grew != "" && !earlier.Repeat && (len(earlier.Partitions) > 0 || earlier.Resume[2] > 0)
 	content, first := []byte(r.Record.Content), new(contentRecord)
 	known := t.get(contentBucket, content, first) && !first.Withdrawn
 	if first.Withdrawn {

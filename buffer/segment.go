@@ -61,6 +61,8 @@ func (s *segment) waitsForHome() bool {
 	return s.Stage != rejects && (s.Stage != unrouted || s.Returned)
 }
 
+func (s *segment) ofFile() bool { return s.Reread != nil && s.Origin.Source == "" }
+
 func segmentPrefix(s stage, home schema.Hour) []byte {
 	if s == unrouted || s == rejects {
 		return []byte{byte(s)}
@@ -96,8 +98,10 @@ func (t *txn) removeSegment(s *segment) {
 
 // keepRows narrows a stored segment to some of its rows, since the files now reflect the others.
 func (t *txn) keepRows(s *segment, live spans) {
-	if live.count() < s.Live.count() {
-		t.shareOf(s.Home, s.Origin).Applied = true
+	share := t.shareOf(s.Home, s.Origin)
+	// The rows of a file that have changed nothing leave no trace, since no drop could pay for them.
+	if live.count() < s.Live.count() && (!s.ofFile() || t.holding(s.Home).Changed > share.Order) {
+		share.Applied = true
 	}
 	t.removeSegment(s)
 	if narrowed := *s; len(live) > 0 {

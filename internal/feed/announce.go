@@ -29,12 +29,25 @@ func (f *Feed) announce(ctx context.Context, complete schema.Range) error {
 	if err != nil {
 		return err
 	}
+	backlogs, err := f.buffer.Backlogs()
+	if err != nil {
+		return err
+	}
+	waiting := map[schema.Hour]buffer.Backlog{}
+	for _, b := range backlogs {
+		waiting[b.Partition] = b
+	}
 	var sealed, changed []schema.Hour
 	for _, p := range partitions {
+		if _, waits := waiting[p.Hour]; p.Blocked.Unwritable != "" && !waits && p.Sealed && f.setbacks.causes[p.Hour] == nil {
+			if err := f.confine(p.Hour, nil); err != nil { // nothing is left to write there
+				return err
+			}
+		}
 		if len(p.Files) == 0 && !p.Emptied {
 			continue
 		}
-		if !p.Sealed && p.Loss.Size() == 0 && complete.Has(p.Hour) && complete.Has(p.Hour+f.def().Layout().Step()-1) {
+		if !p.Sealed && p.Loss.Size() == 0 && waiting[p.Hour].Rows() == 0 && complete.Has(p.Hour) && complete.Has(p.Hour+f.def().Layout().Step()-1) {
 			blocked, err := f.holdsBack(p.Hour)
 			if err == nil && !blocked {
 				err, sealed = f.confine(p.Hour, f.seal(p.Hour)), append(sealed, p.Hour)
@@ -114,12 +127,16 @@ func (f *Feed) completeThrough() (through, sealable schema.Hour, err error) {
 		open = min(open, unread)
 	}
 	through, sealable = layout.Partition(open)-1, layout.Partition(open)-1
+	unknown, err := f.unknown()
+	if err != nil {
+		return 0, 0, err
+	}
 	backlogs, err := f.buffer.Backlogs()
 	for _, b := range backlogs {
 		if b.Rows() > 0 {
 			through = min(through, b.Partition-1)
 		}
-		if b.Rows() > 0 && (b.Unrouted > 0 || f.setbacks.causes[b.Partition] == nil) {
+		if b.Rows() > 0 && f.setbacks.causes[b.Partition] == nil && !slices.ContainsFunc(unknown, f.def().Around(b.Partition).Overlaps) {
 			sealable = min(sealable, b.Partition-1)
 		}
 	}

@@ -56,7 +56,13 @@ func (f *Feed) attempt(work func() error) (err error) {
 // block keeps a partition's failure in sight, until it can be written again.
 func (f *Feed) block(failure *partitionError) error {
 	f.tasks[blockedTask(failure.partition)] = f.env.Now()
-	return f.buffer.Mark([]schema.Hour{failure.partition}, func(p *buffer.Partition) { p.Blocked.Unwritable = failure.Error() })
+	return f.buffer.Mark([]schema.Hour{failure.partition}, func(p *buffer.Partition) {
+		if failure.unreadable {
+			p.Blocked.Unreadable = failure.Error()
+		} else {
+			p.Blocked.Unwritable = failure.Error()
+		}
+	})
 }
 
 func blockedTask(p schema.Hour) string { return "write " + p.String() }

@@ -2,7 +2,6 @@ package feed_test
 
 import (
 	"archive/zip"
-	"bytes"
 	"encoding/binary"
 	"encoding/json"
 	"flag"
@@ -10,6 +9,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -108,8 +109,11 @@ func TestWhatEveryReleaseStoredOpensWhole(t *testing.T) {
 	}
 }
 
+var storedVersion = regexp.MustCompile(`("version":|\.v)[12]\b`)
+
 func nextVersion(text []byte) []byte {
-	return bytes.Replace(bytes.Replace(text, []byte(`"version":1`), []byte(`"version":9`), 1), []byte(".v1."), []byte(".v9."), 1)
+	at := storedVersion.FindIndex(text)
+	return slices.Concat(text[:at[1]-1], []byte("9"), text[at[1]:])
 }
 
 func advanceState(t *testing.T, name string) {
@@ -126,16 +130,20 @@ func advanceState(t *testing.T, name string) {
 
 func TestANewerFormatIsRefusedUntouched(t *testing.T) {
 	edit := func(t *testing.T, name string) { rewrite(t, name, nextVersion) }
+	rename := func(t *testing.T, name string) {
+		require.NoError(t, os.Rename(name, string(nextVersion([]byte(name)))))
+	}
 	for pattern, advance := range map[string]func(*testing.T, string){
 		"state/*/state.db":        advanceState,
 		"table/.baler/table.json": edit,
 		"table/dt=*/*/*.parquet":  edit,
-		"table/.baler/rejects/*": func(t *testing.T, name string) {
-			require.NoError(t, os.Rename(name, string(nextVersion([]byte(name)))))
-		},
+		"table/.baler/rejects/*":  rename,
+		"table/.baler/holdings/*": rename,
 	} {
 		t.Run(pattern, func(t *testing.T) {
 			r, want := openFixture(t, testenv.Project("testdata/formats/1.zip"))
+			r.Flush()
+			require.NoError(t, r.Close())
 			names, _ := filepath.Glob(filepath.Join(r.Dir, pattern))
 			advance(t, names[0])
 			r.Land(want.Rest...)

@@ -28,7 +28,7 @@ func (b *rebuild) noteFeeders() error {
 	}
 	b.fedBy = map[string]bool{}
 	for _, p := range partitions {
-		if cause := p.Blocked.Cause(); p.Blocked.Unreadable != "" || cause != "" && b.Range.Has(p.Hour) {
+		if cause := p.Blocked.Cause(); p.Blocked.Unreadable != "" || (p.Blocked.Foreign != "" || b.setbacks.causes[p.Hour] != nil) && b.Range.Has(p.Hour) {
 			return fmt.Errorf("%s is held back, so no row was taken away: %s", b.def().Layout().Dir(p.Hour), cause)
 		}
 		if !b.Range.Has(p.Hour) || p.Removed {

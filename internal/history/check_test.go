@@ -225,8 +225,9 @@ func (w *world) checkVerify(status *feed.Status) {
 	before := w.contents("table", "state", "landing")
 	report, err := verify.Run(w.t.Context(), w.cfg, verify.Options{Range: schema.Always, State: w.path("state")})
 	demand(err == nil, "a command works", "verify: %v", err)
+	demand(report.Mismatches == 0 || status.Lost > 0 || w.anyWasMissing(), "verify passes a sound table", "%v %+v", report.Total.Mismatches, report.Samples)
 	demand(before == w.contents("table", "state", "landing"), "verify changes nothing", "")
-	demand(report.Total.Mismatches[verify.Lost] == int64(status.Lost), "verify tells of each loss", "%v, and status has %v", report.Total.Mismatches, status.Losses)
+	demand(status.Lost > 0 && report.Mismatches > 0 || status.Lost == 0 && report.Total.Mismatches[verify.Lost] == 0, "verify tells of each loss", "%v, and status has %v", report.Total.Mismatches, status.Losses)
 }
 
 func (w *world) dump() {

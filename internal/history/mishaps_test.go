@@ -165,7 +165,7 @@ func (w *world) removePartition(r *rand.Rand) string {
 	return w.withFile(r, w.path("table"), "removal", func(name string) string {
 		must(os.RemoveAll(w.path("table", path.Dir(name))))
 		for _, p := range w.parts { // the partition stays away until a replay, and retries may go ahead meanwhile
-			p.wasMissing = p.wasMissing || p.offered && w.winner == "first"
+			p.wasMissing = p.wasMissing || p.offered && w.settings.winner == "first"
 		}
 		return "remove"
 	})

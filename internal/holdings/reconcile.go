@@ -3,6 +3,7 @@ package holdings
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/baler/baler/internal/schema"
 )
@@ -35,6 +36,9 @@ func Reconcile(e Evidence) (h *Holding, strangers []schema.File) {
 		h = e.combine(intact.seenFrom(h), h)
 	}
 	if !e.OnRecord && h.Changed == 0 && e.present(h.Files) < len(e.Files) {
+		if lastWritten(e.Files) < lastWritten(h.Files) { // as in a table of version 1 from a backup
+			h.doubt()
+		}
 		h.Take(e.Files)
 	}
 	strangers = h.keep(e.Files)
@@ -219,8 +223,8 @@ func (h *Holding) keep(listed []schema.File) (strangers []schema.File) {
 			h.Intact = h.clone()
 		}
 		h.Events = max(h.Events, h.Published()+h.Buffered)
+		h.doubt()
 		for _, s := range h.Shares {
-			s.Doubted, s.Present = s.Doubted || s.Applied, false
 			s.Applied = s.Applied && len(listed) > 0
 			s.Absorbed = s.Absorbed && s.Applied
 		}
@@ -229,14 +233,29 @@ func (h *Holding) keep(listed []schema.File) (strangers []schema.File) {
 	return strangers
 }
 
-// Take makes some files the holding's, with nothing known of what they reflect. Only files that are
-// older, or have fewer rows, then show a loss.
+// Take makes some files the holding's, with nothing known of what they reflect. Only a lack of rows
+// then shows a loss.
 func (h *Holding) Take(files []schema.File) {
-	older := len(files) == 0 || len(h.Files) > 0 && files[len(files)-1].Name < h.Files[len(h.Files)-1].Name // names sort by time
 	had := h.Published()
 	h.Files, h.Unrecorded = files, true
-	h.Events = max(h.Events, h.Published())
-	for _, s := range h.Shares {
-		s.Doubted = s.Doubted || s.Applied && (older || h.Published() < had)
+	if h.Events = max(h.Events, h.Published()); h.Published() < had {
+		h.doubt()
 	}
+}
+
+// doubt has every drop that the files reflected read again.
+func (h *Holding) doubt() {
+	for _, s := range h.Shares {
+		s.Doubted, s.Present = s.Doubted || s.Applied, false
+	}
+}
+
+// lastWritten returns the time in the latest of some files' names, as text that sorts.
+func lastWritten(files []schema.File) (latest string) {
+	for _, f := range files {
+		if parts := strings.Split(f.Name, "-"); len(parts) == 3 {
+			latest = max(latest, parts[1])
+		}
+	}
+	return latest
 }

@@ -85,6 +85,7 @@ func TestTheGridTellsEachPartitionsHealth(t *testing.T) {
 	r.at(7)
 	r.Replay()
 	require.NoError(t, r.Table.RemoveAll(r.Files()[len(r.Files())-1].Path))
+	require.NoError(t, r.Landing.RemoveAll("dt=2024-03-02/hour=03"))
 	r.drop(7, 1, 0)
 	r.Pass()
 

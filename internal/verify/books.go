@@ -23,8 +23,9 @@ type books struct {
 	hourly  bool
 	periods map[schema.Hour]*ledger
 	// total has, until the report, only what is not the sum of the periods.
-	total   *ledger
-	samples map[Kind][]*sample
+	total    *ledger
+	samples  map[Kind][]*sample
+	findings map[schema.Hour]*findings
 	// events numbers the event in hand, so that a ledger can tell its first copy of a key.
 	events int64
 
@@ -36,6 +37,9 @@ type books struct {
 	stateless string
 }
 
+// findings count an hour's rows in the table, its missing events, and its mismatches of any kind.
+type findings struct{ rows, missing, mismatches int }
+
 // A ledger is the figures of one period.
 type ledger struct {
 	landed, winners, table tally
@@ -44,7 +48,7 @@ type ledger struct {
 }
 
 func newBooks(c carried, hourly bool) *books {
-	b := &books{carried: c, hourly: hourly, periods: map[schema.Hour]*ledger{}, samples: map[Kind][]*sample{}, warnings: []string{}}
+	b := &books{carried: c, hourly: hourly, periods: map[schema.Hour]*ledger{}, samples: map[Kind][]*sample{}, findings: map[schema.Hour]*findings{}, warnings: []string{}}
 	b.total = b.newLedger()
 	return b
 }
@@ -70,6 +74,13 @@ func (b *books) period(h schema.Hour) *ledger {
 	return l
 }
 
+func (b *books) at(h schema.Hour) *findings {
+	if b.findings[h] == nil {
+		b.findings[h] = new(findings)
+	}
+	return b.findings[h]
+}
+
 // enter adds what an event has in the range. Its winner may be nil.
 func (b *books) enter(e *event, winner record, home schema.Hour, within schema.Range) {
 	b.events++
@@ -89,6 +100,7 @@ func (b *books) enter(e *event, winner record, home schema.Hour, within schema.R
 	for _, row := range e.rows {
 		if within.Has(row.hour()) {
 			l := b.period(row.hour())
+			b.at(row.hour()).rows++
 			l.table.add(row)
 			l.table.countKey(b.events)
 			b.total.table.countKey(b.events)
@@ -121,6 +133,9 @@ func (b *books) reject(drop ingest.Drop, rejects int) {
 // mismatch counts one, and returns a sample to fill in unless there are enough.
 func (b *books) mismatch(kind Kind, at schema.Hour) *sample {
 	b.period(at).mismatches[kind]++
+	if b.at(at).mismatches++; kind == Missing {
+		b.at(at).missing++
+	}
 	if len(b.samples[kind]) == samplesPerKind {
 		return nil
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/baler/baler/buffer"
 	"github.com/baler/baler/ingest"
 	"github.com/baler/baler/internal/cleanup"
+	"github.com/baler/baler/internal/holdings"
 	"github.com/baler/baler/internal/schema"
 )
 
@@ -14,8 +15,8 @@ type goneDrops []schema.Range
 
 func (g goneDrops) within(hours schema.Range) bool { return slices.ContainsFunc(g, hours.Overlaps) }
 
-// findGone joins what after_publish has noted in the table with the drops that the state has read
-// and that are no longer in their folder's hour.
+// findGone joins what after_publish has noted in the table with the drops that the state has read,
+// or the table records, and that are no longer in their folder's hour.
 func (r *run) findGone(drops []*origin) error {
 	cleaned, err := cleanup.Read(r.table)
 	if err != nil {
@@ -40,6 +41,7 @@ func (r *run) findGone(drops []*origin) error {
 			gone = append(gone, schema.Range{From: hour, To: max(hour, ends[hour])})
 		}
 	}
+	gone = append(gone, r.goneByRecord(drops)...)
 	slices.SortFunc(gone, func(a, b schema.Range) int { return int(a.From - b.From) })
 	for _, next := range gone {
 		if last := len(r.gone) - 1; last >= 0 && next.From <= r.gone[last].To+1 {
@@ -49,6 +51,38 @@ func (r *run) findGone(drops []*origin) error {
 		}
 	}
 	return nil
+}
+
+// goneByRecord returns where the drops landed that the table records, and that are no longer there.
+func (r *run) goneByRecord(drops []*origin) (gone []schema.Range) {
+	type placed struct {
+		period schema.Range
+		source string
+	}
+	present, grown := map[placed]bool{}, map[string]int64{}
+	for _, o := range drops {
+		present[placed{ingest.DropAt(o.path).Period, string(o.source())}] = true
+	}
+	stands := func(s *holdings.Share) bool { return present[placed{ingest.DropAt(s.Path).Period, s.Source}] }
+	for _, shares := range r.shares {
+		for _, s := range shares {
+			if s.Line > 0 && stands(s) {
+				grown[s.Path] = s.Size
+			}
+		}
+	}
+	for p, shares := range r.shares {
+		for _, s := range shares {
+			switch drop := ingest.DropAt(s.Path); {
+			case s.Path == "" || s.Size < grown[s.Path] || stands(s):
+			case drop.Dated && r.def.PartitionFrom == "":
+				gone = append(gone, drop.Period)
+			default:
+				gone = append(gone, schema.Range{From: p, To: p + r.def.Layout().Step() - 1})
+			}
+		}
+	}
+	return gone
 }
 
 // An orphanage is a partition in which no row has landed, by the drops that exist, though none is

@@ -44,7 +44,7 @@ func TestDropThatIsGoneDoesNotHideADeletedFile(t *testing.T) {
 	rig := threeHours(t, "")
 	require.NoError(t, rig.Landing.RemoveAll(dirOf(0)+"/2.csv"))
 	require.NoError(t, rig.Table.RemoveAll(fileIn(rig, 0)))
-	check(rig, schema.Always, found{Missing: 2})
+	check(rig, schema.Always, found{Missing: 2, Lost: 1})
 }
 
 func TestDropThatWasReplacedMovedOrGrew(t *testing.T) {

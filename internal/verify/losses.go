@@ -15,8 +15,19 @@ import (
 	"github.com/baler/baler/internal/schema"
 )
 
-// findLosses reports what the table should hold and does not, by its own record and by the state's.
-// That shows a loss even where no drop is left to compare with. It never excuses a mismatch.
+// A shortfall is what a partition should hold and does not, by the table's record or by the state's.
+type shortfall struct {
+	holdings.Loss
+	partition schema.Hour
+	// rows is how many it would have if no event were lost.
+	rows int
+	// debts are the drops that its files may not reflect, or nil if they are not known.
+	debts []*holdings.Share
+	why   string
+}
+
+// findLosses notes the shortfalls, which show a loss even where no drop is left to compare with.
+// They never excuse a mismatch.
 func (r *run) findLosses(ctx context.Context) error {
 	marks, err := holdings.List(r.table)
 	if err != nil {
@@ -41,7 +52,7 @@ func (r *run) findLosses(ctx context.Context) error {
 			return err
 		}
 		for _, p := range slices.Sorted(maps.Keys(evidence)) {
-			r.judgeHolding(p, evidence[p], cmp.Or(known[day][p], new(buffer.Partition)))
+			r.noteShortfall(p, evidence[p], cmp.Or(known[day][p], new(buffer.Partition)))
 		}
 	}
 	return nil
@@ -80,28 +91,55 @@ func (r *run) evidenceOf(day schema.Hour, known map[schema.Hour]*buffer.Partitio
 	return nil, fmt.Errorf("the files of %s change faster than they can be listed; verify it when they are at rest", day.Date())
 }
 
-// judgeHolding goes by the table's record, unless the state has seen the files change since that was written.
-func (r *run) judgeHolding(p schema.Hour, e holdings.Evidence, known *buffer.Partition) {
+// noteShortfall goes by the table's record, unless the state has seen the files change since that was written.
+func (r *run) noteShortfall(p schema.Hour, e holdings.Evidence, known *buffer.Partition) {
 	h := cmp.Or(holdings.Inspect(e), new(holdings.Holding))
-	loss, why := h.Loss(), "its files are gone, or lack what its drops gave"
+	s := shortfall{Loss: h.Loss(), partition: p, why: "its files are gone, or lack what its drops gave"}
+	r.shares[p] = h.Shares
+	s.rows, s.debts = h.Published()+s.Events, slices.DeleteFunc(slices.Clone(h.Shares), func(s *holdings.Share) bool { return !s.InDebt() })
 	absent := slices.DeleteFunc(slices.Clone(known.Files), func(f schema.File) bool { return slices.ContainsFunc(e.Files, f.Is) })
 	switch lacking := (&buffer.Partition{Files: absent}).Rows(); {
 	case lacking > 0 && known.Changed > h.Changed:
-		loss, why = holdings.Loss{Events: max(0, known.Rows()-h.Published()), Copies: lacking}, "it is older than the state last saw it, as in a table from a backup"
+		s = shortfall{holdings.Loss{Copies: lacking}, p, known.Rows(), nil, "it is older than the state last saw it, as in a table from a backup"}
 	case h.Removed:
 		r.books.removed += int64(h.Lost())
-	case known.Changed >= h.Changed && known.Loss.Size() > loss.Size():
-		loss = known.Loss
+	case known.Changed >= h.Changed && known.Loss.Size() > s.Size():
+		s.Loss, s.rows, s.debts = known.Loss, known.Rows()+known.Loss.Events, nil
 	}
-	if loss.Size() == 0 {
-		return
+	if s.Size() > 0 {
+		r.shortfalls = append(r.shortfalls, s)
 	}
-	sample := r.books.mismatch(Lost, p)
-	if r.books.period(p).mismatches[Lost] += int64(loss.Size() - 1); sample == nil {
-		return
+}
+
+// judgeShortfalls reports as much of each as the comparison with the drops has not shown.
+func (r *run) judgeShortfalls() {
+	present := map[string]bool{}
+	for _, o := range r.origins {
+		if o.side == inDrop && !o.void {
+			present[string(o.source())] = true
+		}
 	}
-	sample.Files, sample.Details = []Place{{Path: r.def.Layout().Dir(p), Hour: p}}, []string{why}
-	if loss.Drop != "" {
-		sample.Drops = []Place{{Path: loss.Drop, Hour: p}}
+	for _, s := range r.shortfalls {
+		var found findings
+		for hour := s.partition; hour < s.partition+r.def.Layout().Step(); hour++ {
+			at := r.books.at(hour)
+			found = findings{found.rows + at.rows, found.missing + at.missing, found.mismatches + at.mismatches}
+		}
+		lost := s.rows - found.rows - found.missing
+		if lost <= 0 && found.mismatches == 0 {
+			lost = s.Size()
+		}
+		unchecked := func(d *holdings.Share) bool { return !present[d.Source] || d.Present }
+		if lost <= 0 || len(s.debts) > 0 && !slices.ContainsFunc(s.debts, unchecked) {
+			continue
+		}
+		sample := r.books.mismatch(Lost, s.partition)
+		r.books.period(s.partition).mismatches[Lost] += int64(lost - 1)
+		if sample != nil {
+			sample.Files, sample.Details = []Place{{Path: r.def.Layout().Dir(s.partition), Hour: s.partition}}, []string{s.why}
+		}
+		if sample != nil && s.Drop != "" {
+			sample.Drops = []Place{{Path: s.Drop, Hour: s.partition}}
+		}
 	}
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/baler/baler/internal/config"
 	"github.com/baler/baler/internal/feed"
+	"github.com/baler/baler/internal/holdings"
 	"github.com/baler/baler/internal/panics"
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/storage"
@@ -64,8 +65,11 @@ type run struct {
 	carried        carried
 	start          time.Time
 	// manifest is empty if the state is not at hand.
-	manifest feed.Manifest
-	gone     goneDrops
+	manifest   feed.Manifest
+	gone       goneDrops
+	shortfalls []shortfall
+	// shares are those that the table records for the range, by partition.
+	shares map[schema.Hour][]*holdings.Share
 
 	// mu guards what follows while drops and files are being read.
 	mu      sync.Mutex
@@ -89,7 +93,7 @@ func Run(ctx context.Context, cfg *config.Feed, options Options) (report *Report
 }
 
 func reconcile(ctx context.Context, cfg *config.Feed, options Options) (*Report, error) {
-	r := &run{Options: options, cfg: cfg, start: time.Now(), fed: map[schema.Hour]bool{}}
+	r := &run{Options: options, cfg: cfg, start: time.Now(), fed: map[schema.Hour]bool{}, shares: map[schema.Hour][]*holdings.Share{}}
 	r.Log, r.Around, r.memory = cmp.Or(r.Log, slog.New(slog.DiscardHandler)), cmp.Or(r.Around, defaultAround), cmp.Or(r.memory, 64<<20)
 	if r.Open == nil {
 		r.Open = storage.Open
@@ -114,6 +118,7 @@ func reconcile(ctx context.Context, cfg *config.Feed, options Options) (*Report,
 	if err := r.compare(ctx); err != nil {
 		return nil, err
 	}
+	r.judgeShortfalls()
 	report := r.books.report(cfg)
 	report.Samples = r.describeSamples(ctx)
 	report.Seconds = time.Since(r.start).Seconds()
@@ -160,10 +165,10 @@ func (r *run) gather(ctx context.Context) error {
 	if err := r.readTable(ctx, "reading the table", r.Range, r.Range.Has); err != nil {
 		return err
 	}
-	if err := r.readDrops(ctx); err != nil {
+	if err := r.findLosses(ctx); err != nil {
 		return err
 	}
-	if err := r.findLosses(ctx); err != nil {
+	if err := r.readDrops(ctx); err != nil {
 		return err
 	}
 	if err := r.findStrays(".", r.firstHour()); err != nil {

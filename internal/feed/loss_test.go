@@ -1,0 +1,169 @@
+package feed_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/baler/baler/internal/feed"
+	"github.com/baler/baler/internal/feedtest"
+	"github.com/baler/baler/internal/holdings"
+	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/testenv"
+)
+
+var wholeTable = feed.ReplayOptions{Range: schema.Always}
+
+// withALoss returns a table that has lost its one file, whose drop is gone, and where that file is now.
+func withALoss(t *testing.T, keys ...string) (r *feedtest.Rig, file, kept string) {
+	r = feedtest.NewRig(t, keys...)
+	r.Land(fridayBatch)
+	r.Replay()
+	withdraw(r, fridayBatch)
+	file, kept = filepath.Join(r.Config.Table, r.Files()[0].Path), filepath.Join(r.Dir, "kept")
+	require.NoError(t, os.Rename(file, kept))
+	require.Equal(t, 2, replayWith(r, wholeTable).Unrestored)
+	return r, file, kept
+}
+
+func TestALossStaysUntilItIsAccepted(t *testing.T) {
+	r, _, _ := withALoss(t)
+	want := []feed.Loss{{Partition: feedtest.Start, Loss: holdings.Loss{Events: 2, Copies: 2, Drops: 1, Drop: fridayBatch.Path()}}}
+	r.PassAfter(25 * time.Hour)
+	assert.Equal(t, want, r.Status().Losses)
+	r.LoseState()
+	assert.Equal(t, want, replayWith(r, wholeTable).Losses, "the table knows of it")
+
+	assert.Zero(t, replayWith(r, feed.ReplayOptions{Range: hoursOf(1, 5), AcceptLoss: true}).Accepted)
+	summary := replayWith(r, feed.ReplayOptions{Range: hoursOf(0, 0), AcceptLoss: true})
+	assert.Equal(t, [2]int{2, 0}, [2]int{summary.Accepted, summary.Unrestored})
+	r.LoseState()
+	r.Replay()
+	assert.Equal(t, [2]int{0, 2}, [2]int{r.Status().Lost, r.Status().WrittenOff})
+
+	r.Land(fridayBatch)
+	r.Replay()
+	r.RequireTable()
+	assert.Zero(t, r.Status().WrittenOff, "a drop that comes back is still restored")
+}
+
+func TestAFileThatIsPutBackEndsItsLossAndStaysAsItIs(t *testing.T) {
+	r, file, kept := withALoss(t)
+	require.NoError(t, os.Rename(kept, file))
+	summary := replayWith(r, wholeTable)
+	assert.Equal(t, [2]int{0, 0}, [2]int{summary.Unrestored, summary.Files.Count})
+	assert.FileExists(t, file)
+	r.RequireAccounts()
+}
+
+func TestAPartitionStaysTheHomeOfTheKeysThatItHasLost(t *testing.T) {
+	r, _, _ := withALoss(t)
+	r.Land(feedtest.NewDrop(1, "retry.csv", feedtest.Copy("a", 0, "0.50")))
+	r.Replay()
+	assert.Equal(t, []string{"22 a 0.50"}, amounts(r))
+	assert.Equal(t, 1, r.Status().Lost)
+
+	r.Land(fridayBatch)
+	r.Pass()
+	assert.ElementsMatch(t, []string{"22 a 1.00", "22 b 2.00"}, amounts(r), "a sidecar restores it at once")
+	assert.Zero(t, r.Status().Lost)
+}
+
+func TestALostCorrectionShowsAlthoughNoRowIsMissing(t *testing.T) {
+	r := feedtest.NewRig(t, deleteAtOnce)
+	landCopy(r, 0, "a", 1)
+	r.Replay()
+	copyTree(t, r.Dir+"/backup", r.Config.Table)
+	landCopy(r, 1, "a", 2)
+	r.Replay()
+	copyTree(t, r.Config.Table, r.Dir+"/backup")
+	losses := replayWith(r, wholeTable).Losses
+	require.Len(t, losses, 1)
+	assert.Equal(t, [3]int{0, 1, 1}, [3]int{losses[0].Events, losses[0].Copies, losses[0].Drops})
+}
+
+func TestATableFromABackupGetsItsLaterColumnsAndRejectsBack(t *testing.T) {
+	r := feedtest.NewRig(t, idAndAmount)
+	r.Write(startFolder+"a.csv", "event_id,amount\na,1\n")
+	r.Replay()
+	copyTree(t, r.Dir+"/backup", r.Config.Table)
+	r.Write(startFolder+"b.csv", "event_id,amount,shop\nb,2,x\nc,bad,y\n")
+	r.Write(startFolder+"c.csv", "event_id,amount\nd,worse\n")
+	r.Replay()
+	rows, rejects, counts := valuesOf(r), openRejects(r), r.Status().Counts
+	copyTree(t, r.Config.Table, r.Dir+"/backup")
+	r.Replay()
+	assert.ElementsMatch(t, rows, valuesOf(r))
+	assert.ElementsMatch(t, rejects, openRejects(r))
+	assert.Equal(t, counts, r.Status().Counts)
+}
+
+func TestADropThatNoLongerReadsAsItDidPaysNoDebt(t *testing.T) {
+	r := feedtest.NewRig(t, idAndAmount, "input: {round: true}")
+	r.Write(startFolder+"a.csv", "event_id,amount\na,1\nb,1.005\n")
+	r.Replay()
+	require.NoError(t, r.Table.RemoveAll(r.Files()[0].Path))
+	r.Configure("input: {round: false}")
+	assert.Equal(t, 1, replayWith(r, wholeTable).Unrestored)
+	r.Configure("input: {round: true}")
+	assert.Zero(t, replayWith(r, wholeTable).Unrestored)
+	assert.Len(t, r.Rows(), 2)
+}
+
+func TestARejectThatWasRetriedIsRestoredFromItsDrop(t *testing.T) {
+	r := feedtest.NewRig(t, idAndAmount)
+	r.Write(startFolder+"a.csv", "event_id,amount\nb,1.005\n")
+	r.Replay()
+	r.Configure("input: {round: true}")
+	retryRejects(r)
+	require.NoError(t, r.Table.RemoveAll(r.Files()[0].Path))
+	assert.Zero(t, replayWith(r, wholeTable).Unrestored)
+	assert.Equal(t, []string{"amount=1.01 event_id=b"}, valuesOf(r))
+}
+
+func TestCleanUpFindsDamageThatChangedNeitherSizeNorTime(t *testing.T) {
+	r := feedtest.NewRig(t)
+	r.Land(fridayBatch)
+	r.Replay()
+	file := r.Files()[0]
+	name := filepath.Join(r.Config.Table, file.Path)
+	rewrite(t, name, func(b []byte) []byte { b[200] ^= 1; return b })
+	require.NoError(t, os.Chtimes(name, file.ModTime, file.ModTime))
+	r.Configure(deleteAtOnce)
+	r.Replay()
+	assert.Contains(t, r.Log.String(), "is damaged")
+	r.RequireTable()
+	assert.NoFileExists(t, filepath.Join(r.Config.Landing, fridayBatch.Path()))
+}
+
+func TestARebuildIsNotRefusedForANeighboursDropThatHasOnlyGrown(t *testing.T) {
+	r := feedtest.NewRig(t)
+	retry := feedtest.NewDrop(saturday, "retry.csv", feedtest.Copy("a", 9, "1.50"))
+	r.Land(fridayBatch, retry)
+	r.Replay()
+	retry.Rows = append(retry.Rows, feedtest.Copy("z", 10, "9.00"))
+	r.Write(retry.Path(), retry.CSV())
+	assert.False(t, replayWith(r, rebuilding(friday, friday)).Rebuilt.NeedsForce())
+	r.Replay()
+	remodel(r, fridayBatch, retry)
+	r.RequireTable()
+	r.RequireAccounts()
+}
+
+func TestATableOfVersion1TellsOfALossAndRefusesToRevert(t *testing.T) {
+	r, want := openFixture(t, testenv.Project("testdata/formats/1.zip"))
+	_, err := r.Feed().Replay(t.Context(), rebuilding(0, 0), nil)
+	require.ErrorContains(t, err, "add --force")
+
+	r.Land(want.Rest...)
+	r.Replay()
+	require.NoError(t, r.Table.RemoveAll(r.Files()[0].Path))
+	summary := replayWith(r, wholeTable)
+	assert.Positive(t, summary.Unrestored)
+	assert.Equal(t, len(want.Rows)-len(r.Rows()), summary.Unrestored)
+	r.RequireOnce(nil)
+}
