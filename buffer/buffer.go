@@ -14,7 +14,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strconv"
 	"syscall"
 	"time"
 
@@ -29,8 +28,11 @@ import (
 const dbFile = "state.db"
 
 var (
-	// ErrDamaged means that the state cannot be trusted. SetAside makes room for a new one.
+	// ErrDamaged means that the state cannot be trusted. Salvage makes a new one with the same
+	// buffered rows, and SetAside makes room for an empty one.
 	ErrDamaged = errors.New("the state is damaged")
+	// ErrSpoolDamaged is the ErrDamaged that concerns only some buffered rows. CheckSpools mends it.
+	ErrSpoolDamaged = fmt.Errorf("%w: a spool file is not what was written", ErrDamaged)
 	// ErrCommit means that a transaction may or may not have taken effect. Open the buffer again.
 	ErrCommit = errors.New("commit the state")
 )
@@ -55,16 +57,29 @@ type Buffer struct {
 	def      *schema.Table
 	// confined is what Confine was given.
 	confined *schema.Range
+	// salvaging lets a new database be made beside the spool files of an old one.
+	salvaging bool
+	repairs   Repairs
 }
 
 // Open opens or makes the state, and checks all of it but the index and the rows, which are
-// checked as they are read. The caller must keep other processes out.
-func Open(options Options) (*Buffer, error) {
-	file, err := os.OpenFile(filepath.Join(options.FS.String(), dbFile), os.O_RDWR|os.O_CREATE, 0o600)
-	if err != nil {
+// checked as they are read. It takes in spool files that are newer than the database, and leaves a
+// debt for the rows of any that are missing or cut short. The caller must keep other processes out.
+func Open(options Options) (*Buffer, error) { return openToWrite(&Buffer{Options: options}) }
+
+// Salvage moves a damaged database to where SetAside would, and opens a new state that takes in the
+// spool files of the old. If it is interrupted, Open finishes the work or returns ErrDamaged again.
+func Salvage(options Options) (*Buffer, error) {
+	if err := setAside(options.FS, dbFile); err != nil {
 		return nil, err
 	}
-	b := &Buffer{Options: options, file: file}
+	return openToWrite(&Buffer{Options: options, salvaging: true})
+}
+
+func openToWrite(b *Buffer) (_ *Buffer, err error) {
+	if b.file, err = os.OpenFile(filepath.Join(b.FS.String(), dbFile), os.O_RDWR|os.O_CREATE, 0o600); err != nil {
+		return nil, err
+	}
 	if err := b.open(bolt.Options{}); err != nil {
 		return nil, err
 	}
@@ -110,7 +125,7 @@ func (b *Buffer) load() error {
 		})
 	})
 	if err == nil && empty {
-		if err = b.absent(); errors.Is(err, fs.ErrNotExist) && !b.readOnly {
+		if err = b.absent(); b.salvaging || errors.Is(err, fs.ErrNotExist) && !b.readOnly {
 			err = b.create()
 		}
 	}
@@ -139,7 +154,10 @@ func (b *Buffer) load() error {
 	if err := b.FS.MkdirAll(spoolDir); err != nil {
 		return err
 	}
-	return b.checkSpools(spools)
+	if err := b.FS.SyncDir("."); err != nil {
+		return err
+	}
+	return b.repair(false)
 }
 
 // absent returns the error for a database that is missing or empty. That is damage if there are
@@ -168,35 +186,6 @@ func (b *Buffer) create() error {
 		return err
 	}
 	return b.FS.SyncDir("..")
-}
-
-// SetAside moves a damaged state into a new folder below "damaged". The folders are numbered from 1
-// in the order in which they were made, and nothing in them is ever deleted.
-func SetAside(fsys storage.FS) error {
-	const parent = "damaged"
-	earlier, err := fsys.List(parent)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	last := 0
-	for _, entry := range earlier {
-		number, _ := strconv.Atoi(entry.Name) // any other name counts as 0
-		last = max(last, number)
-	}
-	dir := fmt.Sprintf("%s/%06d", parent, last+1)
-	if err := fsys.MkdirAll(dir); err != nil {
-		return err
-	}
-	// The folder is durable before anything is in it, so that a power cut cannot take both away.
-	if err := storage.SyncPath(fsys, parent); err != nil {
-		return err
-	}
-	for _, name := range []string{spoolDir, dbFile} {
-		if err := fsys.Rename(name, dir+"/"+name); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-	}
-	return storage.SyncPath(fsys, dir)
 }
 
 // Close closes the state.

@@ -67,7 +67,8 @@ type Place struct {
 	Order holdings.Stamp
 }
 
-// Places returns those of the buffered rows that have yet to have their turn.
+// Places returns those of the buffered rows that have yet to have their turn, and of those that the
+// buffer has lost.
 func (s Holdings) Places() (places []Place, err error) {
 	err = s.buffer.view(func(t *txn) {
 		shares := map[schema.Hour]map[string]*holdings.Share{}
@@ -84,6 +85,13 @@ func (s Holdings) Places() (places []Place, err error) {
 			}
 			if seg.Stage != rejects {
 				places = append(places, place)
+			}
+		}
+		for _, p := range t.header.Restores {
+			for _, share := range t.readHolding(p).Shares {
+				if share.Owed > 0 && t.lostReading(share.Source).Seq > 0 {
+					places = append(places, Place{share.Source, t.lostReading(share.Source).Seq, share.Order})
+				}
 			}
 		}
 	})

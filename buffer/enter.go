@@ -23,11 +23,22 @@ func (t *txn) enter(p *piece) {
 			p.routed.Counted, p.routed.Leaves = false, nil
 		}
 	}
-	h, share := t.holding(p.home), t.shareOf(p.home, from.Origin)
-	known := count(share, from, n) || back || p.recovers || from.Reread != nil
+	h := t.holding(p.home)
+	isNew := h.shares[from.Origin.Source] == nil
+	share := t.shareOf(p.home, from.Origin)
+	if isNew && from.Reread == nil {
+		t.precedeLaterLosses(h, from.Seq)
+	}
+	recounted := count(share, from, n)
+	known := recounted || back || p.recovers || from.Reread != nil || from.Salvaged == asPiece && from.Counted
 	share.First = share.First || p.stage == newEvents && !p.recovers
 	share.Applied = share.Applied || p.routed == nil && !from.ofFile() // under keep: first a retry has no more to do
-	if !back && from.Reread == nil && !share.Absorbed {
+	keepsTurn := from.Salvaged != "" && back
+	switch {
+	case back || from.Reread != nil:
+	case from.Salvaged != "" && !from.Returned:
+		keepsTurn = t.enterSalvaged(p, share)
+	case !share.Absorbed && (recounted || from.Counted || from.Retried): // rows that are new to the share were never owed
 		share.Owed = max(0, share.Owed-n)
 	}
 	if p.stage == newEvents && !known {
@@ -40,7 +51,7 @@ func (t *txn) enter(p *piece) {
 	case p.routed == nil:
 	case from.Reread != nil:
 		p.routed.Outdated = !from.Reread.winsIn(p.home) && !takesItsTurn(h.Holding, share, from.Reread)
-	case share.Absorbed && !from.Retried:
+	case share.Absorbed && !from.Retried && !keepsTurn:
 		p.routed.Outdated = true
 	}
 }

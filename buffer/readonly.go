@@ -95,7 +95,7 @@ func (b *Buffer) requireSpools(sizes map[string]int64) error {
 	for name, size := range sizes {
 		entry, err := b.FS.Stat(path.Join(spoolDir, name))
 		if errors.Is(err, fs.ErrNotExist) || err == nil && entry.Size != size {
-			return fmt.Errorf("%w: spool file %s is missing or cut short", ErrDamaged, name)
+			return fmt.Errorf("%w: %s is missing or cut short", ErrSpoolDamaged, name)
 		}
 		if err != nil {
 			return err

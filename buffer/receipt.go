@@ -9,39 +9,44 @@ import (
 	"github.com/baler/baler/internal/schema"
 )
 
-// A Receipt gathers what one drop gave. None of it counts until Commit.
+// A Receipt gathers what one drop gave. None of it counts until Commit, which stores in the spool
+// file's trailer whatever the segments do not say.
 type Receipt struct {
 	// Drop is the drop's path. It is empty for rows that come from elsewhere, and leave no record.
-	Drop   string
-	Record Record
+	Drop   string `json:"drop,omitempty"`
+	Record Record `json:"record,omitzero"`
 	// Earlier is the Content of the drop's record when this reading began, if it had one.
-	Earlier string
+	Earlier string `json:"earlier,omitempty"`
 	// Unchanged marks a drop that was only touched.
-	Unchanged bool
+	Unchanged bool `json:"-"`
 	// Grew is what a drop that has only grown was when it was last read.
-	Grew Source
+	Grew Source `json:"grew,omitempty"`
 	// Restores marks a drop that is read once more, for the partitions in a range that lost files.
 	// The ledger and the accounts stay as they are.
-	Restores *schema.Range
+	Restores *schema.Range `json:"restores,omitempty"`
 	// Reread marks rows that pay a partition's debt. The ledger and the accounts stay as they are.
-	Reread *Reread
+	Reread *Reread `json:"reread,omitempty"`
 	// Leaves marks rows that were counted in a range which is about to be rebuilt without them. They
 	// are counted again if they find a home elsewhere.
-	Leaves *schema.Range
+	Leaves *schema.Range `json:"-"`
 	// Origin is the reading that the rows belong to. For a drop that is entered in the ledger, only
 	// its Line need be set.
-	Origin holdings.Reading
-	// Outdated marks rows from content that has since been replaced. They lose a tie.
-	Outdated bool
+	Origin holdings.Reading `json:"-"`
+	// Outdated marks rows from content that has since been replaced. They lose a tie to all rows but
+	// earlier ones that are outdated too.
+	Outdated bool `json:"-"`
 	// Rejects and Rounded go into the accounts. Rejects is less those that this reading withdraws.
-	Rejects, Rounded int
+	Rejects int `json:"rejects,omitempty"`
+	Rounded int `json:"rounded,omitempty"`
 	// Causes counts the rejects that this reading found.
-	Causes map[string]int
+	Causes map[string]int `json:"causes,omitempty"`
 	// Resolved counts, by cause, the rejects that a retry has read.
-	Resolved map[string]int
+	Resolved map[string]int `json:"resolved,omitempty"`
 
 	segments []*segment
 }
+
+func (r *Receipt) entersLedger() bool { return r.Drop != "" && r.Restores == nil && r.Reread == nil }
 
 // Rows counts the rows gathered so far.
 func (r *Receipt) Rows() (n int) {
@@ -94,13 +99,17 @@ func (b *Buffer) Commit(spools []*Spool, receipts []*Receipt) error {
 	return b.commitWith(spools, func(t *txn) {
 		var found, taken []*Receipt
 		for _, r := range receipts {
-			if r.Restores != nil || r.Reread != nil || r.Drop == "" {
+			if r.entersLedger() {
+				if found = append(found, r); !t.record(r, now) {
+					continue
+				}
+				taken = append(taken, r)
+			} else {
 				t.take(r, now)
 				t.noteResolved(r.Resolved, now)
-				continue
 			}
-			if found = append(found, r); t.record(r, now) {
-				taken = append(taken, r)
+			for _, s := range spools {
+				s.describe(r)
 			}
 		}
 		t.noteDrops(taken, now)
@@ -156,20 +165,29 @@ func (r *Receipt) partitionsWith(partitions []schema.Hour) []schema.Hour {
 	return slices.Compact(partitions)
 }
 
-func (t *txn) take(r *Receipt, now time.Time) {
+func (t *txn) countRejects(r *Receipt) {
 	// A retry can resolve rejects that only an earlier state had counted.
 	t.header.Counts.add(Counts{Rejects: max(int64(r.Rejects), -t.header.Counts.Rejects), Rounded: int64(r.Rounded)}, 1)
+}
+
+// take adds a receipt's segments.
+func (t *txn) take(r *Receipt, now time.Time) {
+	t.countRejects(r)
 	origin := r.Origin
 	if origin.Source == "" && r.Drop != "" {
 		origin.Source, origin.Path, origin.Size, origin.Rows = string(r.Record.Source()), r.Drop, r.Record.Size, r.Rows()
 		origin.Cut = r.Record.Resume[1]+r.Record.Resume[2] > 0
 	}
 	for _, s := range r.segments {
+		if s.Salvaged != "" { // it has its place and its origin already
+			t.addSalvaged(s)
+			continue
+		}
 		t.header.Seq++
 		s.Seq, s.Arrived, s.Content, s.Leaves = t.header.Seq, now, r.Record.Content, r.Leaves
 		s.Origin, s.Reread, s.Retried = origin, r.Reread, r.Drop == ""
-		if r.Reread != nil && s.Stage != rejects { // behind every piece of the batch that it follows
-			s.Seq, s.Piece = r.Reread.After, be.AppendUint64([]byte{0xff, 0xff}, t.header.Seq)
+		if r.Reread != nil && s.Stage != rejects {
+			s.Seq, s.Piece = r.Reread.After, be.AppendUint64(slices.Clone(afterPieces), t.header.Seq)
 		}
 		t.addSegment(s)
 	}

@@ -48,7 +48,7 @@ func (b *Buffer) Route(ctx context.Context, published PublishedKeys) error {
 
 // A Scope leaves some rows unrouted. The zero Scope leaves none.
 type Scope struct {
-	// ThroughReread leaves all that comes after the last rows that are read again.
+	// ThroughReread leaves all that comes after the last rows that are read again or salvaged.
 	ThroughReread bool
 	// Unknown are partitions whose keys cannot be known for now. Rows that may be their retries are left.
 	Unknown []schema.Range
@@ -97,7 +97,7 @@ func (r *routing) gather() error {
 	rows := 0
 	err := r.view(func(t *txn) {
 		waiting := t.segments(unrouted, 0)
-		for r.scope.ThroughReread && len(waiting) > 0 && waiting[len(waiting)-1].Reread == nil {
+		for r.scope.ThroughReread && len(waiting) > 0 && !waiting[len(waiting)-1].goesAhead() {
 			waiting = waiting[:len(waiting)-1]
 		}
 		for _, s := range waiting {

@@ -51,11 +51,19 @@ type segment struct {
 	// Reread and Leaves are those of the rows' receipt.
 	Leaves *schema.Range `json:"leaves,omitempty"`
 	Reread *Reread       `json:"reread,omitempty"`
-	// Outdated marks rows that lose a tie, although they were read later.
+	// Outdated marks rows that lose a tie to an earlier copy, unless that is outdated too.
 	Outdated bool `json:"outdated,omitempty"`
+	// Salvaged marks rows from a spool file that the database did not know.
+	Salvaged salvageKind `json:"salvaged,omitempty"`
 	// Restores confines unrouted rows to the partitions in a range that have lost files.
 	Restores *schema.Range `json:"restores,omitempty"`
 }
+
+// afterPieces starts the Piece of a segment that follows a batch and all the pieces of that batch.
+var afterPieces = []byte{0xff, 0xff}
+
+// goesAhead reports whether the rows must be routed before any debt is paid from the drops.
+func (s *segment) goesAhead() bool { return s.Reread != nil || s.Salvaged != "" && !s.Returned }
 
 func (s *segment) waitsForHome() bool {
 	return s.Stage != rejects && (s.Stage != unrouted || s.Returned)

@@ -127,6 +127,7 @@ func (p *piece) copyTo(spool *Spool, rows, taken *schema.Batch) error {
 	if err == nil {
 		s := p.routed
 		s.Spool, s.Keys, s.Data, s.Rows, s.Live = copied.Spool, copied.Keys, copied.Data, copied.Rows, copied.Live
+		spool.entries = append(spool.entries, spoolEntry{Batches: []*segment{s}})
 	}
 	return err
 }

@@ -2,10 +2,11 @@ package buffer
 
 import (
 	"bufio"
+	"cmp"
 	"crypto/rand"
-	"fmt"
 	"path"
 	"runtime"
+	"slices"
 
 	"github.com/baler/baler/internal/panics"
 	"github.com/baler/baler/internal/schema"
@@ -14,7 +15,7 @@ import (
 
 const (
 	spoolDir   = "spool"
-	spoolMagic = "baler spool 1\n"
+	spoolMagic = "baler spool 2\n"
 	// keySize is a row's key and the partition that it landed in.
 	keySize = 20
 )
@@ -31,6 +32,10 @@ type Spool struct {
 	packer  schema.Packer
 	keys    []schema.Key
 	scratch []byte
+	// entries are for the file's trailer.
+	entries []spoolEntry
+	// lastPlace is the Seq that a placing last gave to rows of this spool.
+	lastPlace uint64
 }
 
 // An extent is some bytes of a spool file.
@@ -50,8 +55,8 @@ func (b *Buffer) NewSpool() *Spool {
 	return &Spool{buffer: b, key: b.def.KeyColumns(), out: bufio.NewWriterSize(nil, 64<<10)}
 }
 
-// Discard gives up what has not been committed. A file that it cannot remove goes when the buffer
-// is next opened.
+// Discard gives up what has not been committed. A file that it cannot remove is dealt with when
+// the buffer is next opened.
 func (s *Spool) Discard() {
 	if s.file != nil {
 		s.file.Abort()
@@ -75,7 +80,7 @@ func (s *Spool) write(data []byte) (extent, error) {
 		if err != nil {
 			return extent{}, err
 		}
-		s.file, s.size = file, int64(len(spoolMagic))
+		s.file, s.size, s.entries = file, int64(len(spoolMagic)), nil
 		s.out.Reset(file)
 		_, _ = s.out.WriteString(spoolMagic) // a bufio.Writer keeps its error
 	}
@@ -102,30 +107,49 @@ func (s *Spool) writeRows(rows *schema.Batch, landed []schema.Hour) (seg *segmen
 	return seg, err
 }
 
-// commitWith makes spools durable, and then the change that refers to them.
+// commitWith makes spools durable, and then the change that refers to them. They are sealed inside
+// the transaction, so that their trailers say exactly what the change has made of their batches.
 func (b *Buffer) commitWith(spools []*Spool, change func(*txn)) error {
-	written := map[string]*spoolRecord{}
-	for _, s := range spools {
-		if s.file == nil {
-			continue
-		}
-		if err := s.out.Flush(); err != nil {
-			return err
-		}
-		if err := s.file.Commit(); err != nil {
-			return err
-		}
-		written[s.name], s.file = &spoolRecord{Size: s.size}, nil
+	spools = slices.DeleteFunc(slices.Clone(spools), func(s *Spool) bool { return s.file == nil })
+	if len(spools) == 0 {
+		return b.update(change)
 	}
-	if len(written) > 0 {
-		if err := b.FS.SyncDir(spoolDir); err != nil {
-			return err
+	var commit spoolCommit
+	var unsealed error
+	err := b.update(func(t *txn) {
+		var names []string
+		for _, s := range spools {
+			names = append(names, s.name)
 		}
-	}
-	return b.update(func(t *txn) {
-		t.spools = written
-		change(t)
+		commit = t.nextCommit(names)
+		if change(t); t.err == nil {
+			unsealed = b.sealAll(t, spools, commit)
+			t.fail(unsealed)
+		}
 	})
+	// Files whose commit has surely failed are left to Discard, since they may be what fills the disk.
+	if err == nil || b.mayHave(commit) {
+		for _, s := range spools {
+			s.file, s.entries = nil, nil
+		}
+	}
+	return cmp.Or(unsealed, err)
+}
+
+func (b *Buffer) sealAll(t *txn, spools []*Spool, commit spoolCommit) error {
+	for _, s := range spools {
+		if err := s.seal(b.def, commit); err != nil {
+			return err
+		}
+		t.spool(s.name).Size = s.size
+	}
+	return b.FS.SyncDir(spoolDir)
+}
+
+// mayHave reports whether a commit that returned an error may have taken effect.
+func (b *Buffer) mayHave(commit spoolCommit) (has bool) {
+	err := b.view(func(t *txn) { has = commit.Stamp > 0 && t.spooled()[commit.State] == commit.Stamp })
+	return has || err != nil
 }
 
 func (t *txn) spool(name string) *spoolRecord {
@@ -164,27 +188,4 @@ func (b *Buffer) removeSpools(names []string) error {
 		removing.Go(func() error { return b.FS.RemoveAll(path.Join(spoolDir, name)) })
 	}
 	return removing.Wait()
-}
-
-// checkSpools makes sure that the files in use are whole, and removes those that a crash left over.
-func (b *Buffer) checkSpools(sizes map[string]int64) error {
-	entries, err := b.FS.List(spoolDir)
-	if err != nil {
-		return err
-	}
-	var unused []string
-	for _, entry := range entries {
-		if size, used := sizes[entry.Name]; !used {
-			unused = append(unused, entry.Name)
-		} else if size == entry.Size {
-			delete(sizes, entry.Name)
-		}
-	}
-	if len(sizes) > 0 {
-		return fmt.Errorf("%w: %d spool files are missing or cut short", ErrDamaged, len(sizes))
-	}
-	if err := b.removeSpools(unused); err != nil {
-		return err
-	}
-	return b.FS.SyncDir(".")
 }

@@ -40,7 +40,7 @@ func (r *spoolReader) read(name string, at extent) (data []byte, err error) {
 		_, err = file.ReadAt(data, at.Offset)
 	}
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, io.EOF) || err == nil && checksum(data) != at.CRC {
-		err = fmt.Errorf("%w: spool file %s is not what was written", ErrDamaged, name)
+		err = fmt.Errorf("%w: %s", ErrSpoolDamaged, name)
 	}
 	return data, err
 }

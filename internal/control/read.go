@@ -50,7 +50,7 @@ func AdviseRepair(dir string, err error) error {
 	if !errors.Is(err, buffer.ErrDamaged) {
 		return err
 	}
-	return fmt.Errorf("read %s: %w; nothing was changed. `baler replay` sets it aside, and rebuilds it from the table and the drops", dir, err)
+	return fmt.Errorf("read %s: %w; nothing was changed. `baler replay` repairs it from the spool files, the table and the drops", dir, err)
 }
 
 // overview answers both Status and Overview.

@@ -200,4 +200,55 @@ var scenarios = []scenario{
 		require.NoError(tr.T, os.RemoveAll(tr.Config.Table))
 		tr.reader.forget()
 	}},
+	{name: "lost_database_and_drops", damaged: true, outcome: files(2), scene: func(tr *trial) {
+		tr.buffer(withReject(drop(1, 1, 0, 5)))
+		tr.buffer(drop(2, 2, 3, 8))
+		tr.deleteDrops()
+		require.NoError(tr.T, os.Remove(tr.inState("state.db")))
+	}},
+	{name: "lost_database_with_corrections", damaged: true, outcome: files(2), scene: func(tr *trial) {
+		tr.buffer(drop(0, 1, 0, 5))
+		require.NoError(tr.T, tr.pass(70*time.Minute))
+		tr.buffer(drop(1, 2, 3, 10))
+		require.NoError(tr.T, tr.pass(70*time.Minute))
+		require.NoError(tr.T, os.Remove(tr.inState("state.db")))
+	}},
+	{name: "older_database", damaged: true, outcome: files(2), scene: func(tr *trial) {
+		tr.buffer(drop(1, 1, 0, 5))
+		backup, err := os.ReadFile(tr.inState("state.db"))
+		require.NoError(tr.T, err)
+		tr.buffer(drop(2, 2, 3, 8))
+		tr.buffer(drop(2, 3, 6, 10))
+		tr.deleteDrops()
+		require.NoError(tr.T, os.WriteFile(tr.inState("state.db"), backup, 0o600))
+	}},
+	{name: "damaged_spool", damaged: true, outcome: files(2), scene: func(tr *trial) {
+		tr.buffer(drop(1, 1, 0, 5))
+		first, _ := filepath.Glob(tr.inState("spool/*"))
+		tr.deleteDrops()
+		tr.buffer(drop(2, 2, 3, 8))
+		both, _ := filepath.Glob(tr.inState("spool/*"))
+		second := both[1-slices.Index(both, first[0])]
+		content, err := os.ReadFile(second)
+		require.NoError(tr.T, err)
+		content[200] ^= 1
+		require.NoError(tr.T, os.WriteFile(second, content, 0o600))
+	}},
+}
+
+// buffer sets a scene in which a drop has been read.
+func (tr *trial) buffer(d feedtest.Drop) {
+	tr.Land(d)
+	require.NoError(tr.T, tr.pass(tr.Config.Input.Poll.Duration))
+	tr.Model.Read()
+}
+
+func (tr *trial) deleteDrops() {
+	require.NoError(tr.T, errors.Join(tr.Landing.RemoveAll("dt=2024-03-01"), tr.Landing.RemoveAll("dt=2024-03-02")))
+}
+
+// inState stops baler, and returns the path of a file in its state.
+func (tr *trial) inState(name string) string {
+	tr.stop()
+	return filepath.Join(feed.StateDir(tr.State, tr.Config), name)
 }

@@ -197,7 +197,7 @@ func (f *Feed) bind(def *schema.Table) (err error) {
 	switch {
 	case err != nil:
 	case len(backlogs) > 0 && !def.Extends(old):
-		err = fmt.Errorf("%w: its rows do not fit the table that is now at %s", buffer.ErrDamaged, f.tableFS)
+		err = fmt.Errorf("%w that is now at %s", errMisfit, f.tableFS)
 	case old == nil || old.ID == def.ID && def.Extends(old):
 		f.change(func() { err = f.buffer.Bind(def) })
 	default:

@@ -12,9 +12,12 @@ import (
 // mostRounds ends an attempt that never runs out of files to move or partitions to hold back.
 const mostRounds = 10_000
 
+// mostRepairs allows one attempt to meet each kind of damage that repairState knows.
+const mostRepairs = 3
+
 // attempt runs work, and after a failure starts over as after a crash: there is one way to recover.
-// It runs the work again if the cause is out of the way by then: a damaged state or file that was
-// set aside, or a partition that is now held back.
+// It runs the work again if the cause is out of the way by then: a state that was repaired, a file
+// that was set aside, or a partition that is now held back.
 func (f *Feed) attempt(work func() error) (err error) {
 	f.setbacks = newSetbacks()
 	repairs := 0
@@ -34,13 +37,12 @@ func (f *Feed) attempt(work func() error) (err error) {
 		f.letGo(err)
 		again := errors.Is(err, errTableChanged)
 		if errors.Is(err, buffer.ErrDamaged) {
-			if err := f.setStateAside(err); err != nil {
+			if err := f.repairState(err); err != nil {
 				return err
 			}
 			repairs++
-			again = repairs == 1
-		}
-		if f.openBuffer() != nil {
+			again = repairs <= mostRepairs
+		} else if f.openBuffer() != nil {
 			break
 		}
 		if failure, confined := errors.AsType[*partitionError](err); confined {

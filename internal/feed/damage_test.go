@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -100,7 +101,12 @@ func TestADamagedStateIsNoticedAndRebuilt(t *testing.T) {
 			require.NotContains(t, m.Log.String(), "rebuilding the state")
 			damage(t, m)
 			m.finish()
-			assert.Contains(t, m.Log.String(), "rebuilding the state")
+			if strings.HasPrefix(name, "spools") {
+				assert.Contains(t, m.Log.String(), "spool files are missing or damaged")
+				assert.NotContains(t, m.Log.String(), "rebuilding the state")
+			} else {
+				assert.Contains(t, m.Log.String(), "rebuilding the state")
+			}
 			m.RequireAccounts()
 		})
 	}

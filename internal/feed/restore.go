@@ -24,6 +24,9 @@ type mender struct {
 func (f *Feed) mender() mender { return mender{f, storage.Throttle(f.landingFS, f.keepPace)} }
 
 func (m mender) mend(ctx context.Context) error {
+	if err := m.routeSalvaged(ctx); err != nil {
+		return err
+	}
 	for {
 		due, strangers, err := m.work()
 		if err != nil || len(due)+len(strangers) == 0 {

@@ -109,18 +109,25 @@ func (f *Feed) letGo(failure error) {
 	}
 }
 
+func (f *Feed) bufferOptions() buffer.Options {
+	return buffer.Options{FS: f.state.fs, Now: f.env.Now, Intercept: f.env.Intercept}
+}
+
 func (f *Feed) openBuffer() error {
-	options := buffer.Options{FS: f.state.fs, Now: f.env.Now, Intercept: f.env.Intercept}
-	b, err := buffer.Open(options)
+	b, err := buffer.Open(f.bufferOptions())
 	if errors.Is(err, buffer.ErrDamaged) {
-		if err = f.setStateAside(err); err == nil {
-			b, err = buffer.Open(options)
-		}
+		return f.repairState(err)
 	}
+	return f.useBuffer(b, err)
+}
+
+// useBuffer takes the result of opening the buffer.
+func (f *Feed) useBuffer(b *buffer.Buffer, err error) error {
 	if err != nil {
 		return fmt.Errorf("open the state %s: %w", f.state.dir, err)
 	}
 	f.change(func() { f.buffer = b })
+	f.tellOfRepairs()
 	return nil
 }
 
@@ -131,15 +138,6 @@ func (f *Feed) closeBuffer() (err error) {
 		}
 	})
 	return err
-}
-
-func (f *Feed) setStateAside(cause error) error {
-	f.log.Warn("rebuilding the state from the table and the drops; buffered rows come back only if their drops exist",
-		"cause", cause, "old_state", filepath.Join(f.state.dir, "damaged"))
-	if f.landing != nil {
-		f.landing.Rescan()
-	}
-	return buffer.SetAside(f.state.fs)
 }
 
 // Dir is the feed's folder in the state directory.

@@ -20,7 +20,7 @@ var mishaps = []*action{
 	{3, (*world).loseFile}, {2, (*world).damageFile}, {1, (*world).moveFile}, {2, (*world).restoreFile},
 	{1, (*world).removePartition}, {2, (*world).restorePartition}, {1, (*world).stray},
 	{1, (*world).loseTable}, {3, (*world).restoreTable}, {1, (*world).damageRecords},
-	{3, (*world).loseState}, {3, (*world).restoreState}, {0, (*world).damageDatabase}, {0, (*world).damageSpool},
+	{3, (*world).loseState}, {3, (*world).restoreState}, {2, (*world).damageDatabase}, {1, (*world).damageSpool},
 	{1, (*world).moveEverything},
 }
 

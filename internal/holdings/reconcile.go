@@ -141,7 +141,10 @@ func (h *Holding) seenFrom(own *Holding) *Holding {
 			m = *known
 		}
 		copies := s.Copies()
-		unapplied := s.unapplied() + max(0, m.Copies()-copies)
+		unapplied := s.unapplied()
+		if !m.Guessed || s.Guessed { // a guess also counts the retries that went to other homes
+			unapplied += max(0, m.Copies()-copies)
+		}
 		// The buffer may hold copies that these files reflect already, and that a later drop has overruled.
 		ahead := s.Applied && (!m.Applied || unapplied < m.unapplied()) && (unapplied == 0 || laterApplied)
 		laterApplied = laterApplied || s.Applied

@@ -13,13 +13,12 @@ import (
 
 func TestDropsThatWereDeleted(t *testing.T) {
 	for name, c := range map[string]struct {
-		deleted   string
-		want      Accounted
-		stateless found
+		deleted string
+		want    Accounted
 	}{
-		"one of an hour's":     {dirOf(0) + "/2.csv", Accounted{Duplicates: 1, Gone: 1}, found{NoSource: 1}},
-		"the oldest hour":      {dirOf(0), Accounted{Gone: 2}, found{}},
-		"one with corrections": {dirOf(2), Accounted{Gone: 1, GoneValues: 1}, found{Changed: 1}},
+		"one of an hour's":     {dirOf(0) + "/2.csv", Accounted{Duplicates: 1, Gone: 1}},
+		"the oldest hour":      {dirOf(0), Accounted{Gone: 2}},
+		"one with corrections": {dirOf(2), Accounted{Gone: 1, GoneValues: 1}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			rig := threeHours(t, "")
@@ -27,7 +26,7 @@ func TestDropsThatWereDeleted(t *testing.T) {
 			report := check(rig, schema.Always, found{})
 			assert.Equal(t, c.want, report.Total.Accounted)
 			assert.Contains(t, report.Warnings[0], "are gone")
-			check(rig, schema.Always, c.stateless, withoutState)
+			check(rig, schema.Always, found{}, withoutState)
 
 			rewrite(rig, fileIn(rig, 1), "note", func([]byte) []byte { return []byte("changed") })
 			rig.Land(newDrop(0, "unread.csv", copyOf("f", 9, "1.00")))
