@@ -14,6 +14,9 @@ func (t *txn) replace(name string, key, value []byte) {
 	if name != headerBucket {
 		t.header.Digests[name] += weight(key, value) - weight(key, bucket.Get(key))
 	}
+	if name == partitionBucket || name == holdingBucket {
+		bucket.FillPercent = 0.9 // these grow at their end, and stay for good
+	}
 	if value == nil {
 		t.fail(bucket.Delete(key))
 	} else {

@@ -34,8 +34,6 @@ type Spool struct {
 	scratch []byte
 	// entries are for the file's trailer.
 	entries []spoolEntry
-	// lastPlace is the Seq that a placing last gave to rows of this spool.
-	lastPlace uint64
 }
 
 // An extent is some bytes of a spool file.

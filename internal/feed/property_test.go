@@ -23,6 +23,8 @@ type trial struct {
 	*feedtest.Rig
 	*rand.Rand
 	published []feedtest.Row
+	// late means that some drops land after those of later hours.
+	late bool
 	// rebuilding means that the state was lost, and has not been flushed since.
 	rebuilding bool
 	// pruned means that drops were deleted, and forgotten that the state was lost after that.
@@ -42,7 +44,7 @@ func TestRandomFeedsMatchTheModel(t *testing.T) {
 			r := rand.New(rand.NewPCG(seed, 1))
 			shape, keys := randomFeed(r, seed)
 			t.Logf("repeat with -seed %d -seeds 1\n%+v\n%s", seed, shape, keys)
-			(&trial{Rig: feedtest.NewRig(t, keys), Rand: r}).run(feedtest.Generate(shape))
+			(&trial{Rig: feedtest.NewRig(t, keys), Rand: r, late: shape.Late > 0}).run(feedtest.Generate(shape))
 		})
 	}
 }
@@ -97,14 +99,11 @@ func (t *trial) step() {
 		t.T.Log("restart")
 		require.NoError(t.T, t.Close())
 	case 3:
-		t.T.Log("lose the state")
-		t.LoseState()
-		t.rebuilding, t.forgotten = true, t.pruned
+		t.loseState()
 	case 4:
 		if !t.pruned {
 			t.T.Log("delete the table")
 			require.NoError(t.T, os.RemoveAll(t.Config.Table))
-			t.Model.Restart(nil)
 			t.published = nil
 		}
 	}
@@ -126,6 +125,21 @@ func (t *trial) step() {
 			t.RequireAccounts()
 		}
 	}
+}
+
+// loseState flushes first if the order of reading is not that of the drops' names, or a drop is gone.
+// This model cannot say which ties the buffered rows would then decide. The history test's can.
+func (t *trial) loseState() {
+	t.T.Log("lose the state")
+	if t.late || t.pruned {
+		t.Pass()
+		t.Flush()
+		require.NoError(t.T, t.Close())
+		require.NoError(t.T, os.RemoveAll(t.State))
+	} else {
+		t.LoseState()
+	}
+	t.rebuilding, t.forgotten = true, t.pruned
 }
 
 func (t *trial) requireFlushed() {

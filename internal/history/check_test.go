@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
 	"slices"
@@ -160,7 +159,6 @@ func (w *world) finish() {
 	demand(len(status.Blocked) == 0 && len(w.damagedFiles()) == 0, "the table is sound in the end", "%v", status.Blocked)
 	events := w.events(rows)
 	w.checkNothingIsTakenAway(events)
-	w.dump()
 	w.checkEvents(events, status)
 	w.checkAccounts(len(rows), status)
 	w.checkVerify(status)
@@ -228,11 +226,4 @@ func (w *world) checkVerify(status *feed.Status) {
 	demand(report.Mismatches == 0 || status.Lost > 0 || w.anyWasMissing(), "verify passes a sound table", "%v %+v", report.Total.Mismatches, report.Samples)
 	demand(before == w.contents("table", "state", "landing"), "verify changes nothing", "")
 	demand(status.Lost > 0 && report.Mismatches > 0 || status.Lost == 0 && report.Total.Mismatches[verify.Lost] == 0, "verify tells of each loss", "%v, and status has %v", report.Total.Mismatches, status.Losses)
-}
-
-func (w *world) dump() {
-	if os.Getenv("DUMP") != "" {
-		out, _ := exec.Command("sh", "-c", "zcat "+w.path("table/.baler/holdings/*")).Output()
-		fmt.Fprintln(w.log, string(out))
-	}
 }

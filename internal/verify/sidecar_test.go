@@ -46,7 +46,7 @@ func TestDamagedStateExcusesNothing(t *testing.T) {
 	require.DirExists(t, spools)
 	require.NoError(t, os.RemoveAll(spools))
 	_, err := Run(t.Context(), rig.Config, Options{Range: schema.Always, State: rig.State})
-	assert.ErrorContains(t, err, "`baler replay` sets it aside")
+	assert.ErrorContains(t, err, "`baler replay` repairs it")
 }
 
 // runSidecar runs the feed until the test ends.
