@@ -12,8 +12,8 @@ import (
 
 // AlertNames are what alerts.ignore can name.
 var AlertNames = []string{
-	"failing", "stalled", "silent", "lost_events", "verify_mismatch", "rejects", "new_columns", "unregistered",
-	"too_many_files", "small_files", "duplicates_high", "duplicates_low", "namenode_queue", "slow_probe", "check_failed",
+	"failing", "stalled", "silent", "lost_events", "blocked_partitions", "verify_mismatch", "rejects", "new_columns",
+	"unregistered", "too_many_files", "small_files", "duplicates_high", "duplicates_low", "namenode_queue", "slow_probe", "check_failed",
 }
 
 // Alerts say when a feed needs a person, and which checks the sidecar runs to find out.

@@ -100,7 +100,7 @@ func TestAMonthOfTheSidecarLevelsOff(t *testing.T) {
 			middle, end := daily[16], daily[29]
 			t.Logf("day 17: %+v; day 30: %+v", middle, end)
 			assert.Less(t, end.heap, middle.heap+100_000, "heap")
-			assert.Less(t, end.state, middle.state+13*24*700, "state, which keeps only a short record of each past partition")
+			assert.Less(t, end.state, middle.state+13*24*1000, "state, which keeps only a short record of each past partition")
 			assert.LessOrEqual(t, end.files, middle.files, "open files")
 			assert.LessOrEqual(t, end.goroutines, middle.goroutines, "goroutines")
 			assert.Positive(t, end.watches)

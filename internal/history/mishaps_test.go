@@ -223,7 +223,9 @@ func (w *world) damageRecords(r *rand.Rand) string {
 	info, _ := os.Stat(w.path("table", name))
 	must(os.Truncate(w.path("table", name), max(0, info.Size()-5)))
 	if w.happened["record"] = true; path.Dir(name) == ".baler/holdings" {
-		w.table = knowledge{}
+		if w.table = (knowledge{}); w.happened["database just lost"] {
+			clear(w.state)
+		}
 	}
 	w.shaken()
 	return "damage " + name
@@ -264,7 +266,7 @@ func (w *world) damageDatabase(r *rand.Rand) string {
 		}
 	}
 	w.happened["state"], w.happened["database just lost"] = true, true
-	maps.DeleteFunc(w.state, func(p *part, _ bool) bool { return !p.safe })
+	maps.DeleteFunc(w.state, func(p *part, _ bool) bool { return !p.safe || w.happened["record"] && !w.table[p] })
 	w.shaken()
 	return "lose state.db"
 }
