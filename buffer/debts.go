@@ -20,6 +20,9 @@ type Reread struct {
 	Homes []schema.Hour `json:"homes,omitempty"`
 	// Wins are those of the Homes in which they win a tie.
 	Wins []schema.Hour `json:"wins,omitempty"`
+	// Later are those of the Homes that have them at a later place in their order of reading, as
+	// one may after a rebuild. The drop is read once more for those, so they get nothing this time.
+	Later []schema.Hour `json:"later,omitempty"`
 }
 
 // Due returns the partitions whose debts may now be paid: they are new, or a drop has come back.
@@ -127,6 +130,7 @@ func (s Holdings) Settle(partitions []schema.Hour, paid map[string]*Reread) erro
 				}
 			}
 		}
+		t.trimCounts(s.buffer.def, partitions, paid)
 	})
 }
 

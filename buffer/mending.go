@@ -58,7 +58,7 @@ func (m *mending) revise(f fate, e entry, window schema.Range) fate {
 	if f.stage == newEvents {
 		f = m.findHome(f, e.Key, s, window)
 	}
-	if m.confined != nil && !m.confined.Has(f.home) ||
+	if m.confined != nil && !m.confined.Has(f.home) || s.Reread != nil && slices.Contains(s.Reread.Later, f.home) ||
 		m.confined == nil && s.Restores != nil && (m.lost[f.home] == nil || !s.Restores.Has(f.home)) {
 		f.stage = 0
 	}

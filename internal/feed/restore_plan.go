@@ -2,6 +2,7 @@ package feed
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 
@@ -24,7 +25,6 @@ type rereading struct {
 // A reading that is made again overrules every later one on a tie, so those are made again too. If one
 // of them is gone, the earlier reading must lose ties instead, and its debt stands.
 func planRestore(indebted []*holdings.Holding, keepFirst bool, find func(holdings.Reading) *foundDrop) (plan []*rereading) {
-	homes := map[string][]schema.Hour{}
 	for _, h := range indebted {
 		wins, needed := true, map[*holdings.Share]bool{}
 		for _, s := range slices.Backward(h.Shares) {
@@ -39,24 +39,36 @@ func planRestore(indebted []*holdings.Holding, keepFirst bool, find func(holding
 			if !counts || !s.InDebt() && !overruled || find(s.Reading) == nil {
 				continue
 			}
-			r := &rereading{foundDrop: find(s.Reading), Reread: buffer.Reread{Order: s.Order}}
+			r := &rereading{foundDrop: find(s.Reading), Reread: buffer.Reread{Order: s.Order, Homes: []schema.Hour{h.Partition}}}
 			if r.foundDrop.Line > s.Line {
 				r.foundDrop = &foundDrop{s.Reading, r.at}
 			}
 			if wins {
 				r.Wins, overruled = []schema.Hour{h.Partition}, !keepFirst
 			}
-			plan, homes[s.Source] = append(plan, r), append(homes[s.Source], h.Partition)
+			plan = append(plan, r)
 		}
 	}
 	slices.SortStableFunc(plan, func(a, b *rereading) int { return cmp.Compare(a.Order, b.Order) })
-	var joined []*rereading
+	return joinReadings(plan)
+}
+
+// joinReadings takes a plan with one reading for each drop and partition, and makes one of those of a
+// drop that follow one another.
+func joinReadings(plan []*rereading) (joined []*rereading) {
+	homes := map[string][]schema.Hour{}
+	for _, r := range plan {
+		homes[r.Source] = append(homes[r.Source], r.Homes...)
+	}
+	ahead := maps.Clone(homes)
 	for _, r := range plan {
 		if last := len(joined) - 1; last >= 0 && joined[last].Reading == r.Reading {
 			joined[last].Wins = append(joined[last].Wins, r.Wins...)
 		} else {
 			r.Homes, joined = homes[r.Source], append(joined, r)
 		}
+		ahead[r.Source] = ahead[r.Source][1:]
+		joined[len(joined)-1].Later = ahead[r.Source]
 	}
 	return joined
 }

@@ -154,6 +154,8 @@ func (m *model) shaken() {
 			p.latest, p.loose = never, p.loose || len(p.drop.parts) > 1 && m.happened["state"]
 		case p.latest == never:
 			p.latest = moment{m.now, math.MaxInt}
+		case m.happened["removal"] && m.happened["state"]: // a new state cannot know the keys of a removed partition
+			p.latest = moment{m.now, math.MaxInt}
 		}
 		p.loose = p.loose || p != last && p.drop.relocated && (!m.state[last] || m.happened["state"])
 		p.wasMissing = p.wasMissing || p.offered && !p.safe && !(m.left(p) && m.known(p))
