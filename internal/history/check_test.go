@@ -223,7 +223,9 @@ func (w *world) checkVerify(status *feed.Status) {
 	before := w.contents("table", "state", "landing")
 	report, err := verify.Run(w.t.Context(), w.cfg, verify.Options{Range: schema.Always, State: w.path("state")})
 	demand(err == nil, "a command works", "verify: %v", err)
-	demand(report.Mismatches == 0 || status.Lost > 0 || w.anyWasMissing(), "verify passes a sound table", "%v %+v", report.Total.Mismatches, report.Samples)
+	// A rebuild skips a copy whose own time is outside its range until the event has a home. A restore does not.
+	firstInDoubt := w.settings.winner == "first" && w.layout != "dated" && w.layout != "daily" && w.happened["rebuild"] && w.happened["table"]
+	demand(report.Mismatches == 0 || status.Lost > 0 || w.anyWasMissing() || firstInDoubt && report.Mismatches == report.Total.Mismatches[verify.Stale], "verify passes a sound table", "%v %+v", report.Total.Mismatches, report.Samples)
 	demand(before == w.contents("table", "state", "landing"), "verify changes nothing", "")
 	demand(status.Lost > 0 && report.Mismatches > 0 || status.Lost == 0 && report.Total.Mismatches[verify.Lost] == 0, "verify tells of each loss", "%v, and status has %v", report.Total.Mismatches, status.Losses)
 }
