@@ -14,8 +14,11 @@ func (b *Buffer) Adopt(h schema.Hour, files []schema.File, removed bool) error {
 	return b.update(func(t *txn) {
 		taken := *t.holding(h).Holding
 		if !slices.EqualFunc(taken.Files, files, schema.File.Is) {
-			events := taken.Events
+			events, unrecorded := taken.Events, taken.Unrecorded
 			taken.Take(files)
+			// The files may hold events that are still buffered here. An unrecorded holding would count
+			// those twice, and then take the excess for a loss.
+			taken.Unrecorded = unrecorded
 			taken.Own.Found += taken.Events - events
 		}
 		taken.Files, taken.Removed = files, removed
