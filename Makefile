@@ -1,4 +1,4 @@
-.PHONY: baler test race sweep soak bench bench-query dist cluster cluster-stop
+.PHONY: baler test race sweep history safeguards soak bench bench-query dist cluster cluster-stop
 
 baler:
 	CGO_ENABLED=0 go build -trimpath ./cmd/baler
@@ -14,6 +14,14 @@ race:
 sweep:
 	BALER_SWEEP=all TMPDIR=$(wildcard /dev/shm) go test -count 1 -timeout 1h -v ./internal/faults | \
 		awk '!/^ *(=== |--- PASS)/ { print } /^ok/ { ok = 1 } END { exit !ok }'
+
+# 10,000 random histories, where `make test` tries 60.
+history:
+	BALER_HISTORIES=10000 TMPDIR=$(wildcard /dev/shm) go test -count 1 -timeout 2h -run OutlivesAnyHistory ./internal/history
+
+# Takes each safeguard away in turn, and requires that one of 1,000 histories then breaks a promise.
+safeguards:
+	BALER_SAFEGUARDS=1000 TMPDIR=$(wildcard /dev/shm) go test -count 1 -timeout 2h -v -run RemovalOfEachSafeguard ./internal/history
 
 # 200 kills on local disk and, after `make cluster`, 200 on HDFS.
 BALER_SEED ?= $(shell date +%s)
