@@ -60,6 +60,12 @@ func (s Holdings) MakeWay(partitions []schema.Hour, planned map[string]*Reread) 
 	})
 }
 
+// piece sorts rereadings that follow the same rows by their first order, so that those which an
+// interrupted restore has left in the buffer do not go ahead of an earlier drop.
+func (r *Reread) piece(seq uint64) []byte {
+	return be.AppendUint64(be.AppendUint64(slices.Clone(afterPieces), uint64(r.Order)), seq)
+}
+
 func (r *Reread) winsIn(p schema.Hour) bool { return r != nil && slices.Contains(r.Wins, p) }
 
 // A Place is where some buffered rows stand in the order of reading.

@@ -18,32 +18,29 @@ type mending struct {
 	formerHomes map[schema.Key][]schema.Hour
 	// unkeyed has, by source, those of them that have a share of it and do not know their lost keys.
 	unkeyed map[string][]schema.Hour
+	// founded has, by source, the partitions to which it has given an event.
+	founded map[string][]schema.Hour
 }
 
 // newMending returns nil if there is nothing to revise, as is usual.
 func (r *routing) newMending() (*mending, error) {
-	partitions, err := r.partitionsInWindow()
-	partitions = slices.DeleteFunc(partitions, func(p *Partition) bool { return p.Lost == 0 })
+	near, err := r.partitionsInWindow()
+	partitions := slices.DeleteFunc(slices.Clone(near), func(p *Partition) bool { return p.Lost == 0 })
 	again := slices.ContainsFunc(r.segments, func(s *segment) bool { return s.Restores != nil || s.Reread != nil })
 	if err != nil || len(partitions) == 0 && !again && r.confined == nil {
 		return nil, err
 	}
-	m := &mending{confined: r.confined, lost: map[schema.Hour]*Partition{}, formerHomes: map[schema.Key][]schema.Hour{}, unkeyed: map[string][]schema.Hour{}}
+	m := &mending{confined: r.confined, lost: map[schema.Hour]*Partition{}, formerHomes: map[schema.Key][]schema.Hour{}}
 	for _, s := range r.segments {
 		m.segments = append(m.segments, slices.Repeat([]*segment{s}, s.Live.count())...)
 	}
-	err = r.view(func(t *txn) {
-		for _, p := range partitions {
-			m.lost[p.Hour] = p
-			if key, _ := t.bucket(lostBucket).Cursor().Seek(hourKey(p.Hour)); again && !bytes.HasPrefix(key, hourKey(p.Hour)) {
-				for _, s := range t.readHolding(p.Hour).Shares {
-					m.unkeyed[s.Source] = append(m.unkeyed[s.Source], p.Hour)
-				}
-			}
+	for _, p := range partitions {
+		m.lost[p.Hour] = p
+	}
+	if again {
+		if err := r.view(func(t *txn) { m.findUnkeyed(t, near) }); err != nil {
+			return nil, err
 		}
-	})
-	if err != nil {
-		return nil, err
 	}
 	hits, err := r.hits(lostBucket, partitions)
 	for _, hit := range hits {
@@ -51,6 +48,24 @@ func (r *routing) newMending() (*mending, error) {
 		m.formerHomes[key] = append(m.formerHomes[key], hit.home)
 	}
 	return m, err
+}
+
+func (m *mending) findUnkeyed(t *txn, near []*Partition) {
+	m.unkeyed, m.founded = map[string][]schema.Hour{}, map[string][]schema.Hour{}
+	for _, p := range near {
+		if key, _ := t.bucket(lostBucket).Cursor().Seek(hourKey(p.Hour)); p.Lost > 0 && !bytes.HasPrefix(key, hourKey(p.Hour)) {
+			for _, s := range t.readHolding(p.Hour).Shares {
+				m.unkeyed[s.Source] = append(m.unkeyed[s.Source], p.Hour)
+			}
+		}
+	}
+	for i := 0; i < len(near) && len(m.unkeyed) > 0; i++ {
+		for _, s := range t.readHolding(near[i].Hour).Shares {
+			if s.First && m.unkeyed[s.Source] != nil {
+				m.founded[s.Source] = append(m.founded[s.Source], near[i].Hour)
+			}
+		}
+	}
 }
 
 func (m *mending) revise(f fate, e entry, window schema.Range) fate {
@@ -77,7 +92,10 @@ func (m *mending) findHome(f fate, key schema.Key, s *segment, window schema.Ran
 	if !found && s.Returned && !s.WereNew && m.lost[s.Home] != nil {
 		home, found = s.Home, true
 	}
-	if !found && s.Reread != nil && !s.ofFile() && !slices.Contains(s.Reread.Homes, f.home) && !m.removed(f.home) {
+	mayStay := func() bool {
+		return slices.Contains(s.Reread.Homes, f.home) || slices.Contains(m.founded[s.Origin.Source], f.home) || m.removed(f.home)
+	}
+	if !found && s.Reread != nil && !s.ofFile() && !mayStay() {
 		home, found = first(m.unkeyed[s.Origin.Source])
 	}
 	switch {

@@ -187,7 +187,7 @@ func (t *txn) take(r *Receipt, now time.Time) {
 		s.Seq, s.Arrived, s.Content, s.Leaves = t.header.Seq, now, r.Record.Content, r.Leaves
 		s.Origin, s.Reread, s.Retried = origin, r.Reread, r.Drop == ""
 		if r.Reread != nil && s.Stage != rejects {
-			s.Seq, s.Piece = r.Reread.After, be.AppendUint64(slices.Clone(afterPieces), t.header.Seq)
+			s.Seq, s.Piece = r.Reread.After, r.Reread.piece(t.header.Seq)
 		}
 		t.addSegment(s)
 	}

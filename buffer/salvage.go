@@ -187,6 +187,7 @@ func (v *salvage) takePieces(t *txn, e foundEntry, unreadable map[*segment]bool)
 		if s.Stage != rejects {
 			s.Stage, s.Returned = unrouted, unreadable[s] && s.Stage != unrouted // a debt goes to the home, if that is known
 			v.hadTurn[s.Origin.Source] = true
+			t.noteReading(s.Origin) // its drop is then read in the same parts, even if it has grown since
 		}
 		t.addSalvaged(s)
 		taken = append(taken, s)

@@ -79,7 +79,8 @@ func (t *txn) closePieces() {
 			continue
 		}
 		share := t.shareOf(s.Home, s.Origin)
-		share.SeenAt, share.Absorbed = 1, share.Absorbed || !share.InDebt() // no reading arrives at that time
+		share.Inherited, share.Seen = max(share.Inherited, share.Seen), 0
+		share.Absorbed = share.Absorbed || !share.InDebt()
 		t.removeSegment(s)
 		s.Counted = true
 		t.addSegment(s)

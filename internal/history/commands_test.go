@@ -94,7 +94,8 @@ func (w *world) dryRun(*rand.Rand) string {
 	demand(err == nil, "a command works", "%v", err)
 	before := w.contents("table", "landing")
 	_, err = f.Replay(w.t.Context(), feed.ReplayOptions{Range: schema.Always, DryRun: true}, nil)
-	demand(err == nil || w.happened["table"] || len(w.strays()) > 0, "a command works", "%v", err)
+	halfRenamed := w.happened["kill"] && err != nil && strings.Contains(err.Error(), "has to be moved first")
+	demand(err == nil || halfRenamed || w.happened["table"] || len(w.strays()) > 0, "a command works", "%v", err)
 	demand(before == w.contents("table", "landing"), "a dry run changes nothing", "")
 	return "replay --dry-run"
 }
@@ -156,6 +157,7 @@ func (w *world) kill(r *rand.Rand) string {
 	what := pick(r, (*world).replay, (*world).replay, (*world).pass, (*world).rebuild)(w, r)
 	if at := w.machine.Struck(); at != nil {
 		w.stop()
+		w.happened["kill"] = true
 		what += fmt.Sprintf("; killed at operation %d (%s %s)", at.N, at.Kind, at.Name)
 	}
 	w.machine.Mend()

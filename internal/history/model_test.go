@@ -121,7 +121,7 @@ func (m *model) left(p *part) bool { return p.drop.present || p.safe || p.drop.a
 
 // read notes that a command has been given some drops, in this order, and whether it was sure to finish.
 func (m *model) read(drops []*drop, finished bool) {
-	if finished {
+	if finished && len(drops)+len(m.state) > 0 { // a new state with nothing to do need not look at the table
 		maps.Copy(m.state, m.table)
 	}
 	for place, d := range drops {

@@ -58,7 +58,7 @@ func (r *run) noticedWithin() time.Duration {
 	return 20*r.cfg.Input.Poll.Duration + r.cfg.Input.Settle.Duration + r.cfg.Flush.Grace.Duration
 }
 
-// markUnread marks the drops that the state has no record of, and among them those that have just
+// markUnread marks the drops that neither state nor table has a record of, and among them those that have just
 // arrived where a running sidecar looks.
 func (r *run) markUnread(drops []*origin) {
 	read := map[buffer.Source]bool{}
@@ -68,6 +68,11 @@ func (r *run) markUnread(drops []*origin) {
 	for _, sources := range r.manifest.Sources {
 		for _, source := range sources {
 			read[source] = true
+		}
+	}
+	for _, shares := range r.shares {
+		for _, s := range shares {
+			read[buffer.Source(s.Source)] = read[buffer.Source(s.Source)] || s.Applied
 		}
 	}
 	watched := schema.Always

@@ -71,18 +71,27 @@ func (r *run) goneByRecord(drops []*origin) (gone []schema.Range) {
 			}
 		}
 	}
+	r.beforeGone = map[schema.Hour][]*holdings.Share{}
 	for p, shares := range r.shares {
-		for _, s := range shares {
-			switch drop := ingest.DropAt(s.Path); {
-			case s.Path == "" || s.Size < grown[s.Path] || stands(s):
-			case drop.Dated && r.def.PartitionFrom == "":
+		for i, s := range shares {
+			if s.Path == "" || s.Size < grown[s.Path] || stands(s) {
+				continue
+			}
+			r.beforeGone[p] = shares[:i]
+			if drop := ingest.DropAt(s.Path); drop.Dated && r.def.PartitionFrom == "" {
 				gone = append(gone, drop.Period)
-			default:
+			} else {
 				gone = append(gone, schema.Range{From: p, To: p + r.def.Layout().Step() - 1})
 			}
 		}
 	}
 	return gone
+}
+
+// precedesGone reports whether a partition took a drop before another that is gone, whatever their names.
+func (r *run) precedesGone(p schema.Hour, drop *origin) bool {
+	source := string(drop.source())
+	return slices.ContainsFunc(r.beforeGone[p], func(s *holdings.Share) bool { return s.Source == source || s.Path == drop.path })
 }
 
 // An orphanage is a partition in which no row has landed, by the drops that exist, though none is

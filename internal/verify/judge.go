@@ -219,7 +219,7 @@ func (j *judge) mayBeFromGone(row record, placed bool) bool {
 		window.From = layout.Partition(j.winner.hour())
 	}
 	window.To += layout.Step() - 1
-	return j.gone.within(window)
+	return j.gone.within(window) || j.precedesGone(layout.Partition(row.hour()), j.from(j.winner))
 }
 
 // fromGone counts a row that has copies, unless the books will count it as having none in its period.

@@ -70,6 +70,8 @@ type run struct {
 	shortfalls []shortfall
 	// shares are those that the table records for the range, by partition.
 	shares map[schema.Hour][]*holdings.Share
+	// beforeGone are those of them that were read before a drop that is gone.
+	beforeGone map[schema.Hour][]*holdings.Share
 
 	// mu guards what follows while drops and files are being read.
 	mu      sync.Mutex
