@@ -14,6 +14,8 @@ type piece struct {
 	source *segment
 	rows   spans
 	landed []schema.Hour
+	// away has where the rows landed, for those that are read again and have their home elsewhere.
+	away   []schema.Hour
 	routed *segment // nil if the rows are not kept
 }
 
@@ -81,6 +83,9 @@ func (r *routing) split(s *segment, position int) []*piece {
 		p.rows.add(row)
 		if p.stage != newEvents {
 			p.landed = append(p.landed, r.landed[position])
+		}
+		if s.Reread != nil && !s.Returned && r.landed[position] != p.home {
+			p.away = append(p.away, r.landed[position])
 		}
 		position++
 	}

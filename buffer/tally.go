@@ -27,6 +27,19 @@ func count(share *holdings.Share, s *segment, n int) (known bool) {
 	return known
 }
 
+// correctGuesses moves the count of copies that were lost before they had a home, and so were
+// counted where they landed, to the share of the home that they have now found.
+func (t *txn) correctGuesses(p *piece, share *holdings.Share) {
+	for landed, n := range countLanded(p.away) {
+		if guess := t.readHolding(landed).BySource()[share.Source]; guess == nil || !guess.Guessed || guess.Owed == 0 {
+			continue
+		}
+		guess := t.holding(landed).shares[share.Source]
+		n = min(n, guess.Seen)
+		guess.Seen, share.Seen, share.SeenAt = guess.Seen-n, share.Seen+n, guess.SeenAt
+	}
+}
+
 // uncount takes back what count has done for a routed segment.
 func (t *txn) uncount(s *segment) {
 	share, n := t.shareOf(s.Home, s.Origin), s.Live.count()

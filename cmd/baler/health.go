@@ -31,7 +31,7 @@ daily verify and the probe query count as a sidecar last ran them.`,
 				if err == nil {
 					err = a.print(health, func(r *report) { r.health(health) })
 				}
-				if err == nil && len(health.Alerts)+len(result.Overview.Stranded) > 0 {
+				if err == nil && len(health.Alerts)+len(health.Stranded) > 0 {
 					return errFound
 				}
 				return err
@@ -45,6 +45,9 @@ func (r *report) health(h *monitor.Health) {
 	if len(h.Alerts) > 0 {
 		verdict = count(len(h.Alerts), "alert")
 	}
+	if len(h.Stranded) > 0 {
+		verdict += "; rows are stranded in " + strings.Join(h.Stranded, " and ")
+	}
 	if !h.Running {
 		verdict += "; no sidecar is running"
 	}
@@ -53,7 +56,7 @@ func (r *report) health(h *monitor.Health) {
 		name := alert.Name
 		for line := range strings.Lines(alert.Message + "\n" + alert.Detail + "\n" + alert.Advice) {
 			if line = strings.TrimSpace(line); line != "" {
-				r.line("  %-17s%s", name, line)
+				r.line("  %-20s%s", name, line)
 				name = ""
 			}
 		}

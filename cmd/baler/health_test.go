@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/baler/baler/internal/config"
 	"github.com/baler/baler/internal/control"
 	"github.com/baler/baler/internal/monitor"
 )
@@ -34,6 +35,19 @@ func TestHealthWithNoSidecar(t *testing.T) {
 
 	p.configure(healthColumns + ", alerts: {max_rejects: 1}")
 	assert.Empty(t, balerJSON[monitor.Health](t, 0, p.args("health")...).Alerts)
+}
+
+func TestHealthSetsEveryNameApartFromItsMessageAndNamesStrandedRows(t *testing.T) {
+	health := &monitor.Health{Feed: "events", Running: true, Stranded: []string{"state/other"}}
+	for _, name := range config.AlertNames {
+		health.Alerts = append(health.Alerts, monitor.Reading{Name: name, Message: "Something is wrong."})
+	}
+	var r report
+	r.health(health)
+	assert.Contains(t, r.String(), "; rows are stranded in state/other\n")
+	for _, name := range config.AlertNames {
+		assert.Regexp(t, name+"  +Something is wrong", r.String())
+	}
 }
 
 func TestWrongAlertSettingsAreNamed(t *testing.T) {

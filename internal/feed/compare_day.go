@@ -149,7 +149,7 @@ func (d *dayComparison) report(own, h *holdings.Holding) {
 	dir := d.files.def().Layout().Dir(h.Partition)
 	switch {
 	case h.Removed && !own.Removed:
-		d.log.Info("a partition was removed from the table; only a replay brings it back", "partition", dir, "events", h.Lost())
+		d.log.Info("a partition was removed from the table; a replay or a new event brings it back", "partition", dir, "events", h.Lost())
 	case h.Removed || slices.EqualFunc(h.Files, own.Files, schema.File.Is):
 	case h.Changed == own.Changed && h.Loss().Size() > own.Loss().Size():
 		d.log.Error("published files are gone, or older than baler left them", "partition", dir, "events", h.Lost())

@@ -17,6 +17,8 @@ type Health struct {
 	// Alerts are past their limits, the most urgent first. Passed are within them.
 	Alerts []Reading `json:"alerts"`
 	Passed []Reading `json:"passed"`
+	// Stranded is as in feed.Overview.
+	Stranded []string `json:"stranded,omitempty"`
 }
 
 // A Reading sets one measure against its limit.
@@ -77,7 +79,7 @@ func (f *facts) readings() (readings []Reading) {
 }
 
 func (f *facts) health() *Health {
-	h := &Health{Feed: f.cfg.Name, Running: f.Status.Running, Alerts: []Reading{}, Passed: []Reading{}}
+	h := &Health{Feed: f.cfg.Name, Running: f.Status.Running, Alerts: []Reading{}, Passed: []Reading{}, Stranded: f.Stranded}
 	for _, r := range f.readings() {
 		switch {
 		case r.Limit == nil:
