@@ -136,7 +136,6 @@ func (s Holdings) Settle(partitions []schema.Hour, paid map[string]*Reread) erro
 				}
 			}
 		}
-		t.trimCounts(s.buffer.def, partitions, paid)
 	})
 }
 

@@ -29,7 +29,6 @@ func (t *txn) enter(p *piece) {
 	if isNew && from.Reread == nil {
 		t.precedeLaterLosses(h, from.Seq)
 	}
-	t.correctGuesses(p, share)
 	recounted := count(share, from, n)
 	known := recounted || back || p.recovers || from.Reread != nil || from.Salvaged == asPiece && from.Counted
 	share.First = share.First || p.stage == newEvents && !p.recovers

@@ -14,8 +14,6 @@ type piece struct {
 	source *segment
 	rows   spans
 	landed []schema.Hour
-	// away has where the rows landed, for those that are read again and have their home elsewhere.
-	away   []schema.Hour
 	routed *segment // nil if the rows are not kept
 }
 
@@ -45,6 +43,7 @@ func (r *routing) commit() error {
 			t.enter(p)
 		}
 		t.recount(r.segments, near)
+		t.recountRereadings(pieces, near)
 		// bbolt inserts in order far faster than at random.
 		pieces = slices.DeleteFunc(pieces, func(p *piece) bool { return p.routed == nil })
 		slices.SortStableFunc(pieces, func(a, b *piece) int { return a.compare(b.fate) })
@@ -83,9 +82,6 @@ func (r *routing) split(s *segment, position int) []*piece {
 		p.rows.add(row)
 		if p.stage != newEvents {
 			p.landed = append(p.landed, r.landed[position])
-		}
-		if s.Reread != nil && !s.Returned && r.landed[position] != p.home {
-			p.away = append(p.away, r.landed[position])
 		}
 		position++
 	}

@@ -27,19 +27,6 @@ func count(share *holdings.Share, s *segment, n int) (known bool) {
 	return known
 }
 
-// correctGuesses moves the count of copies that were lost before they had a home, and so were
-// counted where they landed, to the share of the home that they have now found.
-func (t *txn) correctGuesses(p *piece, share *holdings.Share) {
-	for landed, n := range countLanded(p.away) {
-		if guess := t.readHolding(landed).BySource()[share.Source]; guess == nil || !guess.Guessed || guess.Owed == 0 {
-			continue
-		}
-		guess := t.holding(landed).shares[share.Source]
-		n = min(n, guess.Seen)
-		guess.Seen, share.Seen, share.SeenAt = guess.Seen-n, share.Seen+n, guess.SeenAt
-	}
-}
-
 // uncount takes back what count has done for a routed segment.
 func (t *txn) uncount(s *segment) {
 	share, n := t.shareOf(s.Home, s.Origin), s.Live.count()
@@ -89,37 +76,45 @@ func (t *txn) recount(routed []*segment, near []*Partition) {
 	}
 }
 
-// trimCounts sees to it that the readings which were made again for some partitions count no more
-// copies than they have rows. A copy can be in two counts if two records of different ages give it
-// different homes, or if it was lost before it had one.
-func (t *txn) trimCounts(def *schema.Table, partitions []schema.Hour, read map[string]*Reread) {
-	var near []schema.Hour
-	for _, p := range partitions {
-		for _, neighbour := range t.partitions(def.Layout().Around(p, 2*def.Window)) {
-			near = with(near, neighbour.Hour)
-		}
+// recountRereadings counts each drop that was read again in the homes that its copies have now found.
+// Those can differ from the ones on record, if a copy was lost before it had a home, if its event has
+// moved, or if two records of different ages disagree.
+func (t *txn) recountRereadings(pieces []*piece, near []*Partition) {
+	found := rereadHomes(pieces)
+	differs := func(p schema.Hour, s *holdings.Share) bool {
+		homes, whole := found[s.Source]
+		return whole && homes[p] != s.Copies()-s.Retried
 	}
-	copies, rows := map[string]int{}, map[string]int{}
-	for _, p := range near {
-		for _, s := range t.readHolding(p).Shares {
-			if read[s.Source] != nil && s.Rows > 0 {
-				copies[s.Source], rows[s.Source] = copies[s.Source]+s.Copies()-s.Retried, max(rows[s.Source], s.Rows)
+	for i := 0; i < len(near) && len(found) > 0; i++ {
+		p := near[i].Hour
+		if !slices.ContainsFunc(t.readHolding(p).Shares, func(s *holdings.Share) bool { return differs(p, s) }) {
+			continue
+		}
+		for _, s := range t.holding(p).Shares {
+			if n := found[s.Source][p]; differs(p, s) {
+				s.Seen, s.Inherited = min(s.Seen, n), n
 			}
 		}
 	}
-	overcounted := func(s *holdings.Share) bool { return copies[s.Source] > rows[s.Source] }
-	// The counts that are least sure go first: those of copies that no file reflects.
-	for _, applied := range []bool{false, true} {
-		for _, p := range slices.Concat(partitions, near) {
-			if !slices.ContainsFunc(t.readHolding(p).Shares, overcounted) {
-				continue
-			}
-			h := t.holding(p)
-			for _, s := range h.Shares {
-				if overcounted(s) && s.Applied == applied {
-					copies[s.Source] -= h.Uncount(s, copies[s.Source]-rows[s.Source])
-				}
-			}
+}
+
+// rereadHomes counts, by source and home, the copies of the drops that some pieces have read again in full.
+func rereadHomes(pieces []*piece) map[string]map[schema.Hour]int {
+	whole := map[string]map[schema.Hour]int{}
+	var reading holdings.Reading
+	var homes map[schema.Hour]int
+	rows := 0
+	for _, p := range pieces {
+		if p.source.Reread == nil || p.source.Returned || p.source.Origin.Rows == 0 {
+			continue
+		}
+		if p.source.Origin != reading || rows == reading.Rows {
+			reading, homes, rows = p.source.Origin, map[schema.Hour]int{}, 0
+		}
+		homes[p.home] += p.rows.count()
+		if rows += p.rows.count(); rows == reading.Rows {
+			whole[reading.Source] = homes
 		}
 	}
+	return whole
 }

@@ -198,8 +198,7 @@ func (w *world) checkAccounts(rows int, s *feed.Status) {
 		"the accounts add up", "%d rows stand and %d are absent: %+v", rows, absent, s.Counts)
 	var least, most, rejected int
 	for _, p := range w.parts {
-		// A removed partition that is rebuilt no longer counts the drops that are gone.
-		if p.drop.present && !p.excused || w.known(p) && !(w.happened["removal"] && w.happened["rebuild"]) {
+		if (p.drop.present && !p.excused || w.known(p)) && !p.uncounted {
 			least += len(p.copies)
 		}
 		if p.offered {

@@ -117,6 +117,9 @@ func (w *world) rebuild(r *rand.Rand) string {
 	}
 	w.read(w.dropsWhere(func(d *drop) bool { return d.present }), false)
 	w.happened["rebuild"] = true
+	for _, p := range w.parts {
+		p.uncounted = p.uncounted || p.offered && w.happened["removal"]
+	}
 	if w.reorder(); options.Force && w.anyGone() {
 		w.giveUp(true)
 		clear(w.floor)

@@ -51,6 +51,8 @@ type part struct {
 	safe bool
 	// excused means that a person has given it up, and loose that it may be read as new more than once.
 	excused, loose bool
+	// uncounted means that a removed partition was rebuilt, which counts only the copies that it then takes.
+	uncounted bool
 }
 
 // A moment is a step, and a place in the order of reading within that step.

@@ -47,16 +47,3 @@ func (h *Holding) Figures(routed int) (read, unread Figures) {
 	unread.Duplicates = min(duplicates, unseen-unread.Published)
 	return Figures{published - unread.Published, duplicates - unread.Duplicates}, unread
 }
-
-// Uncount takes up to n copies out of a share's count, and returns how many. It leaves one for each
-// event in the files or the buffer, and those that wait.
-func (h *Holding) Uncount(share *Share, n int) int {
-	spare := h.Own.Unshared - h.Published() - h.Buffered
-	for _, s := range h.Shares {
-		spare += s.Copies()
-	}
-	had := max(share.Seen, share.Inherited)
-	n = max(0, min(n, spare, had-share.Waiting))
-	share.Seen, share.Inherited = min(share.Seen, had-n), min(share.Inherited, had-n)
-	return n
-}
