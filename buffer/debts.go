@@ -54,7 +54,9 @@ func (s Holdings) MakeWay(partitions []schema.Hour, planned map[string]*Reread) 
 		for _, p := range partitions {
 			t.unroute(s.buffer.def.Around(p))
 			for _, share := range t.holding(p).Shares {
-				share.Absorbed = share.Absorbed || planned[share.Source].winsIn(p)
+				reread := planned[share.Source]
+				hadItsTurn := reread != nil && share.Doubted && share.Waiting == 0 // and a new state is reading it for the first time
+				share.Absorbed = share.Absorbed || reread.winsIn(p) || hadItsTurn
 			}
 		}
 	})

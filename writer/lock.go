@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -102,17 +103,17 @@ func (l *lock) fenceOthers(claim Claim) error {
 	if err != nil {
 		return err
 	}
+	others = slices.DeleteFunc(others, func(other storage.Entry) bool { return other.Name == path.Base(l.dir) })
+	// All are judged first, so that one who is refused has taken nothing away, not even its own earlier lock.
 	for _, other := range others {
-		dir := path.Join(Locks, other.Name)
-		if dir == l.dir {
-			continue
-		}
 		if !strings.HasPrefix(other.Name, fenced) {
-			if err := l.requireDead(dir, claim); err != nil {
+			if err := l.requireDead(path.Join(Locks, other.Name), claim); err != nil {
 				return err
 			}
 		}
-		if err := l.takeAway(dir); err != nil {
+	}
+	for _, other := range others {
+		if err := l.takeAway(path.Join(Locks, other.Name)); err != nil {
 			return err
 		}
 	}

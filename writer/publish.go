@@ -39,21 +39,32 @@ func (t *Table) publish(p schema.Hour, d *draft, journal Journal) error {
 	if err := t.fs.MkdirAll(t.path(p, "")); err != nil {
 		return err
 	}
-	at := d.staged
-	for _, name := range []string{d.replaces, d.name} {
-		if name == "" {
-			continue
-		}
-		if err := t.fs.Rename(at, t.path(p, name)); err != nil {
+	first := t.path(p, cmp.Or(d.replaces, d.name))
+	if err := t.fs.Rename(d.staged, first); err != nil {
+		return err
+	}
+	if d.replaces != "" {
+		if err := t.giveFreshName(first, t.path(p, d.name)); err != nil {
 			return err
 		}
-		at = t.path(p, name)
 	}
 	d.staged = ""
 	if err := storage.SyncPath(t.fs, t.path(p, "")); err != nil {
 		return err
 	}
 	return journal.Done(intent)
+}
+
+// giveFreshName is the second rename of a replacement. No lock covers it, so it is no failure if a
+// baler that has lost the table did it first.
+func (t *Table) giveFreshName(from, to string) error {
+	err := t.fs.Rename(from, to)
+	if errors.Is(err, fs.ErrNotExist) && t.Renew() == nil {
+		if _, absent := t.fs.Stat(to); absent == nil {
+			return nil
+		}
+	}
+	return err
 }
 
 // Recover reports whether an interrupted publication reached the readers, and if so completes it.
@@ -64,7 +75,7 @@ func (t *Table) Recover(intent schema.Intent) (published bool, err error) {
 	if err == nil && !published && intent.Replaces != "" {
 		replaced := t.path(intent.Partition, intent.Replaces)
 		if published, err = t.holds(replaced, intent.File.Name); published {
-			err = t.fs.Rename(replaced, final)
+			err = t.giveFreshName(replaced, final)
 		}
 	}
 	if err != nil || !published {
@@ -81,7 +92,10 @@ func (t *Table) Complete(f *File) (renamed bool, err error) {
 	if name == f.id || !publishedName.MatchString(name) || !publishedName.MatchString(f.id) {
 		return false, nil
 	}
-	return true, t.fs.Rename(f.name, dir+f.id)
+	if err := t.Renew(); err != nil {
+		return false, err
+	}
+	return true, t.giveFreshName(f.name, dir+f.id)
 }
 
 // PutBack returns a file that someone has moved or renamed to its partition and name, unless another

@@ -63,10 +63,11 @@ func (f *Feed) attach(ctx context.Context, samples drops) error {
 	if err != nil {
 		return err
 	}
+	f.releaseFormerLock()
 	// Another baler may have written the table before the lock was ours.
 	f.stock = &inventory{
 		files:  publishedFiles{f.tableFS, f.table, f.def, f.log, func() *setbacks { return f.setbacks }},
-		buffer: f.buffer, log: f.log, compared: map[schema.Hour]bool{}, strangers: map[schema.Hour][]schema.File{},
+		buffer: f.buffer, log: f.log, compared: map[schema.Hour]bool{}, strangers: map[schema.Hour][]stranger{},
 	}
 	def, gone, err := f.define(func() (schema.Columns, error) { return inferred, nil })
 	if err == nil && gone {
@@ -90,10 +91,19 @@ func (f *Feed) attach(ctx context.Context, samples drops) error {
 	return err
 }
 
+// detach has the next attach start afresh. The lock stays until then, so that a failure does not give
+// the table away to a rival.
 func (f *Feed) detach() {
 	if f.table != nil {
-		_ = f.table.Close() // a lock that stays behind is taken over
-		f.table, f.stock = nil, nil
+		f.table.Rest()
+		f.former, f.table, f.stock = f.table, nil, nil
+	}
+}
+
+func (f *Feed) releaseFormerLock() {
+	if former := f.former; former != nil {
+		f.former = nil
+		_ = former.Close() // a lock that stays behind is taken over
 	}
 }
 

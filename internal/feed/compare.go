@@ -25,8 +25,8 @@ type inventory struct {
 	compared map[schema.Hour]bool
 	// marks are those of the table's records, or nil until they are listed.
 	marks map[schema.Hour]holdings.Mark
-	// strangers are files of baler's that no holding has.
-	strangers   map[schema.Hour][]schema.File
+	// strangers are by the partition in which they lie.
+	strangers   map[schema.Hour][]stranger
 	toldOfFiles bool
 }
 

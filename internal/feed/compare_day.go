@@ -85,7 +85,9 @@ func (d *dayComparison) comparePartition(p *buffer.Partition) error {
 		found = listing{exists: !p.Removed, files: p.Files}
 	}
 	d.moved = append(d.moved, found.moved...)
-	delete(d.strangers, p.Hour)
+	if delete(d.strangers, p.Hour); len(found.strays) > 0 {
+		d.strangers[p.Hour] = found.strays
+	}
 	asKnown := slices.Equal(found.files, p.Files) && (found.exists != p.Removed || len(p.Files) == 0 && !p.Removed)
 	switch {
 	case d.trusting && !asKnown:
@@ -130,7 +132,7 @@ func (d *dayComparison) reconcile(p *buffer.Partition, found listing, blocked *b
 		if slices.Contains(found.ofOtherTables, file.Name) {
 			blocked.Foreign = d.files.ofAnotherTable(p.Hour, file.Name).Error()
 		} else {
-			d.strangers[p.Hour] = append(d.strangers[p.Hour], file)
+			d.strangers[p.Hour] = append(d.strangers[p.Hour], stranger{file, p.Hour})
 		}
 	}
 	if bytes.Equal(h.Encode(), own.Encode()) {

@@ -45,7 +45,9 @@ type Feed struct {
 	landing            *ingest.Landing
 	// table is nil until attach, and again after a failure.
 	table *writer.Table
-	hive  *hive.Table
+	// former is what table was before a failure. It only keeps the lock.
+	former *writer.Table
+	hive   *hive.Table
 
 	// stock is nil when table is.
 	stock *inventory
@@ -168,6 +170,7 @@ func (f *Feed) disconnect() {
 		return
 	}
 	f.detach()
+	f.releaseFormerLock()
 	if f.hive != nil {
 		_ = f.hive.Close()
 	}

@@ -37,6 +37,8 @@ type listing struct {
 	// files are sound as far as is known, and fit the table. Some may bear another table's id.
 	files         []schema.File
 	ofOtherTables []string
+	// strays were written for another partition, which has a file of their name.
+	strays []stranger
 	// foreign is as in buffer.Blockage.
 	foreign string
 	// moved are the partitions to which files were put back.
@@ -57,7 +59,7 @@ func (t publishedFiles) list(p *buffer.Partition) (found listing, err error) {
 		if at >= 0 {
 			file.Rows = p.Files[at].Rows
 		}
-		renamed := false
+		renamed, home := false, p.Hour
 		switch {
 		case storage.Hidden(entry.Name):
 			continue
@@ -68,7 +70,7 @@ func (t publishedFiles) list(p *buffer.Partition) (found listing, err error) {
 				if opened.Definition().ID != t.def().ID {
 					found.ofOtherTables = append(found.ofOtherTables, file.Name)
 				}
-				if renamed, err = t.putInPlace(opened, p.Hour, &found); renamed || err != nil {
+				if home, renamed, err = t.putInPlace(opened, p.Hour, &found); renamed || err != nil {
 					return err
 				}
 				if file.Rows = opened.Rows(); at < 0 {
@@ -82,6 +84,8 @@ func (t publishedFiles) list(p *buffer.Partition) (found listing, err error) {
 			again, err := t.list(p)
 			again.moved = append(again.moved, found.moved...)
 			return again, err
+		case err == nil && home != p.Hour:
+			found.strays = append(found.strays, stranger{file, home})
 		case err == nil:
 			found.files = append(found.files, file)
 		case errors.Is(err, writer.ErrForeign):
@@ -94,18 +98,19 @@ func (t publishedFiles) list(p *buffer.Partition) (found listing, err error) {
 	return found, err
 }
 
-func (t publishedFiles) putInPlace(file *writer.File, p schema.Hour, found *listing) (renamed bool, err error) {
+// putInPlace returns the partition that a file was written for.
+func (t publishedFiles) putInPlace(file *writer.File, p schema.Hour, found *listing) (home schema.Hour, renamed bool, err error) {
 	if renamed, err = t.table.Complete(file); renamed || err != nil || file.Definition().ID != t.def().ID {
-		return renamed, err
+		return p, renamed, err
 	}
-	home, renamed, err := t.table.PutBack(file, p)
+	home, renamed, err = t.table.PutBack(file, p)
 	if renamed {
 		t.log.Warn("a file had been moved or renamed, and was put back", "partition", t.def().Layout().Dir(home))
 		if home != p {
 			found.moved = append(found.moved, home)
 		}
 	}
-	return renamed, err
+	return home, renamed, err
 }
 
 // audit checks every byte of a file that has changed under its name.

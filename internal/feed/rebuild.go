@@ -50,6 +50,9 @@ func (r *replay) rebuild(ctx context.Context) error {
 	def, layout := r.def(), r.def().Layout()
 	first, last := layout.Partition(r.Range.From), layout.Partition(r.Range.To)
 	r.Range = schema.Range{From: first, To: last + layout.Step() - 1}
+	// No partition is held yet, but a sidecar's clean-up must already leave the drops alone.
+	r.held = func(schema.Hour) bool { return false }
+	defer func() { r.held = nil }()
 	// Now nothing waits for the range, and the ledger knows each of its drops.
 	around := schema.Range{From: def.Around(first).From, To: def.Around(last).To + layout.Step() - 1}
 	if _, err := r.stock.compare(around); err != nil {

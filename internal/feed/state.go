@@ -97,12 +97,9 @@ func (f *Feed) claim() writer.Claim {
 	}}
 }
 
-// letGo gives up the table and the buffer after a failure, so that the next attempt starts afresh.
+// letGo drops all that is known of the table and closes the buffer, so that the next attempt starts afresh.
 func (f *Feed) letGo(failure error) {
-	if err := panics.CatchFunc(f.detach); err != nil {
-		f.log.Error("give up the table's lock", "cause", err)
-		f.table, f.stock = nil, nil
-	}
+	f.detach()
 	_ = f.closeBuffer()
 	if panics.In(failure) { // it may have left a scan half done
 		f.landing.Rescan()

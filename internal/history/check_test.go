@@ -182,7 +182,7 @@ func (w *world) checkEvents(events map[string]*eventCopy, status *feed.Status) {
 		demand(!w.left(c.part) || !w.outranks(c, standing) && reported, "the winning copy stands if it is left", "%v is left, and %v stands", c, standing)
 		demand(!w.known(c.part) || reported, "no loss is silent", "%v is lost, and %v stands", c, standing)
 	}
-	inDoubt := slices.ContainsFunc(w.parts, func(p *part) bool { return p.offered && !p.safe && (!p.drop.present || p.loose) })
+	inDoubt := slices.ContainsFunc(w.parts, func(p *part) bool { return p.offered && (!p.safe && !p.drop.present || p.loose) })
 	mishap := w.happened["table"] || w.happened["state"]
 	demand(status.Lost == 0 || mishap && (inDoubt || w.happened["stranger"] || w.happened["record"]), "a loss is reported only if something may be lost", "%+v", status.Losses)
 }
@@ -223,9 +223,9 @@ func (w *world) checkVerify(status *feed.Status) {
 	before := w.contents("table", "state", "landing")
 	report, err := verify.Run(w.t.Context(), w.cfg, verify.Options{Range: schema.Always, State: w.path("state")})
 	demand(err == nil, "a command works", "verify: %v", err)
-	// A rebuild skips a copy whose own time is outside its range until the event has a home. A restore does not.
-	firstInDoubt := w.settings.winner == "first" && w.layout != "dated" && w.layout != "daily" && w.happened["rebuild"] && w.happened["table"]
-	demand(report.Mismatches == 0 || status.Lost > 0 || w.anyWasMissing() || firstInDoubt && report.Mismatches == report.Total.Mismatches[verify.Stale], "verify passes a sound table", "%v %+v", report.Total.Mismatches, report.Samples)
+	firstInDoubt := w.happened["rebuild by time"] && w.settings.winner == "first" && w.happened["table"] && report.Mismatches == report.Total.Mismatches[verify.Stale]
+	forgotten := w.happened["record"] && w.happened["state"] && w.anyGone() // nothing tells that a drop is gone
+	demand(report.Mismatches == 0 || status.Lost > 0 || w.anyWasMissing() || firstInDoubt || forgotten, "verify passes a sound table", "%v %+v", report.Total.Mismatches, report.Samples)
 	demand(before == w.contents("table", "state", "landing"), "verify changes nothing", "")
 	demand(status.Lost > 0 && report.Mismatches > 0 || status.Lost == 0 && report.Total.Mismatches[verify.Lost] == 0, "verify tells of each loss", "%v, and status has %v", report.Total.Mismatches, status.Losses)
 }

@@ -113,7 +113,7 @@ func (w *world) rebuild(r *rand.Rand) string {
 	case "daily":
 		reads = schema.Range{From: reads.From.Day(), To: reads.To.Day() + 23}
 	case "undated", "partition_from":
-		reads = schema.Always
+		reads, w.happened["rebuild by time"] = schema.Always, true
 	}
 	w.read(w.dropsWhere(func(d *drop) bool { return d.present }), false)
 	w.happened["rebuild"] = true

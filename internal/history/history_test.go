@@ -111,12 +111,23 @@ func shrink(steps []step, fails func([]step) bool) []step {
 	return steps
 }
 
-func TestEveryEventOutlivesAnyHistory(t *testing.T) {
+// rareSeeds give histories that reach what hardly one in a thousand does.
+var rareSeeds = []uint64{1380, 1767, 2206, 2281, 2828, 3003, 3204, 6063, 6501, 6861, 7597, 7615, 8327, 9859}
+
+// seeds returns as many as BALER_HISTORIES says, from BALER_SEED on, or else a sample.
+func seeds() (all []uint64) {
 	count, err := strconv.Atoi(os.Getenv("BALER_HISTORIES"))
 	if err != nil {
-		count = map[bool]int{false: 60, true: 12}[testing.Short()]
+		all, count = slices.Clone(rareSeeds), map[bool]int{false: 60, true: 12}[testing.Short()]
 	}
-	for seed := faults.Seed(); seed < faults.Seed()+uint64(count); seed++ {
+	for i := range uint64(count) {
+		all = append(all, faults.Seed()+i)
+	}
+	return all
+}
+
+func TestEveryEventOutlivesAnyHistory(t *testing.T) {
+	for _, seed := range seeds() {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			h := generate(seed)

@@ -249,6 +249,9 @@ func (w *world) loseState(*rand.Rand) string {
 
 func (w *world) restoreState(r *rand.Rand) string {
 	return w.withBackup(r, func(b backup) string {
+		if exists(w.path("table/.baler/table.json")) && exists(b.dir+"/table/.baler/table.json") && !w.sameTable(b) {
+			b.state = knowledge{} // it knows nothing of the table that has taken the place of its own
+		}
 		w.harmState(maps.Clone(b.state))
 		copyTree(w.path("state"), b.dir+"/state")
 		return "restore the state"

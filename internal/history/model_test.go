@@ -110,7 +110,8 @@ func (m *model) beats(a, b *eventCopy) bool {
 	case m.outranks(a, b):
 		return true
 	case m.winner == "first": // a published row never changes, not even for a first copy that comes back
-		return readBefore(a, b) && !a.part.wasMissing
+		// A rebuild skips a copy whose own time is outside its range, until the event has a home.
+		return readBefore(a, b) && !a.part.wasMissing && (a.landed == b.landed || !m.happened["rebuild by time"])
 	default:
 		return !m.outranks(b, a) && readBefore(b, a)
 	}

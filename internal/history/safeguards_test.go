@@ -13,6 +13,9 @@ var safeguards = []safeguard{
 	{"a drop stays while a partition is owed it", 0, []cut{
 		{"internal/feed/clearance.go", "held = held || s.Waiting > 0 || s.InDebt() && !s.Accepted && !h.Removed; held", "held = false; held"},
 	}},
+	{"no drop is cleaned up during a rebuild", 8176, []cut{
+		{"internal/feed/rebuild.go", "r.held = func(schema.Hour) bool { return false }", ""},
+	}},
 	{"the log of rejects is sealed", 0, []cut{
 		{"internal/rejects/seal.go", "return content, broken", "return content, intact"},
 	}},
@@ -43,10 +46,13 @@ var safeguards = []safeguard{
 		{"internal/feed/published.go", "return audit(opened)", "return nil"},
 	}},
 	{"a moved file is put back", 37, []cut{
-		{"internal/feed/published.go", "home, renamed, err := t.table.PutBack(file, p)", "home := p"},
+		{"internal/feed/published.go", "home, renamed, err = t.table.PutBack(file, p)", "home = p"},
 	}},
 	{"the rows of a stranger file are absorbed", 0, []cut{
-		{"internal/feed/absorb.go", "m.spoolFile(ctx, p, file.Name)", "ctx.Err()"},
+		{"internal/feed/absorb.go", "m.spoolFile(ctx, p, file)", "ctx.Err()"},
+	}},
+	{"a copy of a file in another partition is a stranger", 7597, []cut{
+		{"internal/feed/published.go", "case err == nil && home != p.Hour:", "case err == nil && home != p.Hour && false:"},
 	}},
 	{"a returned file may not double a neighbour", 119, []cut{
 		{"internal/feed/compare_day.go", "if doubles {", "if doubles && false {"},
@@ -72,11 +78,20 @@ var safeguards = []safeguard{
 	{"rows that are read again take their place among the buffered ones", 0, []cut{
 		{"internal/feed/restore_plan.go", "r.After = after", "r.After = math.MaxInt64"},
 	}},
+	{"a drop that a new state reads does not overrule later ones", 9859, []cut{
+		{"buffer/debts.go", "reread != nil && share.Doubted && share.Waiting == 0", "false"},
+	}},
+	{"an interrupted restore keeps the order of reading", 3204, []cut{
+		{"buffer/debts.go", "uint64(r.Order)), seq)", "0), seq)"},
+	}},
+	{"a drop that is read again is counted in the homes that it finds", 2828, []cut{
+		{"buffer/split.go", "t.recountRereadings(pieces, near)", ""},
+	}},
 	{"drops are found in the archive", 0, []cut{
 		{"internal/feed/drop_finder.go", `f.archive != nil && r.Path != ""`, "false"},
 	}},
 	{"rows that are read again are not counted again", 0, []cut{
-		{"buffer/enter.go", "\tcase s.Counted:\n\t\treturn false\n", ""},
+		{"buffer/tally.go", "\tcase s.Counted:\n\t\treturn false\n", ""},
 	}},
 
 	// Losses.
@@ -97,6 +112,9 @@ var safeguards = []safeguard{
 	}},
 	{"spool files are salvaged when the database is lost", 0, []cut{
 		{"buffer/spool_survey.go", "s.newer = append(s.newer, tr)", "s.leftovers = append(s.leftovers, entry.Name)"},
+	}},
+	{"a salvaged drop is read in its first parts", 1380, []cut{
+		{"buffer/salvage.go", "t.noteReading(s.Origin)", ""},
 	}},
 	{"a damaged spool leaves debts", 0, []cut{
 		{"buffer/loss.go", "t.owe(s)", ""},
