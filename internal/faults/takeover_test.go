@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -71,9 +72,7 @@ func (o takeover) run(t *testing.T) (ops []faults.Op, steps int) {
 	defer func() { _ = closeSecond() }()
 	require.NoError(t, second.Attach(t.Context()))
 	holds = true
-	if second.Pass(t.Context()) != nil { // a file may have taken its final name under the rival's eyes
-		require.NoError(t, second.Pass(t.Context()))
-	}
+	require.NoError(t, second.Pass(t.Context()))
 	wake()
 	tr.RequireTable()
 	tr.machine.Mend()
@@ -121,4 +120,19 @@ func TestAPausedBalerPublishesNothingAfterATakeover(t *testing.T) {
 			o.run(t)
 		})
 	}
+}
+
+func TestAFailedPassDoesNotGiveTheTableAway(t *testing.T) {
+	tr := newTrial(t, faults.New(t), contested)
+	tr.scene(tr)
+	require.NoError(t, tr.pass(time.Minute))
+	tr.Land(drop(0, 3, 20, 23))
+	tr.machine.Fault, tr.machine.N = faults.DiskFull, 1
+	tr.machine.Arm()
+	require.ErrorIs(t, tr.pass(time.Minute), syscall.ENOSPC)
+	rival := tr.open(faults.New(t), tr.State+"-2")
+	require.ErrorAs(t, rival.Attach(t.Context()), new(*writer.LockedError))
+	require.NoError(t, rival.Close())
+	tr.machine.Mend()
+	tr.recover()
 }

@@ -6,12 +6,9 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
-	"os/exec"
+	"maps"
 	"path"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/baler/baler/buffer"
 	"github.com/baler/baler/internal/hive"
@@ -19,12 +16,17 @@ import (
 	"github.com/baler/baler/internal/storage"
 )
 
-const onPublishTimeout = 5 * time.Minute
-
 // announce seals the partitions in a range that are complete, and tells the metastore and
 // on_publish of every partition that has changed. Each is owed until it has succeeded once, so a
 // failure there is only noted.
 func (f *Feed) announce(ctx context.Context, complete schema.Range) error {
+	// A command waits for on_publish, and a sidecar's pass does not.
+	waits := f.written != nil || !f.health.running
+	if waits || !f.onPublish.running() {
+		if err := f.awaitOnPublish(ctx); err != nil {
+			return err
+		}
+	}
 	partitions, err := f.buffer.Partitions(schema.Always)
 	if err != nil {
 		return err
@@ -37,9 +39,10 @@ func (f *Feed) announce(ctx context.Context, complete schema.Range) error {
 	for _, b := range backlogs {
 		waiting[b.Partition] = b
 	}
-	var sealed, changed []schema.Hour
+	var sealed []schema.Hour
+	var changed []*buffer.Partition
 	for _, p := range partitions {
-		if _, waits := waiting[p.Hour]; p.Blocked.Unwritable != "" && !waits && p.Sealed && f.setbacks.causes[p.Hour] == nil {
+		if _, buffered := waiting[p.Hour]; p.Blocked.Unwritable != "" && !buffered && p.Sealed && f.setbacks.causes[p.Hour] == nil {
 			if err := f.confine(p.Hour, nil); err != nil { // nothing is left to write there
 				return err
 			}
@@ -57,22 +60,49 @@ func (f *Feed) announce(ctx context.Context, complete schema.Range) error {
 			}
 		}
 		if !p.Announced && f.announces() {
-			changed = append(changed, p.Hour)
+			changed = append(changed, p)
 		}
 	}
 	if err := f.buffer.Mark(sealed, func(p *buffer.Partition) { p.Sealed = true }); err != nil {
 		return err
 	}
-	if len(changed) == 0 || f.written == nil && f.health.announceFailed && !f.every(f.cfg.Input.Poll.Duration, "announce") {
+	if len(changed) == 0 || f.onPublish != nil || f.written == nil && f.health.announceFailed && !f.every(f.cfg.Input.Poll.Duration, "announce") {
 		return nil
 	}
-	err = f.tell(ctx, changed)
-	f.change(func() { f.health.announceFailed = err != nil })
-	if err != nil {
-		f.log.Warn("published partitions are not announced yet, and will be tried again", "partitions", len(changed), "cause", err)
+	if err := f.register(ctx, changed); err != nil || len(f.cfg.OnPublish) == 0 {
+		return f.noteAnnounced(changed, err)
+	}
+	if f.onPublish = startOnPublish(f.cfg, f.def().Layout(), changed); !waits {
 		return nil
 	}
-	return f.buffer.Mark(changed, func(p *buffer.Partition) { p.Announced, p.Emptied = true, false })
+	return f.awaitOnPublish(ctx)
+}
+
+func (f *Feed) awaitOnPublish(ctx context.Context) error {
+	run := f.onPublish
+	if f.onPublish = nil; run == nil {
+		return nil
+	}
+	return f.noteAnnounced(run.partitions, run.wait(ctx))
+}
+
+// noteAnnounced leaves owed the partitions whose files have changed since they were told of.
+func (f *Feed) noteAnnounced(told []*buffer.Partition, failure error) error {
+	f.change(func() { f.health.announceFailed = failure != nil })
+	if failure != nil {
+		f.tasks["announce"] = f.env.Now()
+		f.log.Warn("published partitions are not announced yet, and will be tried again", "partitions", len(told), "cause", failure)
+		return nil
+	}
+	files := map[schema.Hour][]schema.File{}
+	for _, p := range told {
+		files[p.Hour] = p.Files
+	}
+	return f.buffer.Mark(slices.Sorted(maps.Keys(files)), func(p *buffer.Partition) {
+		if slices.Equal(p.Files, files[p.Hour]) {
+			p.Announced, p.Emptied = true, false
+		}
+	})
 }
 
 func (f *Feed) announces() bool { return f.cfg.Hive.Metastore != "" || len(f.cfg.OnPublish) > 0 }
@@ -90,32 +120,19 @@ func (f *Feed) seal(p schema.Hour) error {
 	return f.table.Put(path.Join(dir, "_SUCCESS"), func(io.Writer) error { return nil })
 }
 
-func (f *Feed) tell(ctx context.Context, partitions []schema.Hour) error {
-	if f.hive != nil {
-		err := f.hive.Register(ctx, f.def(), partitions)
-		if errors.Is(err, hive.ErrNoTable) {
-			return fmt.Errorf("%w; create it with `baler hive ddl --apply`", err)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	if len(f.cfg.OnPublish) == 0 {
+func (f *Feed) register(ctx context.Context, partitions []*buffer.Partition) error {
+	if f.hive == nil {
 		return nil
 	}
-	var dirs strings.Builder
+	var hours []schema.Hour
 	for _, p := range partitions {
-		dirs.WriteString(f.def().Layout().Dir(p) + "\n")
+		hours = append(hours, p.Hour)
 	}
-	ctx, cancel := context.WithTimeout(ctx, onPublishTimeout)
-	defer cancel()
-	command := exec.CommandContext(ctx, f.cfg.OnPublish[0], f.cfg.OnPublish[1:]...)
-	command.Env = append(os.Environ(), "BALER_FEED="+f.cfg.Name, "BALER_TABLE="+f.cfg.Table, "BALER_HIVE_TABLE="+f.cfg.Hive.Table)
-	command.Stdin, command.WaitDelay = strings.NewReader(dirs.String()), time.Second
-	if output, err := command.CombinedOutput(); err != nil {
-		return fmt.Errorf("on_publish: %w: %.500s", err, output)
+	err := f.hive.Register(ctx, f.def(), hours)
+	if errors.Is(err, hive.ErrNoTable) {
+		return fmt.Errorf("%w; create it with `baler hive ddl --apply`", err)
 	}
-	return nil
+	return err
 }
 
 // completeThrough returns the last hour whose period and grace are over, and before which no row

@@ -1,10 +1,12 @@
 package feed_test
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -108,4 +110,33 @@ func TestOnPublishHearsOfEveryChangeUntilItSucceeds(t *testing.T) {
 	r.Pass()
 	assert.Equal(t, []string{"events", "dt=2024-03-01/hour=23"}, news())
 	assert.Zero(t, r.Status().Unannounced)
+}
+
+func TestASidecarGoesOnWhileOnPublishRuns(t *testing.T) {
+	dir := t.TempDir()
+	heard, gate := filepath.Join(dir, "heard"), filepath.Join(dir, "gate")
+	r := feedtest.NewRig(t, "flush: {max_age: 1ms, grace: 0s}, input: {poll: 100ms, settle: 0s}",
+		fmt.Sprintf(`on_publish: [sh, -c, 'cat >> "$0"; until test -e "$1"; do sleep 0.02; done', %q, %q]`, heard, gate))
+	await := func(told, published int) {
+		t.Helper()
+		require.Eventually(t, func() bool {
+			r.Clock.Advance(time.Minute)
+			text, _ := os.ReadFile(heard)
+			return len(strings.Fields(string(text))) == told && r.Status().Published == int64(published)
+		}, time.Minute, 20*time.Millisecond)
+	}
+	landCopy(r, 0, "a", 1)
+	ctx, stop := context.WithCancel(t.Context())
+	var sidecar sync.WaitGroup
+	f := r.Feed()
+	sidecar.Go(func() { f.Run(ctx) })
+	defer sidecar.Wait()
+	defer stop()
+	await(1, 1)
+
+	landCopy(r, 0, "b", 1)
+	await(1, 2)
+	require.NoError(t, os.WriteFile(gate, nil, 0o644))
+	await(2, 2) // the partition changed while the command ran, so it is told of again
+	require.Eventually(t, func() bool { return r.Status().Unannounced == 0 }, time.Minute, 20*time.Millisecond)
 }

@@ -49,6 +49,8 @@ type Feed struct {
 	former *writer.Table
 	hive   *hive.Table
 
+	// onPublish is nil unless that command is running, or has ended since the last announcement.
+	onPublish *onPublish
 	// stock is nil when table is.
 	stock *inventory
 	// setbacks are those of the attempt under way.
@@ -171,6 +173,8 @@ func (f *Feed) disconnect() {
 	}
 	f.detach()
 	f.releaseFormerLock()
+	f.onPublish.stop()
+	f.onPublish = nil
 	if f.hive != nil {
 		_ = f.hive.Close()
 	}

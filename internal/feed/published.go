@@ -80,7 +80,7 @@ func (t publishedFiles) list(p *buffer.Partition) (found listing, err error) {
 			})
 		}
 		switch {
-		case renamed && err == nil:
+		case renamed && err == nil || errors.Is(err, fs.ErrNotExist) && t.hasLeft(dir, entry.Name):
 			again, err := t.list(p)
 			again.moved = append(again.moved, found.moved...)
 			return again, err
@@ -96,6 +96,12 @@ func (t publishedFiles) list(p *buffer.Partition) (found listing, err error) {
 		err = nil
 	}
 	return found, err
+}
+
+// hasLeft reports whether a file is no longer listed, as when a former writer has given it its fresh name.
+func (t publishedFiles) hasLeft(dir, name string) bool {
+	entries, err := t.fs.List(dir)
+	return err == nil && !slices.ContainsFunc(entries, func(e storage.Entry) bool { return e.Name == name })
 }
 
 // putInPlace returns the partition that a file was written for.

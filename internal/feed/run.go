@@ -50,6 +50,10 @@ func (f *Feed) turn(ctx context.Context, backoff time.Duration) time.Duration {
 	wake := f.landing.Watch()
 	err := f.Pass(ctx)
 	wait := f.landing.NextScan()
+	var announced <-chan struct{}
+	if f.onPublish.running() {
+		announced = f.onPublish.done
+	}
 	if err == nil || isSkipped(err) {
 		if backoff > 0 {
 			f.log.Info("working again")
@@ -67,6 +71,7 @@ func (f *Feed) turn(ctx context.Context, backoff time.Duration) time.Duration {
 	select {
 	case <-ctx.Done():
 	case <-wake:
+	case <-announced:
 	case <-time.After(wait):
 	case j := <-f.jobs:
 		err := panics.Catch(func() error { return j.run(ctx, f) })

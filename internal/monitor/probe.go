@@ -2,15 +2,11 @@ package monitor
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"os"
-	"os/exec"
 	"slices"
-	"syscall"
 	"time"
 
 	"github.com/baler/baler/internal/config"
+	"github.com/baler/baler/internal/hook"
 )
 
 // The p95 is of the runs within probeWindow, and of the last maxProbes of them.
@@ -30,29 +26,12 @@ func runProbe(ctx context.Context, cfg *config.Feed, now func() time.Time) probe
 	probe := cfg.Alerts.Probe
 	ctx, cancel := context.WithTimeout(ctx, probe.Timeout.Duration)
 	defer cancel()
-	command := exec.CommandContext(ctx, probe.Command[0], probe.Command[1:]...)
-	command.Env = append(os.Environ(), "BALER_FEED="+cfg.Name, "BALER_TABLE="+cfg.Table, "BALER_HIVE_TABLE="+cfg.Hive.Table)
-	// Clients such as beeline are scripts, so a timeout must end their children too.
-	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
-	var complaint lastBytes
-	command.Stderr, command.WaitDelay = &complaint, time.Second
-
 	run, start := probeRun{At: now()}, time.Now()
-	err := command.Run()
-	if run.Seconds = time.Since(start).Seconds(); err != nil && ctx.Err() == nil && !errors.Is(err, exec.ErrWaitDelay) {
-		run.Error = fmt.Sprintf("%v: %s", err, complaint)
+	err := hook.Run(ctx, cfg, probe.Command, nil)
+	if run.Seconds = time.Since(start).Seconds(); err != nil && ctx.Err() == nil {
+		run.Error = err.Error()
 	}
 	return run
-}
-
-// lastBytes keeps the end of what is written, where a program says why it failed.
-type lastBytes []byte
-
-func (b *lastBytes) Write(p []byte) (int, error) {
-	*b = append(*b, p...)
-	*b = slices.Clone((*b)[max(0, len(*b)-500):])
-	return len(p), nil
 }
 
 func (f *facts) readProbe() []Reading {
