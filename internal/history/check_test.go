@@ -102,6 +102,18 @@ func (w *world) checkNothingIsTakenAway(events map[string]*eventCopy) {
 	}
 }
 
+// checkDamageIsFound is for when the whole table has been compared with a state that knew its files.
+func (w *world) checkDamageIsFound() {
+	for _, mishap := range []string{"state", "rollback", "stranger", "move", "kill"} {
+		if w.happened[mishap] {
+			return
+		}
+	}
+	for _, name := range w.damagedFiles() {
+		demand(!slices.Contains(w.touched, path.Base(name)), "damage that a listing shows is found", "%s", name)
+	}
+}
+
 // checkCleanUp looks at the drops that the last command has taken away.
 func (w *world) checkCleanUp() {
 	for _, d := range w.dropsWhere(func(d *drop) bool { return d.present && !exists(w.path("landing", d.path)) }) {

@@ -64,6 +64,9 @@ func (w *world) replayWith(options feed.ReplayOptions, what string) string {
 	if w.command(options.Range, func(f *feed.Feed) error { _, err := f.Replay(w.t.Context(), options, nil); return err }) {
 		w.flushed()
 		w.checkFloor()
+		if options.Range == schema.Always {
+			w.checkDamageIsFound()
+		}
 	}
 	return what
 }

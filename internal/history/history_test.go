@@ -26,6 +26,7 @@ type settings struct {
 	// winner is latest, first or "read last", which has no order_by.
 	winner       string
 	afterPublish string
+	retain       string
 	fileSize     string
 }
 
@@ -52,6 +53,7 @@ func generate(seed uint64) history {
 		winner:       pick(r, "latest", "latest", "read last", "first"),
 		afterPublish: pick(r, "keep", "keep", "delete", "move"),
 		fileSize:     pick(r, "200MB", "1900B"),
+		retain:       []string{"0s", "0s", "90m", "0s"}[seed%4],
 	}}
 	if h.layout == "undated" && h.winner == "read last" {
 		h.winner = "latest"

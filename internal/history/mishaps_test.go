@@ -9,6 +9,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/parquet-go/parquet-go"
 
@@ -112,6 +113,9 @@ func (w *world) damageFile(r *rand.Rand) string {
 		must(os.WriteFile(name, content, 0o644))
 		if r.IntN(2) == 0 {
 			must(os.Chtimes(name, info.ModTime(), info.ModTime()))
+		} else {
+			must(os.Chtimes(name, info.ModTime(), info.ModTime().Add(time.Second)))
+			w.touched = append(w.touched, path.Base(name))
 		}
 		return what
 	})

@@ -18,6 +18,7 @@ var safeguards = []safeguard{
 	}},
 	{"the log of rejects is sealed", 0, []cut{
 		{"internal/rejects/seal.go", "return content, broken", "return content, intact"},
+		{"internal/proof/proof.go", " && v.MissingRejects == 0", ""},
 	}},
 
 	// The table's record, and its files.

@@ -31,6 +31,8 @@ type world struct {
 	process *feed.Feed
 	backups []backup
 	story   []string
+	// touched are the damaged files whose time has changed.
+	touched []string
 	// writes counts those to the landing area.
 	writes int
 }
@@ -48,11 +50,11 @@ feeds:
     flush: {size: %s}
     %s
     dedup: {window: 8h, %s}
-    input: {settle: 0s, retain: 0s, after_publish: %s}
+    input: {settle: 0s, retain: %s, after_publish: %s}
 `, s.fileSize,
 		map[string]string{"daily": "partition_by: [dt]", "partition_from": "partition_from: event_ts"}[s.layout],
 		map[string]string{"latest": "keep: latest", "first": "keep: first", "read last": `order_by: ""`}[s.winner],
-		map[string]string{"keep": "keep", "delete": "delete", "move": "move, move_to: archive"}[s.afterPublish])
+		s.retain, map[string]string{"keep": "keep", "delete": "delete", "move": "move, move_to: archive"}[s.afterPublish])
 	must(os.WriteFile(w.path("baler.yaml"), []byte(text), 0o644))
 	w.configure()
 	return w
