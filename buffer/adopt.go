@@ -33,6 +33,9 @@ func (t *txn) adopt(def *schema.Table, adopted []*holdings.Holding) {
 		old := t.holding(h.Partition)
 		t.holdings[h.Partition] = open(h)
 		t.header.Clock = max(t.header.Clock, h.Latest())
+		for _, s := range h.Shares {
+			t.header.Widest = max(t.header.Widest, s.Window)
+		}
 		t.noteReadings(h)
 		if h.InDebt() {
 			t.doubtNeighbours(def, h)

@@ -201,6 +201,7 @@ func (b *Buffer) Table() *schema.Table { return b.def }
 func (b *Buffer) Bind(def *schema.Table) error {
 	err := b.update(func(t *txn) {
 		t.noteColumns(def, b.Now())
+		t.header.Widest = t.widestWindow()
 		t.header.Table = def
 	})
 	if err == nil {

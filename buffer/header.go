@@ -2,6 +2,7 @@ package buffer
 
 import (
 	"slices"
+	"time"
 
 	"github.com/baler/baler/internal/holdings"
 	"github.com/baler/baler/internal/schema"
@@ -26,6 +27,8 @@ type header struct {
 	Rebuild *Rebuild `json:"rebuild,omitempty"`
 	// Clock is the highest stamp that the state has given out or seen.
 	Clock holdings.Stamp `json:"clock,omitempty"`
+	// Widest is the widest window that the table has had before its present one.
+	Widest time.Duration `json:"widest,omitempty"`
 	// Unwritten are the days whose record in the table is behind the state's holdings, in order.
 	Unwritten []schema.Hour `json:"unwritten,omitempty"`
 	// Restores are the partitions whose debts may now be paid from the drops, in order.
@@ -47,4 +50,17 @@ func with(hours []schema.Hour, h schema.Hour) []schema.Hour {
 
 func without(hours []schema.Hour, h schema.Hour) []schema.Hour {
 	return slices.DeleteFunc(hours, func(other schema.Hour) bool { return other == h })
+}
+
+func (t *txn) widestWindow() time.Duration {
+	if t.header.Table == nil {
+		return t.header.Widest
+	}
+	return max(t.header.Widest, t.header.Table.Window)
+}
+
+// WidestWindow returns the widest that the table has had. No copy has landed further from its home.
+func (s Holdings) WidestWindow() (window time.Duration, err error) {
+	err = s.buffer.view(func(t *txn) { window = t.widestWindow() })
+	return window, err
 }

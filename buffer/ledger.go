@@ -79,7 +79,9 @@ func (b *Buffer) Finished(before time.Time) (finished map[string]*Record, err er
 	err = b.view(func(t *txn) {
 		held := map[string]bool{}
 		for _, s := range records[segment](t, segmentBucket, nil) {
-			held[s.Content], held[s.Origin.Source], held[s.Origin.Path] = true, true, true
+			if s.Stage != parked { // its event went with a partition that was removed
+				held[s.Content], held[s.Origin.Source], held[s.Origin.Path] = true, true, true
+			}
 		}
 		for key, record := range records[Record](t, dropBucket, nil) {
 			drop := keyDrop(key)

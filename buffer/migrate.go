@@ -35,7 +35,13 @@ func (b *Buffer) migrate() error {
 func (t *txn) guessHoldings(def *schema.Table) {
 	partitions := t.partitions(schema.Always)
 	readings := t.guessShares(def)
-	t.holdSegments(readings)
+	buffered := t.holdSegments(readings)
+	// A drop of nothing but retries has left no trace where it landed, but may have corrected a neighbour.
+	for _, h := range t.holdings {
+		for _, s := range h.Shares {
+			s.Applied = s.Guessed && (!buffered[s.Source] || s.Waiting == 0 && t.backlog(h.Partition).Unrouted == 0)
+		}
+	}
 	for _, p := range partitions {
 		h, routed := t.holding(p.Hour), t.backlog(p.Hour).New
 		published := p.Rows() + max(0, p.Lost-p.Restored)
@@ -44,7 +50,7 @@ func (t *txn) guessHoldings(def *schema.Table) {
 		h.Own.Unshared = published - p.Unclaimed + p.Duplicates + routed
 		for _, s := range h.Shares {
 			h.Own.Unshared -= s.Seen
-			s.Applied, s.Doubted = s.Guessed && (len(p.Files) > 0 || p.Duplicates > 0), s.Guessed && p.Lost > 0
+			s.Applied, s.Doubted = s.Applied || s.Guessed && (len(p.Files) > 0 || p.Duplicates > 0), s.Guessed && p.Lost > 0
 		}
 	}
 	for _, p := range partitions {
@@ -66,7 +72,7 @@ func (t *txn) guessShares(def *schema.Table) map[string]holdings.Reading {
 	readings := map[string]holdings.Reading{}
 	for key, r := range records[Record](t, dropBucket, nil) {
 		if source := string(r.Source()); !r.Repeat && !r.Rejected {
-			readings[source] = holdings.Reading{Source: source, Path: keyDrop(key), Size: r.Size}
+			readings[source] = holdings.Reading{Source: source, Path: keyDrop(key), Size: r.Size, Window: def.Window}
 			landings = append(landings, landing{readings[source], r.Seq, r.Partitions})
 		}
 	}
@@ -88,18 +94,18 @@ func (t *txn) guessShares(def *schema.Table) map[string]holdings.Reading {
 	return readings
 }
 
-// holdSegments enters the buffered rows in their holdings. The backlogs and the accounts have them already.
-func (t *txn) holdSegments(readings map[string]holdings.Reading) {
-	var buffered []*segment
-	for _, s := range records[segment](t, segmentBucket, nil) {
-		buffered = append(buffered, s)
-	}
-	for _, s := range buffered {
+// holdSegments enters the buffered rows in their holdings. The backlogs and the accounts have them
+// already. It returns their sources.
+func (t *txn) holdSegments(readings map[string]holdings.Reading) map[string]bool {
+	sources := map[string]bool{}
+	for _, s := range t.allSegments() {
 		source := string(sourceOf(s.Content))
+		sources[source] = true
 		s.Origin = cmp.Or(readings[source], holdings.Reading{Source: source})
 		t.put(segmentBucket, s.key(), s)
 		if t.hold(s, +1); s.Stage == newEvents || s.Stage == retries {
 			count(t.shareOf(s.Home, s.Origin), s, s.Live.count())
 		}
 	}
+	return sources
 }

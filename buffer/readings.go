@@ -37,6 +37,18 @@ func (t *txn) noteReading(r holdings.Reading) {
 	}
 }
 
+// windowOf returns the window for a reading that this state makes for the first time.
+func (t *txn) windowOf(r holdings.Reading) time.Duration {
+	var past pastReading
+	if t.get(readingBucket, readingKey(r.Path, r.Size), &past); past.Source != r.Source {
+		past.Window = 0
+	}
+	if t.header.Table == nil {
+		return past.Window
+	}
+	return max(past.Window, t.header.Table.Window)
+}
+
 // LearnReadings adds to the PastReadings.
 func (s Holdings) LearnReadings(readings []holdings.Reading) error {
 	return s.buffer.update(func(t *txn) {

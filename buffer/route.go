@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/baler/baler/internal/schema"
 )
@@ -94,7 +95,7 @@ func (b *Buffer) RouteSome(ctx context.Context, published PublishedKeys, scope S
 
 func (r *routing) gather() error {
 	r.segments, r.windows = nil, map[schema.Hour]schema.Range{}
-	rows := 0
+	rows, widths := 0, map[schema.Hour]time.Duration{}
 	err := r.view(func(t *txn) {
 		waiting := t.segments(unrouted, 0)
 		for r.scope.ThroughReread && len(waiting) > 0 && !waiting[len(waiting)-1].goesAhead() {
@@ -108,6 +109,9 @@ func (r *routing) gather() error {
 				break
 			}
 			r.segments, rows = append(r.segments, s), rows+s.Live.count()
+			for p := range s.Landed {
+				widths[p] = max(widths[p], r.def.Window, s.Origin.Window)
+			}
 		}
 	})
 	if err != nil {
@@ -122,11 +126,9 @@ func (r *routing) gather() error {
 		for row := range s.Live.rows() {
 			r.keys, r.landed = append(r.keys, stored.key(row)), append(r.landed, stored.landed(row))
 		}
-		for p := range s.Landed {
-			if _, known := r.windows[p]; !known {
-				r.windows[p] = r.def.Around(p)
-			}
-		}
+	}
+	for p, width := range widths {
+		r.windows[p] = r.def.Layout().Around(p, width)
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"path"
+	"syscall"
 
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/storage"
@@ -32,6 +33,10 @@ func (t *Table) publish(p schema.Hour, d *draft, journal Journal) error {
 	intent := schema.Intent{
 		Partition: p, Replaces: d.replaces, Added: d.added,
 		File: schema.File{Name: d.name, Size: entry.Size, Modified: entry.ModTime.UnixNano(), Rows: d.rows},
+	}
+	// An intent whose file cannot be looked for could never be settled, and would hold up every partition.
+	if _, err := t.fs.Stat(t.path(p, d.name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
 	}
 	if err := journal.Intend(intent); err != nil {
 		return err
@@ -124,7 +129,7 @@ func (t *Table) PutBack(f *File, found schema.Hour) (home schema.Hour, moved boo
 // holds reports whether the file at name is the one that was built to be published as id.
 func (t *Table) holds(name, id string) (bool, error) {
 	f, err := OpenFile(t.fs, name)
-	if errors.Is(err, fs.ErrNotExist) || damaged(err) {
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || damaged(err) {
 		return false, nil
 	}
 	if err != nil {

@@ -27,7 +27,7 @@ type Cleaner struct {
 // New returns a Cleaner for a feed's landing area.
 func New(landing storage.FS, feed *config.Feed) *Cleaner {
 	c := &Cleaner{landing: landing, filled: map[string]bool{}, emptied: map[string]bool{}}
-	if feed.Input.AfterPublish == "move" {
+	if feed.Input.AfterPublish != "delete" && feed.Input.MoveTo != "" { // a dry run keeps drops, but looks in the archive
 		c.archive, _ = filepath.Rel(feed.Landing, feed.Input.MoveTo) // both are absolute, and on one file system
 	}
 	return c

@@ -148,26 +148,7 @@ func (f *Feed) define(infer func() (schema.Columns, error)) (def *schema.Table, 
 		return def, true, err
 	}
 	def.ID = rand.Text()
-	return def, false, nil
-}
-
-// sameMeaning reports whether two definitions make the same rows of the same drops, but for columns
-// that one of them has gained.
-func sameMeaning(a, b *schema.Table) bool {
-	return (a.Extends(b) || b.Extends(a)) && a.OrderBy == b.OrderBy && a.KeepFirst == b.KeepFirst && a.Window == b.Window && a.Timezone == b.Timezone
-}
-
-// expectLoss sees to it that the partitions of a table that has gone are not taken for removed ones.
-func (f *Feed) expectLoss() error {
-	partitions, err := f.buffer.Partitions(schema.Always)
-	var days []schema.Hour
-	for _, p := range partitions {
-		days = append(days, p.Hour.Day())
-	}
-	if len(days) > 0 {
-		f.log.Warn("the table is gone; restoring it from the drops", "table", f.tableFS.String())
-	}
-	return cmp.Or(err, f.buffer.Holdings().Outdate(slices.Compact(days)))
+	return def, false, f.requireDropsToStartOver()
 }
 
 // infer samples evenly among the first drops.

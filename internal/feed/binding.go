@@ -30,6 +30,8 @@ type binding struct {
 	Mark string `json:"mark,omitempty"`
 	// Used has every spelling of the table's location, with the time when it last led to this state.
 	Used map[string]time.Time `json:"used"`
+	// Vanished is when the table was last missing from Location, and was made again there.
+	Vanished time.Time `json:"vanished,omitzero"`
 	// Stranded names the table's other states in the state directory that have buffered rows.
 	Stranded []string `json:"stranded,omitempty"`
 }
@@ -49,6 +51,9 @@ func readBinding(dir string) (b binding, err error) {
 
 // save records in a state's folder that its table is at a location now.
 func (b binding) save(dir, location string) error {
+	if b.Location != resolve(location) {
+		b.Vanished = time.Time{}
+	}
 	b.Version, b.Location, b.State = bindingVersion, resolve(location), resolve(dir)
 	if b.Used == nil {
 		b.Used = map[string]time.Time{}

@@ -156,3 +156,33 @@ func TestARemovedPartitionDoesNotHoldBackItsNeighboursCleanUp(t *testing.T) {
 	status := r.Status()
 	assert.Equal(t, [2]int{0, 1}, [2]int{status.Lost, status.Removed})
 }
+
+func TestALateRetryOfARemovedPartitionDoesNotHoldBackItsDrop(t *testing.T) {
+	r := feedtest.NewRig(t, deleteAtOnce)
+	r.Land(oneEventDrop(0, "a"))
+	r.Replay()
+	require.NoError(t, r.Table.RemoveAll(firstPartition))
+	r.Land(feedtest.NewDrop(1, "b.csv", feedtest.Copy("a", 5, "2.00"), feedtest.Copy("b", 5, "1.00")))
+	r.Replay()
+	assert.NoFileExists(t, filepath.Join(r.Config.Landing, feedtest.NewDrop(1, "b.csv").Path()))
+	assert.Len(t, r.Rows(), 1)
+}
+
+func TestAFileInPlaceOfAPartitionHoldsBackOnlyThat(t *testing.T) {
+	for _, name := range []string{"dt=2024-03-02/hour=03", "dt=2024-03-03"} {
+		r := feedtest.NewRig(t)
+		r.Land(oneEventDrop(4, "a"))
+		r.Replay()
+		file := filepath.Join(r.Config.Table, name)
+		require.NoError(t, os.WriteFile(file, nil, 0o644))
+		r.Land(oneEventDrop(5, "b"), oneEventDrop(30, "c"), oneEventDrop(300, "far"))
+		for range 2 {
+			_, err := r.Feed().Replay(t.Context(), wholeTable, nil)
+			require.ErrorContains(t, err, "held back")
+		}
+		assert.DirExists(t, filepath.Join(r.Config.Table, path.Dir(oneEventDrop(300, "far").Path())))
+		require.NoError(t, os.Remove(file))
+		r.Replay()
+		r.RequireTable()
+	}
+}

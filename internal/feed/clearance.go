@@ -152,7 +152,7 @@ func (c *clearance) surveyPartition(p *buffer.Partition) error {
 		c.log.Warn("a partition has lost events, so its drops stay until those are restored or accepted", "partition", c.def().Layout().Dir(p.Hour))
 	}
 	for _, s := range h.Shares {
-		if held = held || s.Waiting > 0 || s.InDebt() && !s.Accepted && !h.Removed; held {
+		if held = held || !h.Removed && (s.Waiting > 0 || s.InDebt() && !s.Accepted); held {
 			c.needed[s.Source], c.needed[s.Path], c.needed[""] = true, true, false
 		} else if h.Removed {
 			c.retired[s.Source] += s.Copies()

@@ -48,6 +48,8 @@ type intake struct {
 	restores *schema.Range
 	// retries reads a drop that was a reject as a whole, even if it has not changed.
 	retries bool
+	// rowsRead, if it is set, gets the number of rows of each reading, by source.
+	rowsRead map[string]int
 	// committed is called with each group once it is durable, and can end the intake with an error.
 	committed func(group []ingest.Drop) error
 
@@ -166,6 +168,10 @@ func (in *intake) commit(g *group, taken int) error {
 		if r.receipt != nil {
 			receipts = append(append(receipts, r.parts...), r.receipt)
 		}
+	}
+	for i := 0; in.rowsRead != nil && i < len(receipts); i++ {
+		source := string(receipts[i].Record.Source())
+		in.rowsRead[source] = max(in.rowsRead[source], receipts[i].Rows())
 	}
 	for _, w := range g.workers {
 		spools = append(spools, w.spool)

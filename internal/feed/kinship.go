@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path"
+	"time"
 
 	"github.com/baler/baler/buffer"
 	"github.com/baler/baler/internal/schema"
@@ -21,6 +22,10 @@ const (
 	doubtful
 )
 
+// foundAgainWithin is how long after a table has vanished one with its id is taken for it, and not
+// for a copy. It may only have been moved, and the state knows what was published in its place.
+const foundAgainWithin = 30 * 24 * time.Hour
+
 func (f *finder) kinship(c *candidate, here sighting) kinship {
 	switch {
 	case here.tableID == "":
@@ -30,6 +35,8 @@ func (f *finder) kinship(c *candidate, here sighting) kinship {
 	case c.TableID != here.tableID:
 		return unrelated
 	case c.current || here.mark != "" && here.mark == c.Mark || SameFolder(c.Location, f.location):
+		return sameTable
+	case time.Since(c.Vanished) < foundAgainWithin:
 		return sameTable
 	}
 	switch there := sight(c.Location, f.openTable, sightWait); {

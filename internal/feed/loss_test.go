@@ -1,6 +1,9 @@
 package feed_test
 
 import (
+	"archive/zip"
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"testing"
@@ -166,4 +169,118 @@ func TestATableOfVersion1TellsOfALossAndRefusesToRevert(t *testing.T) {
 	assert.Positive(t, summary.Unrestored)
 	assert.Equal(t, len(want.Rows)-len(r.Rows()), summary.Unrestored)
 	r.RequireOnce(nil)
+}
+
+func TestACorrectionFromNextDoorOutlivesTheUpgradeFromVersion1(t *testing.T) {
+	upgraded := func() (*feedtest.Rig, fixture) {
+		r, want := openFixture(t, testenv.Project("testdata/formats/cases/1-retry-next-door.zip"))
+		r.Land(want.Rest...)
+		r.Replay()
+		return r, want
+	}
+	r, want := upgraded()
+	require.NoError(t, r.Table.RemoveAll(r.Files()[0].Path))
+	assert.Zero(t, replayWith(r, wholeTable).Unrestored)
+	feedtest.RequireSameRows(t, want.Rows, r.Rows())
+
+	r, want = upgraded()
+	withdraw(r, want.Rest[1])
+	_, err := r.Feed().Replay(t.Context(), rebuilding(0, 0), nil)
+	require.ErrorContains(t, err, "add --force")
+	require.NoError(t, r.Table.RemoveAll(r.Files()[0].Path))
+	assert.Positive(t, replayWith(r, wholeTable).Unrestored)
+}
+
+func TestAStateOfVersion1FromABackupOverrulesNoLaterCopy(t *testing.T) {
+	r, want := openFixture(t, testenv.Project("testdata/formats/cases/1-older-state.zip"))
+	state := feed.StateDir(r.State, r.Config)
+	r.Replay()
+	require.NoError(t, r.Close())
+	archive, err := zip.OpenReader(testenv.Project("testdata/formats/cases/1-older-state.zip"))
+	require.NoError(t, err)
+	defer archive.Close()
+	backup, _ := fs.Sub(archive, "backup")
+	require.NoError(t, errors.Join(os.RemoveAll(state), os.CopyFS(state, backup)))
+	r.Replay()
+	feedtest.RequireSameRows(t, want.Rows, r.Rows())
+}
+
+func TestARebuildIsRefusedIfACorrectionNowReadsAsAReject(t *testing.T) {
+	r := feedtest.NewRig(t, idAndAmount, "input: {round: true}")
+	r.Write(startFolder+"a.csv", "event_id,amount\na,1\n")
+	r.Write(startFolder+"b.csv", "event_id,amount\na,7.777\n")
+	r.Replay()
+	r.Configure("input: {round: false}")
+	_, err := r.Feed().Replay(t.Context(), rebuilding(0, 0), nil)
+	require.ErrorContains(t, err, "today's settings reject published rows of 1 drop")
+	assert.Equal(t, []string{"amount=7.78 event_id=a"}, valuesOf(r))
+}
+
+func TestARetriedRejectThatNoLongerReadsIsALoss(t *testing.T) {
+	r := feedtest.NewRig(t, idAndAmount)
+	r.Write(startFolder+"a.csv", "event_id,amount\na,1\nb,1.005\n")
+	r.Replay()
+	r.Configure("input: {round: true}")
+	retryRejects(r)
+	r.Configure("input: {round: false}")
+	require.NoError(t, r.Table.RemoveAll(r.Files()[0].Path))
+	assert.Equal(t, 1, replayWith(r, wholeTable).Unrestored)
+}
+
+func TestARetryFindsItsEventAgainAfterTheWindowIsNarrowed(t *testing.T) {
+	for name, mishap := range map[string]func(*feedtest.Rig){
+		"a lost file": func(r *feedtest.Rig) {
+			files := r.Files()
+			require.NoError(t, errors.Join(r.Table.RemoveAll(files[1].Path), r.Table.RemoveAll(files[3].Path)))
+		},
+		"a lost state": (*feedtest.Rig).LoseState,
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := feedtest.NewRig(t)
+			r.Land(oneEventDrop(0, "a"), feedtest.NewDrop(10, "b.csv", feedtest.Copy("a", 5, "2.00"), feedtest.Copy("b", 5, "1.00")))
+			r.Replay()
+			r.Configure("dedup: {window: 6h}")
+			r.Land(oneEventDrop(100, "twice"), feedtest.NewDrop(110, "c.csv", feedtest.Copy("twice", 5, "2.00")))
+			r.Replay()
+			want := r.Rows()
+			require.Len(t, want, 4, "the narrow window holds for the later drops")
+			mishap(r)
+			r.Replay()
+			feedtest.RequireSameRows(t, want, r.Rows())
+		})
+	}
+}
+
+func TestOtherSettingsDoNotHideTheLossOfATable(t *testing.T) {
+	r := feedtest.NewRig(t, deleteAtOnce)
+	r.Land(fridayBatch)
+	r.Replay()
+	require.NoError(t, os.Rename(r.Config.Table, r.Dir+"/away"))
+	r.Configure("dedup: {window: 96h}")
+	r.Land(oneEventDrop(1, "new"))
+	_, err := r.Feed().Replay(t.Context(), wholeTable, nil)
+	require.ErrorContains(t, err, "is gone, and so are some of its drops")
+	require.NoError(t, os.Rename(r.Dir+"/away", r.Config.Table))
+	r.Replay()
+	r.RequireTable()
+}
+
+func TestWhatWasPublishedInPlaceOfAMovedTableFollowsIt(t *testing.T) {
+	r := feedtest.NewRig(t, "input: {after_publish: move, move_to: archive, retain: 0s}")
+	r.Land(fridayBatch)
+	r.Replay()
+	require.NoError(t, os.Rename(r.Config.Table, r.Dir+"/moved"))
+	r.Land(oneEventDrop(300, "meanwhile"))
+	r.Replay()
+	r.Configure("table: moved")
+	r.Replay()
+	assert.Equal(t, 3, rowsAt(t, r.Config.Table))
+}
+
+func TestADryRunLooksInTheArchiveToo(t *testing.T) {
+	r := feedtest.NewRig(t, "input: {after_publish: move, move_to: archive, retain: 0s}")
+	r.Land(fridayBatch)
+	r.Replay()
+	require.NoError(t, r.Table.RemoveAll(r.Files()[0].Path))
+	assert.Zero(t, replayWith(r, feed.ReplayOptions{Range: schema.Always, DryRun: true}).Unrestored)
 }

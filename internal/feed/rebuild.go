@@ -131,7 +131,7 @@ func (b *rebuild) hides(name string) bool {
 
 // remake has a stand-in replay the drops, and compares what it made with what there is.
 func (b *rebuild) remake(ctx context.Context, standIn *replay) error {
-	standIn.written = map[string]WrittenFile{}
+	standIn.written, standIn.rowsRead = map[string]WrittenFile{}, map[string]int{}
 	err := standIn.attempt(func() error {
 		if err := standIn.attach(ctx, noDrops); err != nil {
 			return err
@@ -168,6 +168,7 @@ func (b *rebuild) remake(ctx context.Context, standIn *replay) error {
 		return err
 	}
 	maps.Copy(b.written, standIn.written)
+	b.rebuilt.SpoiledDrops = b.countSpoiled(standIn.rowsRead)
 	return cmp.Or(b.compareSources(standIn.Feed), b.comparePartitions(ctx, standIn.Feed))
 }
 

@@ -87,6 +87,20 @@ func (b *rebuild) compareSources(remade *Feed) (err error) {
 	return err
 }
 
+// countSpoiled counts the feeders that gave the stand-in fewer rows than they had given the table.
+func (b *rebuild) countSpoiled(rowsRead map[string]int) (n int) {
+	var shares []*holdings.Share
+	for _, f := range b.fed {
+		shares = append(shares, f.Share)
+	}
+	for source, had := range holdings.RowsGiven(shares) {
+		if has, read := rowsRead[source]; read && has < had {
+			n++
+		}
+	}
+	return n
+}
+
 // reaches is false for a drop that has been moved to a folder from which its rows cannot find their home.
 func (b *rebuild) reaches(found *foundDrop, home schema.Hour) bool {
 	def, now := b.def(), ingest.DropAt(found.at)
@@ -117,8 +131,9 @@ func (b *rebuild) shareLosses(standIn *Feed) error {
 func (b *rebuild) shareReadings(standIn *Feed) error {
 	var readings []holdings.Reading
 	for _, f := range b.fed {
-		if !f.Cut {
-			readings = append(readings, f.Reading)
+		if reading := f.Reading; !f.Cut {
+			reading.Window = 0 // a rebuild goes by today's
+			readings = append(readings, reading)
 		}
 	}
 	return standIn.buffer.Holdings().LearnReadings(readings)

@@ -55,6 +55,8 @@ type replay struct {
 	// open is as in intake.
 	open    []schema.Hour
 	rebuilt *Rebuilt
+	// rowsRead is as in intake.
+	rowsRead map[string]int
 	// accepted is as in Summary.
 	accepted int
 	// passed, if it is set, is told of the partition before which no drop is left to change any.
@@ -169,7 +171,7 @@ func (r *replay) touches(p schema.Hour) bool {
 }
 
 func (r *replay) newIntake(committed func([]ingest.Drop) error) *intake {
-	return &intake{Feed: r.Feed, source: r.source, groupDrops: r.dropsInTurn, committed: committed}
+	return &intake{Feed: r.Feed, source: r.source, groupDrops: r.dropsInTurn, rowsRead: r.rowsRead, committed: committed}
 }
 
 // finish does what follows the flush. Only if no drop was skipped can it say what is complete.

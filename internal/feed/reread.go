@@ -41,7 +41,7 @@ func (m mender) readAgain(ctx context.Context, plan []*rereading) (paid []*rerea
 			m.setbacks.drops = cmp.Or(m.setbacks.drops, fmt.Errorf("read %s again: %w", r.at, err))
 		case err == nil:
 			receipts = append(receipts, receipt)
-			if !r.rejectsOnly && !receipt.Record.Rejected && receipt.Rows() >= r.Rows {
+			if !r.rejectsOnly && !receipt.Record.Rejected && receipt.Rows() >= r.gave {
 				paid = append(paid, r)
 			}
 		}

@@ -51,7 +51,8 @@ func (m mender) mend(ctx context.Context) error {
 // reach returns the partitions that mending one may touch: a row that is read again may land a
 // window away, and have its home a window from there.
 func (m mender) reach(p schema.Hour) schema.Range {
-	return m.def().Layout().Around(p, 2*m.def().Window)
+	window, _ := m.buffer.Holdings().WidestWindow() // a damaged state fails the next call too
+	return m.def().Layout().Around(p, 2*max(window, m.def().Window))
 }
 
 // work returns the partitions whose debts are due and those that have strangers, but for any whose

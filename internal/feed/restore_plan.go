@@ -15,6 +15,8 @@ import (
 type rereading struct {
 	*foundDrop
 	buffer.Reread
+	// gave is how many rows it must give to pay a debt.
+	gave int
 	// rejectsOnly leaves its rows out.
 	rejectsOnly bool
 }
@@ -25,6 +27,11 @@ type rereading struct {
 // A reading that is made again overrules every later one on a tie, so those are made again too. If one
 // of them is gone, the earlier reading must lose ties instead, and its debt stands.
 func planRestore(indebted []*holdings.Holding, keepFirst bool, find func(holdings.Reading) *foundDrop) (plan []*rereading) {
+	var shares []*holdings.Share
+	for _, h := range indebted {
+		shares = append(shares, h.Shares...)
+	}
+	given := holdings.RowsGiven(shares)
 	for _, h := range indebted {
 		wins, needed := true, map[*holdings.Share]bool{}
 		for _, s := range slices.Backward(h.Shares) {
@@ -39,7 +46,7 @@ func planRestore(indebted []*holdings.Holding, keepFirst bool, find func(holding
 			if !counts || !s.InDebt() && !overruled || find(s.Reading) == nil {
 				continue
 			}
-			r := &rereading{foundDrop: find(s.Reading), Reread: buffer.Reread{Order: s.Order, Homes: []schema.Hour{h.Partition}}}
+			r := &rereading{foundDrop: find(s.Reading), gave: given[s.Source], Reread: buffer.Reread{Order: s.Order, Homes: []schema.Hour{h.Partition}}}
 			if r.foundDrop.Line > s.Line {
 				r.foundDrop = &foundDrop{s.Reading, r.at}
 			}

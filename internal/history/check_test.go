@@ -169,6 +169,9 @@ func (w *world) finish() {
 	w.replayWith(feed.ReplayOptions{Range: schema.Always}, "the last replay")
 	status, rows := w.status(), w.rows()
 	demand(len(status.Blocked) == 0 && len(w.damagedFiles()) == 0, "the table is sound in the end", "%v", status.Blocked)
+	// A backup has no empty folders, so a partition that had lost its files comes back from one as removed.
+	emptied := w.happened["file"] || w.happened["move"] || w.happened["rebuild"] || w.happened["kill"]
+	demand(status.Removed == 0 || w.happened["removal"] || emptied, "only a removed folder is taken for retention", "%d events are removed", status.Removed)
 	events := w.events(rows)
 	w.checkNothingIsTakenAway(events)
 	w.checkEvents(events, status)

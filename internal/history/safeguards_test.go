@@ -7,25 +7,26 @@ var safeguards = []safeguard{
 	{"rows are proved before clean-up", 0, []cut{
 		{"internal/proof/proof.go", "p.findRows(ctx, rows)", "ctx.Err()"},
 	}},
-	{"rejects are proved before clean-up", 0, []cut{
+	{"rejects are proved before clean-up", 169, []cut{
 		{"internal/proof/proof.go", " && v.MissingRejects == 0", ""},
 	}},
 	{"a drop stays while a partition is owed it", 0, []cut{
-		{"internal/feed/clearance.go", "held = held || s.Waiting > 0 || s.InDebt() && !s.Accepted && !h.Removed; held", "held = false; held"},
+		{"internal/feed/clearance.go", "held = held || !h.Removed && (s.Waiting > 0 || s.InDebt() && !s.Accepted); held", "held = false; held"},
+		{"internal/proof/proof.go", "p.findRows(ctx, rows)", "ctx.Err()"},
 	}},
 	{"no drop is cleaned up during a rebuild", 8176, []cut{
 		{"internal/feed/rebuild.go", "r.held = func(schema.Hour) bool { return false }", ""},
 	}},
-	{"the log of rejects is sealed", 0, []cut{
+	{"the log of rejects is sealed", 169, []cut{
 		{"internal/rejects/seal.go", "return content, broken", "return content, intact"},
 		{"internal/proof/proof.go", " && v.MissingRejects == 0", ""},
 	}},
 
 	// The table's record, and its files.
-	{"a file is known by its identity, not by its row count", 0, []cut{
+	{"a file is known by its identity, not by its row count", 38, []cut{
 		{"internal/schema/file.go", "f.Name == other.Name && f.Size == other.Size", "f.Name == other.Name && f.Size == other.Size || f.Rows > 0 && f.Rows == other.Rows"},
 	}},
-	{"the table's record is written after each change", 0, []cut{
+	{"the table's record is written after each change", 27, []cut{
 		{"internal/feed/compare.go", "func (v *inventory) record() error {", "func (v *inventory) record() error { return nil"},
 	}},
 	{"a publication is planned in the table's record", 0, []cut{
@@ -34,22 +35,22 @@ var safeguards = []safeguard{
 	{"a rebuild is planned in the table's record", 0, []cut{
 		{"internal/feed/rebuild.go", "b.stock.write(day, days[day]...)", "b.stock.write(day)"},
 	}},
-	{"a new or old state reads the table's record", 0, []cut{
+	{"a new or old state reads the table's record", 13, []cut{
 		{"internal/feed/compare_day.go", "Recorded: d.recorded.Recorded[p.Hour], Planned: d.recorded.Planned[p.Hour], OnRecord: d.onRecord,", ""},
 	}},
-	{"a record of another age is noticed although the files agree", 0, []cut{
+	{"a record of another age is noticed although the files agree", 13, []cut{
 		{"internal/feed/compare_day.go", "case d.outdated || !asKnown:", "case !asKnown:"},
 	}},
 	{"a deleted table is a loss, not a removal", 0, []cut{
 		{"internal/holdings/reconcile.go", " && e.removed(recorded)", ""},
 	}},
-	{"a file that has changed is audited", 0, []cut{
+	{"a file that has changed is audited", 114, []cut{
 		{"internal/feed/published.go", "return audit(opened)", "return nil"},
 	}},
-	{"a moved file is put back", 37, []cut{
+	{"a moved file is put back", 53, []cut{
 		{"internal/feed/published.go", "home, renamed, err = t.table.PutBack(file, p)", "home = p"},
 	}},
-	{"the rows of a stranger file are absorbed", 0, []cut{
+	{"the rows of a stranger file are absorbed", 119, []cut{
 		{"internal/feed/absorb.go", "m.spoolFile(ctx, p, file)", "ctx.Err()"},
 	}},
 	{"a copy of a file in another partition is a stranger", 7597, []cut{
@@ -63,20 +64,20 @@ var safeguards = []safeguard{
 	}},
 
 	// Restoring.
-	{"lost keys keep their home", 0, []cut{
+	{"lost keys keep their home", 29, []cut{
 		{"buffer/mending.go", "home, found := first(m.formerHomes[key])", "home, found := first(nil)"},
 	}},
 	{"a drop that is put back is read again", 0, []cut{
 		{"buffer/debts.go", "return owed[string(r.Record.Source())] || owed[r.Drop]", "return false"},
 		{"internal/feed/restore.go", "due = append(due, p.Hour)", ""},
 	}},
-	{"a restore reads drops in their first order", 0, []cut{
+	{"a restore reads drops in their first order", 106, []cut{
 		{"internal/feed/restore_plan.go", "func(a, b *rereading) int { return cmp.Compare(a.Order, b.Order) }", "func(a, b *rereading) int { return cmp.Compare(a.Path, b.Path) }"},
 	}},
-	{"a copy that has had its turn loses ties", 0, []cut{
+	{"a copy that has had its turn loses ties", 13, []cut{
 		{"buffer/rank.go", "return !later.outdated || earlier.outdated", "return true"},
 	}},
-	{"rows that are read again take their place among the buffered ones", 0, []cut{
+	{"rows that are read again take their place among the buffered ones", 10, []cut{
 		{"internal/feed/restore_plan.go", "r.After = after", "r.After = math.MaxInt64"},
 	}},
 	{"a drop that a new state reads does not overrule later ones", 9859, []cut{
@@ -88,36 +89,36 @@ var safeguards = []safeguard{
 	{"a drop that is read again is counted in the homes that it finds", 2828, []cut{
 		{"buffer/split.go", "t.recountRereadings(pieces, near)", ""},
 	}},
-	{"drops are found in the archive", 0, []cut{
+	{"drops are found in the archive", 4, []cut{
 		{"internal/feed/drop_finder.go", `f.archive != nil && r.Path != ""`, "false"},
 	}},
-	{"rows that are read again are not counted again", 0, []cut{
+	{"rows that are read again are not counted again", 13, []cut{
 		{"buffer/tally.go", "\tcase s.Counted:\n\t\treturn false\n", ""},
 	}},
 
 	// Losses.
-	{"a rebuild is refused if the drop of a share is gone", 0, []cut{
+	{"a rebuild is refused if the drop of a share is gone", 17, []cut{
 		{"internal/feed/rebuild_feeders.go", "b.rebuilt.GoneDrops = len(gone)", ""},
 	}},
-	{"a loss stays until it is accepted", 0, []cut{
+	{"a loss stays until it is accepted", 25, []cut{
 		{"internal/feed/replay.go", "!r.AcceptLoss || ", ""},
 	}},
-	{"verify tells of a loss", 0, []cut{
+	{"verify tells of a loss", 25, []cut{
 		{"internal/verify/verify.go", "r.judgeShortfalls()", ""},
 	}},
 
 	// The state.
-	{"a state follows its table to another folder", 0, []cut{
+	{"a state follows its table to another folder", 147, []cut{
 		{"internal/feed/state_finder.go", " || c.movedWithTableTo(f.location)", ""},
 		{"internal/feed/state_finder.go", "if f.kinship(c, here) == sameTable {", "if c.current && f.kinship(c, here) == sameTable {"},
 	}},
-	{"spool files are salvaged when the database is lost", 0, []cut{
+	{"spool files are salvaged when the database is lost", 46, []cut{
 		{"buffer/spool_survey.go", "s.newer = append(s.newer, tr)", "s.leftovers = append(s.leftovers, entry.Name)"},
 	}},
 	{"a salvaged drop is read in its first parts", 1380, []cut{
 		{"buffer/salvage.go", "t.noteReading(s.Origin)", ""},
 	}},
-	{"a damaged spool leaves debts", 0, []cut{
+	{"a damaged spool leaves debts", 68, []cut{
 		{"buffer/loss.go", "t.owe(s)", ""},
 	}},
 }

@@ -147,6 +147,8 @@ func (h *Holding) seenFrom(own *Holding) *Holding {
 		}
 		// The buffer may hold copies that these files reflect already, and that a later drop has overruled.
 		ahead := s.Applied && (!m.Applied || unapplied < m.unapplied()) && (unapplied == 0 || laterApplied)
+		// A state of version 1 has only guessed what its files reflected, and these files are later.
+		ahead = ahead || m.Guessed && s.Applied && unapplied == 0 && laterApplied && lastWritten(h.Files) > lastWritten(own.Files)
 		laterApplied = laterApplied || s.Applied
 		if !ahead {
 			unapplied = max(0, unapplied-m.Waiting)

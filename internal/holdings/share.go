@@ -1,5 +1,7 @@
 package holdings
 
+import "time"
+
 // A Reading is the part of a drop that was read at one time: all of it, or what it had grown by.
 type Reading struct {
 	// Source is the start of the hash of the drop's first Size bytes. It is empty for rows whose drop
@@ -12,6 +14,9 @@ type Reading struct {
 	Line int `json:"line,omitempty"`
 	// Rows counts those that it gave, whatever their home.
 	Rows int `json:"rows,omitempty"`
+	// Window is the one by which its rows found their homes. They find them again by it, should the
+	// feed's have become narrower.
+	Window time.Duration `json:"window,omitempty"`
 	// Cut means that its last line had no end, and may have grown since.
 	Cut bool `json:"cut,omitempty"`
 }
@@ -71,4 +76,15 @@ func (s *Share) agree(other *Share) {
 		return
 	}
 	s.Doubted, s.Owed = s.Doubted || other.Doubted, min(s.Owed, other.Owed)
+}
+
+// RowsGiven returns, by source, how many rows the readings of some shares gave. That includes the
+// rejects that a retry has since read into these shares.
+func RowsGiven(shares []*Share) map[string]int {
+	given, atFirst := map[string]int{}, map[string]int{}
+	for _, s := range shares {
+		given[s.Source] += s.Retried + max(0, s.Rows-atFirst[s.Source])
+		atFirst[s.Source] = max(atFirst[s.Source], s.Rows)
+	}
+	return given
 }
