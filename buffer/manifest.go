@@ -26,7 +26,8 @@ type heldKeys struct {
 	Live  spans  `json:"live"`
 }
 
-// Manifest describes the buffer as it is now. With no time, it leaves Read empty.
+// Manifest describes the buffer at one instant, so each drop that it names has its rows held or
+// published. With no time, it leaves Read empty.
 func (b *Buffer) Manifest(within schema.Range, readSince time.Time) (m Manifest, err error) {
 	err = b.view(func(t *txn) {
 		if t.header.Table != nil {
@@ -37,7 +38,7 @@ func (b *Buffer) Manifest(within schema.Range, readSince time.Time) (m Manifest,
 				m.Held = append(m.Held, heldKeys{s.Spool, s.Keys, s.Live})
 			}
 		}
-		m.Partitions = t.partitions(within)
+		m.Partitions, m.Sources = t.partitions(within), t.sources(within)
 		if readSince.IsZero() {
 			return
 		}
@@ -47,9 +48,6 @@ func (b *Buffer) Manifest(within schema.Range, readSince time.Time) (m Manifest,
 			}
 		}
 	})
-	if err == nil {
-		m.Sources, err = b.Sources(within)
-	}
 	return m, err
 }
 

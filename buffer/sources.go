@@ -23,15 +23,19 @@ type Sources map[schema.Hour][]Source
 
 // Sources returns those of the landing hours in a range.
 func (b *Buffer) Sources(within schema.Range) (found Sources, err error) {
-	found = Sources{}
-	return found, b.view(func(t *txn) {
-		for key, value := range t.scan(sourceBucket, nil) {
-			var sources []Source
-			if within.Has(keyHour(key)) && t.decode(sourceBucket, key, value, &sources) {
-				found[keyHour(key)] = sources
-			}
+	err = b.view(func(t *txn) { found = t.sources(within) })
+	return found, err
+}
+
+func (t *txn) sources(within schema.Range) Sources {
+	found := Sources{}
+	for key, value := range t.scan(sourceBucket, nil) {
+		var sources []Source
+		if within.Has(keyHour(key)) && t.decode(sourceBucket, key, value, &sources) {
+			found[keyHour(key)] = sources
 		}
-	})
+	}
+	return found
 }
 
 // noteSources records drops that were read. One that has only grown takes the place of what it was.

@@ -58,10 +58,11 @@ func (r *run) noticedWithin() time.Duration {
 	return 20*r.cfg.Input.Poll.Duration + r.cfg.Input.Settle.Duration + r.cfg.Flush.Grace.Duration
 }
 
-// markUnread marks the drops that neither state nor table has a record of, and among them those that have just
-// arrived where a running sidecar looks.
+// markUnread marks the drops that neither state nor table has a record of, and those that a running
+// sidecar was about to read. Only the state can tell the latter: the table's record is read after
+// its files, so it may name a drop that was published in between.
 func (r *run) markUnread(drops []*origin) {
-	read := map[buffer.Source]bool{}
+	read, applied := map[buffer.Source]bool{}, map[buffer.Source]bool{}
 	for _, source := range r.manifest.Read {
 		read[source] = true
 	}
@@ -72,7 +73,7 @@ func (r *run) markUnread(drops []*origin) {
 	}
 	for _, shares := range r.shares {
 		for _, s := range shares {
-			read[buffer.Source(s.Source)] = read[buffer.Source(s.Source)] || s.Applied
+			applied[buffer.Source(s.Source)] = applied[buffer.Source(s.Source)] || s.Applied
 		}
 	}
 	watched := schema.Always
@@ -81,7 +82,7 @@ func (r *run) markUnread(drops []*origin) {
 	}
 	for _, o := range drops {
 		drop, known := ingest.DropAt(o.path), read[o.source()]
-		o.unknown = !known && drop.Dated && r.manifest.Table != ""
+		o.unknown = !known && !applied[o.source()] && drop.Dated && r.manifest.Table != ""
 		o.awaited = !known && r.manifest.Running && r.start.Sub(o.arrived) < r.noticedWithin() && (!drop.Dated || drop.Period.Overlaps(watched))
 	}
 }
