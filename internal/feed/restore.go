@@ -181,7 +181,7 @@ func (m mender) tellOfLosses(partitions []schema.Hour) error {
 			return err
 		}
 		if p.Loss.Size() > 0 {
-			m.log.Error("lost events cannot be restored, since their drops are gone; put the files or the drops back, or run `baler replay --accept-loss --from "+
+			m.log.Error("lost events cannot be restored, since their drops are gone or no longer give the same rows; put the files, the drops or the settings back, or run `baler replay --accept-loss --from "+
 				hour.String()+" --to "+hour.String()+"`", "partition", m.def().Layout().Dir(hour), "events", p.Loss.Events, "drops", p.Loss.Drops, "first_drop", p.Loss.Drop)
 		}
 	}

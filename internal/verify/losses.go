@@ -21,7 +21,7 @@ type shortfall struct {
 	partition schema.Hour
 	// rows is how many it would have if no event were lost.
 	rows int
-	// debts are the drops that its files may not reflect, or nil if they are not known.
+	// debts are the drops that its files may not reflect, if only the listing of those shows the loss.
 	debts []*holdings.Share
 	why   string
 }
@@ -55,7 +55,18 @@ func (r *run) findLosses(ctx context.Context) error {
 			r.noteShortfall(p, evidence[p], cmp.Or(known[day][p], new(buffer.Partition)))
 		}
 	}
+	r.noteStateLosses()
 	return nil
+}
+
+// noteStateLosses adds the losses that only the state has, so that none which status shows can pass.
+func (r *run) noteStateLosses() {
+	for _, p := range r.manifest.Partitions {
+		noted := func(s shortfall) bool { return s.partition == p.Hour }
+		if p.Loss.Size() > 0 && r.Range.Has(p.Hour) && !slices.ContainsFunc(r.shortfalls, noted) {
+			r.shortfalls = append(r.shortfalls, shortfall{Loss: p.Loss, partition: p.Hour, why: "the state records a loss that nobody has accepted"})
+		}
+	}
 }
 
 // evidenceOf lists a day's partitions while its record stands still, as a sidecar writes that before
@@ -96,7 +107,10 @@ func (r *run) noteShortfall(p schema.Hour, e holdings.Evidence, known *buffer.Pa
 	h := cmp.Or(holdings.Inspect(e), new(holdings.Holding))
 	s := shortfall{Loss: h.Loss(), partition: p, why: "its files are gone, or lack what its drops gave"}
 	r.shares[p] = h.Shares
-	s.rows, s.debts = h.Published()+s.Events, slices.DeleteFunc(slices.Clone(h.Shares), func(s *holdings.Share) bool { return !s.InDebt() })
+	s.rows = h.Published() + s.Events
+	if onRecord := known.Loss.Size() > 0 || e.Recorded != nil && e.Recorded.Loss().Size() > 0; !onRecord {
+		s.debts = slices.DeleteFunc(slices.Clone(h.Shares), func(s *holdings.Share) bool { return !s.InDebt() })
+	}
 	absent := slices.DeleteFunc(slices.Clone(known.Files), func(f schema.File) bool { return slices.ContainsFunc(e.Files, f.Is) })
 	switch lacking := (&buffer.Partition{Files: absent}).Rows(); {
 	case lacking > 0 && known.Changed > h.Changed:
@@ -104,15 +118,17 @@ func (r *run) noteShortfall(p schema.Hour, e holdings.Evidence, known *buffer.Pa
 	case h.Removed:
 		r.books.removed += int64(h.Lost())
 	case known.Changed >= h.Changed && known.Loss.Size() > s.Size():
-		s.Loss, s.rows, s.debts = known.Loss, known.Rows()+known.Loss.Events, nil
+		s.Loss, s.rows = known.Loss, known.Rows()+known.Loss.Events
 	}
 	if s.Size() > 0 {
 		r.shortfalls = append(r.shortfalls, s)
 	}
 }
 
-// judgeShortfalls reports as much of each as the comparison with the drops has not shown.
+// judgeShortfalls reports as much of each as the comparison with the drops has not shown. That its
+// drops are all there does not let a table pass, since they may no longer give the same rows.
 func (r *run) judgeShortfalls() {
+	differs := len(r.books.samples) > 0
 	present := map[string]bool{}
 	for _, o := range r.origins {
 		if o.side == inDrop && !o.void {
@@ -130,7 +146,8 @@ func (r *run) judgeShortfalls() {
 			lost = s.Size()
 		}
 		unchecked := func(d *holdings.Share) bool { return !present[d.Source] || d.Present }
-		if lost <= 0 || len(s.debts) > 0 && !slices.ContainsFunc(s.debts, unchecked) {
+		compared := len(s.debts) > 0 && !slices.ContainsFunc(s.debts, unchecked)
+		if lost <= 0 || compared && (differs || found.rows >= s.rows) {
 			continue
 		}
 		sample := r.books.mismatch(Lost, s.partition)
