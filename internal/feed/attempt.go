@@ -22,6 +22,10 @@ func (f *Feed) attempt(work func() error) (err error) {
 	f.setbacks = newSetbacks()
 	repairs := 0
 	for range mostRounds {
+		if err := f.state.requireHold(); err != nil {
+			f.letGo(err)
+			return err
+		}
 		if f.stock != nil {
 			f.stock.forget()
 		}
@@ -35,6 +39,9 @@ func (f *Feed) attempt(work func() error) (err error) {
 			return cmp.Or(err, f.setbacks.err())
 		}
 		f.letGo(err)
+		if err := f.state.requireHold(); err != nil {
+			return err
+		}
 		again := errors.Is(err, errTableChanged)
 		if errors.Is(err, buffer.ErrDamaged) {
 			if err := f.repairState(err); err != nil {

@@ -51,7 +51,8 @@ func (f *Feed) recordBinding() {
 	}
 }
 
-// Successor opens the state that ErrOtherState named. It does not close this feed, whose Run must have returned.
+// Successor opens the state that ErrOtherState named, or a new one in place of one that is gone. It
+// does not close this feed, whose Run must have returned.
 func (f *Feed) Successor() (*Feed, error) {
 	next, err := openAt(f.state.successor, f.cfg, f.env)
 	if err != nil {

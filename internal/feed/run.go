@@ -23,7 +23,7 @@ type job struct {
 }
 
 // Run makes a pass whenever the landing area or a timer wakes it, until ctx ends. No failure stops it
-// but ErrOtherState, after which the caller goes on with the Successor.
+// but ErrOtherState or the loss of the state's folder, after which the caller goes on with the Successor.
 func (f *Feed) Run(ctx context.Context) {
 	f.change(func() { f.health.running, f.health.runningSince = true, f.env.Now() })
 	defer f.change(func() { f.health.running = false })

@@ -37,7 +37,7 @@ type state struct {
 	fs     storage.FS
 	lock   *flock.Flock
 	holder writer.Holder
-	// successor is the folder of the state that the table belongs with, if that is not this one.
+	// successor is the folder of the state to go on with, if this one is gone or is not the table's.
 	successor string
 }
 
@@ -79,6 +79,21 @@ func lastHolder(dir string) writer.Holder {
 
 func (s *state) release() error { return s.lock.Close() }
 
+// requireHold returns an error once the lock's file is no longer the one in the folder. Another
+// process can then take the folder, so only a successor with a lock of its own may open it again.
+func (s *state) requireHold() error {
+	held, err := s.lock.Stat()
+	if err != nil {
+		return err
+	}
+	found, err := os.Stat(s.lock.Path())
+	if errors.Is(err, os.ErrNotExist) || err == nil && !os.SameFile(held, found) {
+		s.successor = s.dir
+		return fmt.Errorf("the state %s was deleted or replaced while in use; a sidecar rebuilds it, and so does `baler replay`", s.dir)
+	}
+	return err
+}
+
 // claim takes a holder for dead if it had this very state, under any path, or one on this host that is now free.
 func (f *Feed) claim() writer.Claim {
 	self := f.state.holder
@@ -111,6 +126,9 @@ func (f *Feed) bufferOptions() buffer.Options {
 }
 
 func (f *Feed) openBuffer() error {
+	if err := f.state.requireHold(); err != nil {
+		return err
+	}
 	b, err := buffer.Open(f.bufferOptions())
 	if errors.Is(err, buffer.ErrDamaged) {
 		return f.repairState(err)

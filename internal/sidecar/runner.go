@@ -17,7 +17,7 @@ type runner struct {
 	cancel context.CancelFunc
 	done   sync.WaitGroup
 
-	// mu guards what follows, which changes if the table turns out to belong with another state.
+	// mu guards what follows, which changes if the state is deleted, or is not the table's.
 	mu     sync.Mutex
 	feed   *feed.Feed
 	server *control.Server
@@ -54,7 +54,7 @@ func (r *runner) start(log *slog.Logger) {
 				return r.changeState(ctx)
 			})
 			if err != nil {
-				log.Error("change to the table's own state", "cause", err)
+				log.Error("open the table's state", "cause", err)
 			}
 		}
 	})
@@ -71,12 +71,12 @@ func (r *runner) changeState(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	r.server.Close() // it removes its socket, and the next one may have the same path
 	server, err := serve(next)
 	if err != nil {
 		return err
 	}
 	old := r.feed
-	r.server.Close()
 	r.feed, r.server = next, server
 	return old.Close()
 }

@@ -172,6 +172,27 @@ func TestASidecarThatStartedInAnOutageChangesToTheTablesState(t *testing.T) {
 	assert.EqualValues(t, 1, result.Summary.Published)
 }
 
+func TestASidecarRebuildsAStateThatIsDeletedUnderIt(t *testing.T) {
+	r := feedtest.NewRig(t, "input: {poll: 50ms}")
+	r.Land(oneEvent("a"))
+	r.Replay()
+	r.Land(oneEvent("buffered"))
+	r.Pass()
+	require.NoError(t, r.Close())
+	s := start(r)
+	first := s.Feeds()[0]
+	require.NoError(t, first.Do(t.Context(), func(context.Context) error { return os.RemoveAll(r.State) }))
+	eventually(t, func() bool { return s.Feeds()[0] != first })
+
+	_, err := feed.Open(r.Config, r.State, r.Env)
+	require.ErrorAs(t, err, new(*feed.HeldError))
+	r.Land(oneEvent("b"))
+	_, err = call(r, control.Replay)
+	require.NoError(t, err, "the sidecar answers at its socket")
+	r.Model.Read()
+	r.RequireTable()
+}
+
 func TestARunningSidecarIsReachedAndReloadedThroughAnotherSpelling(t *testing.T) {
 	r := feedtest.NewRig(t)
 	s := start(r)
