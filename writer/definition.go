@@ -51,11 +51,19 @@ func Definition(fsys storage.FS) (*schema.Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	def, err := decodeDefinition(text)
+	stored := new(schema.Table)
+	err = versioned.Decode(text, formatVersion, stored)
+	if err == nil && len(stored.Columns) == 0 {
+		err = errors.New("it names no columns")
+	}
 	if err != nil {
+		return nil, versioned.Damaged(fsys, DefinitionFile, err, "stop any sidecar, remove the file, and run `baler replay`, which writes it again")
+	}
+	// A zone that this host does not know is no sign of damage.
+	if err := stored.Resolve(); err != nil {
 		return nil, fmt.Errorf("read %s/%s: %w", fsys, DefinitionFile, err)
 	}
-	return def, nil
+	return stored, nil
 }
 
 // definitionFromFiles returns the widest definition in any footer, since columns only grow.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"slices"
@@ -29,9 +30,17 @@ type Record struct {
 
 // Read returns the record of a table, which is empty if no drop was ever cleaned up.
 func Read(table storage.FS) (Record, error) {
+	text, err := storage.ReadFile(table, recordFile)
+	if errors.Is(err, fs.ErrNotExist) {
+		return Record{}, nil
+	}
+	if err != nil {
+		return Record{}, fmt.Errorf("read %s/%s: %w", table, recordFile, err)
+	}
 	var r Record
-	if err := versioned.Read(table, recordFile, formatVersion, &r); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return Record{}, err
+	if err := versioned.Decode(text, formatVersion, &r); err != nil {
+		return Record{}, versioned.Damaged(table, recordFile, err,
+			"put it back from a backup, or else remove it; it holds no rows, but --rebuild may then overlook drops that an earlier release cleaned up")
 	}
 	return r, nil
 }

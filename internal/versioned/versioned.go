@@ -32,6 +32,14 @@ func Decode(text []byte, known int, into any) error {
 	return json.Unmarshal(text, into)
 }
 
+// Damaged explains an error in decoding a file, and gives the cure. A newer file is not damaged.
+func Damaged(fsys storage.FS, name string, cause error, cure string) error {
+	if errors.Is(cause, ErrNewer) {
+		return fmt.Errorf("read %s/%s: %w", fsys, name, cause)
+	}
+	return fmt.Errorf("%s/%s is damaged (%w): %s", fsys, name, cause, cure)
+}
+
 // Read is Decode on a file.
 func Read(fsys storage.FS, name string, known int, into any) error {
 	text, err := storage.ReadFile(fsys, name)
