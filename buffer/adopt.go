@@ -108,7 +108,7 @@ func (b *Buffer) Restart(def *schema.Table, intact func(drop string, r *Record) 
 		}
 		clear(t.holdings)
 		t.header = header{Version: formatVersion, ID: b.id, Table: def, Digests: t.header.Digests, Seq: t.header.Seq, Clock: t.header.Clock}
-		for _, bucket := range []string{dropBucket, contentBucket, sourceBucket, partitionBucket, indexBucket, lostBucket, holdingBucket, dayBucket, readingBucket} {
+		for _, bucket := range []string{dropBucket, contentBucket, sourceBucket, partitionBucket, indexBucket, lostBucket, holdingBucket, dayBucket, readingBucket, rejectBucket} {
 			t.deleteAll(bucket, nil)
 		}
 		for _, s := range buffered {

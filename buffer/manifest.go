@@ -18,6 +18,8 @@ type Manifest struct {
 	Partitions []*Partition `json:"partitions,omitempty"`
 	// Read are the drops that were read since the time that was asked for.
 	Read []Source `json:"read"`
+	// Rejects is of the whole table.
+	Rejects RejectBook `json:"rejects,omitzero"`
 }
 
 type heldKeys struct {
@@ -37,7 +39,7 @@ func (b *Buffer) Manifest(within schema.Range, readSince time.Time) (m Manifest,
 				m.Held = append(m.Held, heldKeys{s.Spool, s.Keys, s.Live})
 			}
 		}
-		m.Partitions = t.partitions(within)
+		m.Partitions, m.Rejects = t.partitions(within), t.rejectBook()
 		if readSince.IsZero() {
 			return
 		}

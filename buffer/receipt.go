@@ -173,6 +173,7 @@ func (t *txn) countRejects(r *Receipt) {
 // take adds a receipt's segments.
 func (t *txn) take(r *Receipt, now time.Time) {
 	t.countRejects(r)
+	t.bookRejects(r)
 	origin := r.Origin
 	if origin.Source == "" && r.Drop != "" {
 		origin.Source, origin.Path, origin.Size, origin.Rows = string(r.Record.Source()), r.Drop, r.Record.Size, r.Rows()

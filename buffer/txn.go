@@ -29,12 +29,13 @@ const (
 	holdingBucket   = "holdings"
 	dayBucket       = "days"
 	readingBucket   = "readings"
+	rejectBucket    = "rejects"
 )
 
 var (
 	buckets = []string{
 		headerBucket, dropBucket, contentBucket, sourceBucket, segmentBucket, spoolBucket, backlogBucket, partitionBucket, indexBucket,
-		lostBucket, holdingBucket, dayBucket, readingBucket,
+		lostBucket, holdingBucket, dayBucket, readingBucket, rejectBucket,
 	}
 	headerKey = []byte("header")
 

@@ -66,7 +66,7 @@ work: reload it first, with SIGHUP. It exits 3 if any reject stays open, or the 
 					return err
 				}
 				retried := result.Retried
-				return cmp.Or(err, a.print(retried, func(r *report) { r.retried(retried) }), foundIf(retried.Left > 0 || retried.Damage != ""))
+				return cmp.Or(err, a.print(retried, func(r *report) { r.retried(retried) }), foundIf(retried.Left > 0 || retried.Damage != "" || len(retried.RejectLosses) > 0))
 			})
 		},
 	})
@@ -121,6 +121,7 @@ func (r *report) retried(retried *feed.Retried) {
 		r.line("For the reasons, see `baler rejects list`.")
 	}
 	r.damagedLog(retried.Damage)
+	r.rejectLosses(retried.RejectLosses)
 }
 
 func (r *report) damagedLog(damage string) {
@@ -128,6 +129,6 @@ func (r *report) damagedLog(damage string) {
 		return
 	}
 	r.line("\nSome rejects may be lost, since %s.", damage)
-	r.line("Restore each such file from a backup. With no backup, first retry the rejects that can still be read,")
-	r.line("then accept the loss by putting an empty archive in the file's place: `gzip </dev/null >FILE`.")
+	r.line("Restore each such file from a backup, or run `baler replay`. That restores the rejects from their drops,")
+	r.line("or says how to accept the loss.")
 }

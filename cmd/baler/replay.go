@@ -113,7 +113,7 @@ func (a *app) summarize(ctx context.Context, request control.Request) error {
 			return err
 		}
 		err = cmp.Or(err, a.print(s, func(r *report) { r.summary(s, f) }))
-		if err == nil && (s.Rejects > 0 || s.Unannounced > 0 || s.Unrestored > 0 || len(s.Blocked) > 0) {
+		if err == nil && (s.Rejects > 0 || s.Unannounced > 0 || s.Unrestored > 0 || len(s.RejectLosses) > 0 || len(s.Blocked) > 0) {
 			return errFound
 		}
 		return err
@@ -136,7 +136,11 @@ func (r *report) summary(s *feed.Summary, f *config.Feed) {
 	if s.Accepted > 0 {
 		r.row("written off", "%s", count(s.Accepted, "event"))
 	}
+	if s.AcceptedRejects > 0 {
+		r.row("written off", "%s", count(s.AcceptedRejects, "reject"))
+	}
 	r.losses(s.Losses)
+	r.rejectLosses(s.RejectLosses)
 	r.blocked(s.Blocked)
 	if s.Unannounced > 0 {
 		r.line("The metastore or on_publish has yet to hear of %s. The next run tries again.", count(s.Unannounced, "partition"))

@@ -55,6 +55,7 @@ func (r *report) status(s *feed.Status) {
 		r.row("written off", "%s", count(s.WrittenOff, "event"))
 	}
 	r.losses(s.Losses)
+	r.rejectLosses(s.RejectLosses)
 	r.blocked(s.Blocked)
 }
 

@@ -51,6 +51,8 @@ var cures = map[verify.Kind]string{
 	verify.LateRetry:  "`baler replay --rebuild` over both days, with a wider --window, joins them.",
 	verify.Stale:      "Run `baler replay`, and if that is not enough add --rebuild.",
 	verify.Doubled:    rebuildCure, verify.Misplaced: rebuildCure, verify.Changed: rebuildCure, verify.NoSource: rebuildCure,
+
+	verify.LostRejects: "`baler replay` restores it from its drop, or says how to accept the loss.",
 }
 
 func (r *report) period(p *verify.Period) {

@@ -65,13 +65,16 @@ func (f *Feed) Overview() (*Overview, error) {
 	if def := f.def(); def != nil {
 		state.Daily, state.Timezone = def.Daily, def.Timezone
 	}
-	var errs [6]error
+	var errs [7]error
+	var lostRejects map[string]int
 	s.Counts, errs[0] = f.buffer.Counts()
 	s.CompleteThrough, errs[1] = f.buffer.Complete()
 	s.BufferBytes, s.IndexBytes, errs[2] = f.buffer.Sizes()
 	state.Backlogs, errs[3] = f.buffer.Backlogs()
 	state.Partitions, errs[4] = f.buffer.Partitions(schema.Always)
 	state.Recent, errs[5] = f.buffer.Recent()
+	lostRejects, errs[6] = f.buffer.LostRejects()
+	s.RejectLosses, s.LostRejects = rejectLosses(lostRejects)
 	s.addBacklogs(state.Backlogs, f.env.Now())
 	s.addPartitions(state.Partitions, f.announces())
 	err := errors.Join(errs[:]...)

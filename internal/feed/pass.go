@@ -124,12 +124,15 @@ func (f *Feed) finishPass(ctx context.Context, scanned bool) error {
 	return f.cleanUpOnTime(ctx)
 }
 
-// lookAgain compares the partitions that are blocked, and once a day the whole table.
+// lookAgain compares the partitions that are blocked, and once a day the whole table and its log of rejects.
 func (f *Feed) lookAgain(ctx context.Context, scanned bool) error {
 	if scanned && f.every(upkeepEvery, "upkeep") {
 		_, err := f.stock.compare(schema.Always)
 		if err == nil {
 			err = cmp.Or(f.mender().tryAgain(schema.Always, false), f.makeRoom(ctx))
+		}
+		if err == nil {
+			err = f.checkRejects(ctx)
 		}
 		if err != nil {
 			delete(f.tasks, "upkeep")

@@ -55,8 +55,8 @@ type replay struct {
 	// open is as in intake.
 	open    []schema.Hour
 	rebuilt *Rebuilt
-	// accepted is as in Summary.
-	accepted int
+	// accepted and acceptedRejects are as in Summary.
+	accepted, acceptedRejects int
 	// passed, if it is set, is told of the partition before which no drop is left to change any.
 	passed func(before schema.Hour) error
 }
@@ -100,7 +100,8 @@ func (r *replay) run(ctx context.Context) (*Summary, error) {
 		return cmp.Or(r.finish(ctx, err == nil), err)
 	})
 	if s != nil {
-		s.Rebuilt, s.Accepted = r.rebuilt, r.accepted
+		s.Rebuilt, s.Accepted, s.AcceptedRejects = r.rebuilt, r.accepted, r.acceptedRejects
+		s.RejectLosses = slices.DeleteFunc(s.RejectLosses, func(l RejectLoss) bool { return !l.Within(r.Range) })
 		s.Losses = slices.DeleteFunc(s.Losses, func(l Loss) bool { return !r.partitions().Has(l.Partition) })
 		for _, loss := range s.Losses {
 			s.Unrestored += loss.Size()
@@ -137,6 +138,9 @@ func (r *replay) load(ctx context.Context, unread drops) error {
 		if err := r.flushInTurns(ctx, r.touches); err != nil {
 			return err
 		}
+	}
+	if err := r.settleRejects(ctx, skipped == nil); err != nil {
+		return err
 	}
 	if !r.AcceptLoss || skipped != nil || r.setbacks.drops != nil {
 		return skipped

@@ -40,7 +40,7 @@ func (f *Feed) retry(ctx context.Context, retried *Retried) error {
 		return err
 	}
 	// The log must have what an interrupted retry resolved, or those rows would be read twice.
-	if err := f.storeRejects(0); err != nil {
+	if err := f.checkRejects(ctx); err != nil {
 		return err
 	}
 	var whole []string
@@ -66,6 +66,10 @@ func (f *Feed) retry(ctx context.Context, retried *Retried) error {
 		return err
 	}
 	if err := f.flushAll(ctx); err != nil {
+		return err
+	}
+	// The state learns what is resolved, so that it never takes those rejects for lost.
+	if err := f.checkRejects(ctx); err != nil {
 		return err
 	}
 	return cmp.Or(f.announce(ctx, nothing), in.err())

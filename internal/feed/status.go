@@ -32,6 +32,9 @@ type Status struct {
 	// Where a partition has a row for every event, it counts those that may lack a correction.
 	Lost   int    `json:"lost"`
 	Losses []Loss `json:"losses,omitempty"`
+	// LostRejects counts the open rejects that their log lacks, and that no drop has restored.
+	LostRejects  int          `json:"lost_rejects"`
+	RejectLosses []RejectLoss `json:"reject_losses,omitempty"`
 	// WrittenOff counts the lost events that a person has accepted, and Removed those of partitions
 	// whose folders were taken away. Like the events that are lost, they still count as published.
 	WrittenOff int       `json:"written_off"`

@@ -30,6 +30,9 @@ type Summary struct {
 	Accepted int       `json:"accepted_loss,omitempty"`
 	Blocked  []Blocked `json:"blocked_partitions,omitempty"`
 	Seconds  float64   `json:"seconds"`
+	// RejectLosses are as in Status. AcceptedRejects counts the rejects that were written off.
+	RejectLosses    []RejectLoss `json:"reject_losses,omitempty"`
+	AcceptedRejects int          `json:"accepted_rejects,omitempty"`
 
 	// DryRun means that all this is only what would have been done. Planned are then the Files.
 	DryRun  bool          `json:"dry_run,omitempty"`
@@ -96,7 +99,7 @@ func (f *Feed) summarize(work func() error) (*Summary, error) {
 	}
 	s := &Summary{
 		Feed: f.cfg.Name, Table: f.cfg.Table, Counts: after.Since(before), Unannounced: status.Unannounced,
-		Losses: status.Losses, Blocked: status.Blocked,
+		Losses: status.Losses, Blocked: status.Blocked, RejectLosses: status.RejectLosses,
 		Seconds: f.env.Now().Sub(start).Seconds(),
 	}
 	s.written = slices.SortedFunc(maps.Values(f.written), func(a, b WrittenFile) int {

@@ -41,7 +41,15 @@ func (f *facts) readSilence() []Reading {
 }
 
 func (f *facts) readLost() []Reading {
-	return []Reading{measured(f.Status.Lost, 0, "The table lacks %s, or their latest values.", count(f.Status.Lost, "event"))}
+	events, rejects := f.Status.Lost, f.Status.LostRejects
+	var lacks []string
+	if events > 0 || rejects == 0 {
+		lacks = append(lacks, "The table lacks "+count(events, "event")+", or their latest values.")
+	}
+	if rejects > 0 {
+		lacks = append(lacks, "The log of rejects lacks "+count(rejects, "reject")+".")
+	}
+	return []Reading{measured(events+rejects, 0, "%s", strings.Join(lacks, " "))}
 }
 
 func (f *facts) readBlocked() []Reading {

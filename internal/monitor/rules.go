@@ -29,7 +29,7 @@ var rules = []rule{{
 	advice: "See that the application still writes to the landing area.",
 }, {
 	name: "lost_events", title: "Published events are lost", read: (*facts).readLost,
-	metric: "lost_events", limit: "lost_events_limit", help: "Events that the table has lost, or whose corrections it may have, and that no drop has restored.",
+	metric: "lost_events", limit: "lost_events_limit", help: "Events and rejects that the table has lost, or whose corrections it may have, and that no drop has restored.",
 	advice: "`baler status` says where. Put the files or the drops back, or accept the loss with `baler replay --accept-loss`.",
 }, {
 	name: "blocked_partitions", title: "Partitions are held back", read: (*facts).readBlocked,

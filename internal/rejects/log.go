@@ -101,11 +101,5 @@ func Append(fsys storage.FS, table *writer.Table, lines []byte) error {
 		}
 	}
 	members = appendMembers(members, lines)
-	return table.Put(target.path(), func(w io.Writer) error {
-		if _, err := w.Write(seal(members)); err != nil {
-			return err
-		}
-		_, err := w.Write(members)
-		return err
-	})
+	return put(table, target.path(), seal(members), members)
 }

@@ -25,6 +25,7 @@ type standing struct {
 type history struct {
 	open        map[identity]standing
 	lastReading int64
+	lines       int
 }
 
 func (h *history) apply(position int, e *Entry) {
@@ -38,8 +39,21 @@ func (h *history) apply(position int, e *Entry) {
 		h.lastReading = at
 	default:
 		h.open[id] = standing{position, at}
+		h.lines++
 	}
 	h.lastReading = max(h.lastReading, at)
+}
+
+// histories reads some files once, and returns what they say of each drop.
+func histories(table storage.FS, found []file) (map[string]*history, error) {
+	drops := map[string]*history{}
+	return drops, each(table, found, func(position int, e *Entry) error {
+		if drops[e.Drop] == nil {
+			drops[e.Drop] = &history{open: map[identity]standing{}}
+		}
+		drops[e.Drop].apply(position, e)
+		return nil
+	})
 }
 
 // Open visits the rejects of a table that are neither withdrawn nor resolved, in the log's order.
@@ -50,14 +64,7 @@ func Open(table storage.FS, visit func(*Entry) error) error {
 	if err != nil {
 		return err
 	}
-	drops := map[string]*history{}
-	err = each(table, found, func(position int, e *Entry) error {
-		if drops[e.Drop] == nil {
-			drops[e.Drop] = &history{open: map[identity]standing{}}
-		}
-		drops[e.Drop].apply(position, e)
-		return nil
-	})
+	drops, err := histories(table, found)
 	var open []int
 	for _, h := range drops {
 		for _, s := range h.open {

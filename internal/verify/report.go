@@ -91,10 +91,12 @@ const (
 	Unreadable Kind = "unreadable"
 	Stray      Kind = "stray"
 	Lost       Kind = "lost"
+
+	LostRejects Kind = "lost_rejects"
 )
 
 // Kinds are in the order of a report.
-var Kinds = []Kind{Unreadable, Stray, Lost, Missing, Doubled, LateRetry, Misplaced, Changed, Stale, NoSource}
+var Kinds = []Kind{Unreadable, Stray, Lost, LostRejects, Missing, Doubled, LateRetry, Misplaced, Changed, Stale, NoSource}
 
 // Meaning says what is wrong.
 func (k Kind) Meaning() string {
@@ -109,6 +111,8 @@ func (k Kind) Meaning() string {
 		Unreadable: "a file cannot be read as a part of this table",
 		Lost:       "the table has lost an event that it held, or may have lost a correction",
 		Stray:      "a Parquet file is in the table's folder, but in no partition",
+
+		LostRejects: "the log of rejects has lost a reject that was open",
 	}[k]
 }
 

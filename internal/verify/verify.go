@@ -170,6 +170,9 @@ func (r *run) gather(ctx context.Context) error {
 	if err := r.findLosses(ctx); err != nil {
 		return err
 	}
+	if err := r.findLostRejects(); err != nil {
+		return err
+	}
 	if err := r.readDrops(ctx); err != nil {
 		return err
 	}
