@@ -27,8 +27,6 @@ type dropFinder struct {
 	// renamed has the later paths of drops that were archived under those.
 	renamed map[string]string
 	found   map[string]*foundDrop
-	// rowless are the drops that gave nothing but rejects, if anything.
-	rowless []string
 }
 
 // A foundDrop starts with the bytes of a reading.
@@ -54,12 +52,8 @@ func newDropFinder(landing storage.FS, state *buffer.Buffer, shares []*holdings.
 		}
 	}
 	return f, state.EachRecord(func(drop string, r *buffer.Record) {
-		source, rowless := string(r.Source()), len(r.Partitions) == 0 && r.Size > 0
-		if wanted[source] || f.grown[drop] != nil || rowless {
+		if source := string(r.Source()); wanted[source] || f.grown[drop] != nil {
 			f.ledger[drop], f.paths[source] = r, append(f.paths[source], drop)
-		}
-		if rowless {
-			f.rowless = append(f.rowless, drop)
 		}
 	})
 }

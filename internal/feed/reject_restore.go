@@ -74,7 +74,7 @@ func (m mender) readRejectsAgain(ctx context.Context, audit *RejectAudit) (*Reje
 	if len(wanted.Shares) == 0 {
 		return audit, nil
 	}
-	_, find, err := m.finderFor([]*holdings.Holding{wanted})
+	find, err := m.finderFor([]*holdings.Holding{wanted})
 	if err != nil {
 		return nil, err
 	}

@@ -73,7 +73,7 @@ func (m mender) restore(ctx context.Context, due []schema.Hour) error {
 	}
 	var paid []*rereading
 	if len(indebted) > 0 {
-		finder, find, err := m.finderFor(indebted)
+		find, err := m.finderFor(indebted)
 		if err != nil {
 			return err
 		}
@@ -92,7 +92,7 @@ func (m mender) restore(ctx context.Context, due []schema.Hour) error {
 		if len(plan) > 0 {
 			m.log.Info("restoring partitions from their drops", "partitions", len(indebted), "drops", len(plan))
 		}
-		if paid, err = m.readAgain(ctx, append(plan, m.rejectsNear(finder, due)...)); err != nil {
+		if paid, err = m.readAgain(ctx, plan); err != nil {
 			return err
 		}
 	}
@@ -121,32 +121,20 @@ func (m mender) holdingsOf(partitions []schema.Hour, wanted func(*holdings.Holdi
 }
 
 // finderFor returns a find that takes a drop which cannot be read for gone, and notes the setback.
-func (m mender) finderFor(all []*holdings.Holding) (*dropFinder, func(holdings.Reading) *foundDrop, error) {
+func (m mender) finderFor(all []*holdings.Holding) (func(holdings.Reading) *foundDrop, error) {
 	var shares []*holdings.Share
 	for _, h := range all {
 		shares = append(shares, h.Shares...)
 	}
 	finder, err := newDropFinder(m.landing, m.buffer, shares)
 	finder.archive = cleanup.New(m.landing, m.cfg)
-	return finder, func(r holdings.Reading) *foundDrop {
+	return func(r holdings.Reading) *foundDrop {
 		found, err := finder.find(r)
 		if err != nil {
 			finder.found[r.Source], m.setbacks.drops = nil, cmp.Or(m.setbacks.drops, err)
 		}
 		return found
 	}, err
-}
-
-// rejectsNear returns the drops near some partitions that gave only rejects. No partition is owed
-// them, but a table that has gone back in time has lost their rejects too.
-func (m mender) rejectsNear(finder *dropFinder, partitions []schema.Hour) (plan []*rereading) {
-	near := m.near(partitions)
-	for _, drop := range finder.rowless {
-		if r := finder.ledger[drop]; r.Landed == schema.Always.From || near(m.def().Layout().Partition(r.Landed)) {
-			plan = append(plan, &rereading{foundDrop: wholeDrop(drop, r), rejectsOnly: true})
-		}
-	}
-	return plan
 }
 
 func wholeDrop(drop string, r *buffer.Record) *foundDrop {
@@ -213,7 +201,7 @@ func (m mender) revivable(removed []schema.Hour) (found []schema.Hour, err error
 	if err != nil || len(all) == 0 {
 		return nil, err
 	}
-	_, find, err := m.finderFor(all)
+	find, err := m.finderFor(all)
 	for _, h := range all {
 		if err == nil && slices.ContainsFunc(h.Shares, func(s *holdings.Share) bool { return s.First && find(s.Reading) != nil }) {
 			found = append(found, h.Partition)

@@ -172,6 +172,7 @@ func (w *world) finish() {
 	events := w.events(rows)
 	w.checkNothingIsTakenAway(events)
 	w.checkEvents(events, status)
+	w.checkRejects(status)
 	w.checkAccounts(len(rows), status)
 	w.checkVerify(status)
 
@@ -180,6 +181,7 @@ func (w *world) finish() {
 	w.replayWith(feed.ReplayOptions{Range: schema.Always}, "the last replay, twice")
 	demand(before == fmt.Sprint(dataFiles(w.path("table"))), "a replay can be repeated", "%v became %v", rows, w.rows())
 	demand(w.status().Lost == status.Lost, "a loss stays in sight", "%v became %v", status.Losses, w.status().Losses)
+	demand(w.status().LostRejects == status.LostRejects, "a loss stays in sight", "%v became %v", status.RejectLosses, w.status().RejectLosses)
 }
 
 // checkEvents demands that every event has its winning copy, or is reported as lost and has no copy left.
@@ -235,6 +237,9 @@ func (w *world) checkVerify(status *feed.Status) {
 	before := w.contents("table", "state", "landing")
 	report, err := verify.Run(w.t.Context(), w.cfg, verify.Options{Range: schema.Always, State: w.path("state")})
 	demand(err == nil, "a command works", "verify: %v", err)
+	lostRejects := report.Total.Mismatches[verify.LostRejects]
+	demand(lostRejects == int64(status.LostRejects), "verify tells of each loss", "%d rejects, and status has %v", lostRejects, status.RejectLosses)
+	report.Mismatches -= lostRejects
 	firstInDoubt := w.happened["rebuild by time"] && w.settings.winner == "first" && w.happened["table"] && report.Mismatches == report.Total.Mismatches[verify.Stale]
 	forgotten := w.happened["record"] && w.happened["state"] && w.anyGone() // nothing tells that a drop is gone
 	demand(report.Mismatches == 0 || status.Lost > 0 || w.anyWasMissing() || firstInDoubt || forgotten, "verify passes a sound table", "%v %+v", report.Total.Mismatches, report.Samples)
