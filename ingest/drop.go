@@ -1,5 +1,7 @@
 // Package ingest turns a landing area into typed rows. A Landing finds the drops and tells when
 // they are complete; a Reader decodes them.
+//
+// Another program than baler starts with [NewDecoder], and needs neither of those.
 package ingest
 
 import (
