@@ -4,6 +4,8 @@
 // Rows are written to spool files and synced; one bbolt transaction then makes them count. They
 // arrive unrouted. Routing gives each its home, as a new event or as a retry, and a flush takes
 // them away.
+//
+// Another program than baler starts with [OpenDedup], which takes those steps in a safe order.
 package buffer
 
 import (

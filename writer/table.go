@@ -1,5 +1,7 @@
 // Package writer keeps a table's Parquet files: it encodes rows, cuts them to size and publishes
 // them, so that a reader sees each event once at every instant.
+//
+// Another program than baler starts with [OpenFolder], and gives the result to buffer.OpenDedup.
 package writer
 
 import (
