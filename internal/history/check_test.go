@@ -121,6 +121,7 @@ func (w *world) checkCleanUp() {
 		demand(w.afterPublish != "keep", "a drop goes only when it is proved", "%s is gone", d.path)
 		logged := w.loggedRejects()
 		for _, p := range d.parts {
+			p.proved = true
 			for _, c := range p.copies {
 				held := slices.ContainsFunc(w.rows(), func(r row) bool {
 					return r.key == c.key && !w.outranks(c, r.eventCopy) && (!w.beats(c, r.eventCopy) || w.anyWasMissing())
@@ -199,7 +200,7 @@ func (w *world) checkEvents(events map[string]*eventCopy, status *feed.Status) {
 		demand(!w.left(c.part) || !w.outranks(c, standing) && reported, "the winning copy stands if it is left", "%v is left, and %v stands", c, standing)
 		demand(!w.known(c.part) || reported, "no loss is silent", "%v is lost, and %v stands", c, standing)
 	}
-	inDoubt := slices.ContainsFunc(w.parts, func(p *part) bool { return p.offered && (!p.safe && !p.drop.present || p.loose) })
+	inDoubt := slices.ContainsFunc(w.parts, func(p *part) bool { return p.offered && (!p.safe && !p.proved && !p.drop.present || p.loose) })
 	mishap := w.happened["table"] || w.happened["state"]
 	demand(status.Lost == 0 || mishap && (inDoubt || w.happened["stranger"] || w.happened["record"]), "a loss is reported only if something may be lost", "%+v", status.Losses)
 }

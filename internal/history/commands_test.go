@@ -155,12 +155,18 @@ func (w *world) rebuild(r *rand.Rand) string {
 
 // kill ends a command at one of its writes.
 func (w *world) kill(r *rand.Rand) string {
+	return w.killOneOf(r, (*world).replay, (*world).replay, (*world).pass, (*world).rebuild)
+}
+
+func (w *world) killRebuild(r *rand.Rand) string { return w.killOneOf(r, (*world).rebuild) }
+
+func (w *world) killOneOf(r *rand.Rand, commands ...func(*world, *rand.Rand) string) string {
 	if r.IntN(2) == 0 {
 		w.stop()
 	}
 	w.machine.Fault, w.machine.N = faults.Crash, 1+r.IntN(1+r.IntN(200))
 	w.machine.Arm()
-	what := pick(r, (*world).replay, (*world).replay, (*world).pass, (*world).rebuild)(w, r)
+	what := pick(r, commands...)(w, r)
 	if at := w.machine.Struck(); at != nil {
 		w.stop()
 		w.happened["kill"] = true

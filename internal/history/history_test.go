@@ -58,6 +58,10 @@ func generate(seed uint64) history {
 	if h.layout == "undated" && h.winner == "read last" {
 		h.winner = "latest"
 	}
+	if seed >= firstPlot {
+		h.steps = plots[seed%uint64(len(plots))].steps(r)
+		return h
+	}
 	var urn []*action
 	for i, a := range slices.Concat(routine, dropActions, commands, mishaps) {
 		if i < len(routine) || r.IntN(5) < 2 {

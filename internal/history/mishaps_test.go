@@ -61,7 +61,7 @@ func (w *world) harmTable(kind string, harm func() string) string {
 	}
 	w.happened["table"], w.happened[kind] = true, true
 	for _, p := range w.parts {
-		p.safe = false
+		p.safe, p.proved = false, false
 	}
 	if w.happened["database just lost"] {
 		clear(w.state)
@@ -240,7 +240,7 @@ func (w *world) harmState(knows knowledge) {
 	w.stop()
 	w.happened["state"], w.happened["database just lost"], w.state = true, false, knows
 	for _, p := range w.parts {
-		p.safe = p.safe && w.table[p]
+		p.safe, p.proved = p.safe && w.table[p], false
 	}
 	w.shaken()
 }

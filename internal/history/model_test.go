@@ -49,6 +49,8 @@ type part struct {
 	offered, wasMissing bool
 	// safe means that it is in the buffer or the table, whatever has become of its drop.
 	safe bool
+	// proved means that baler has cleaned its drop up, and that no mishap has come since.
+	proved bool
 	// excused means that a person has given it up, and loose that it may be read as new more than once.
 	excused, loose bool
 	// uncounted means that a removed partition was rebuilt, which counts only the copies that it then takes.

@@ -4,7 +4,7 @@ package history
 // each away. Where a second safeguard stands behind the first, an entry takes both away.
 var safeguards = []safeguard{
 	// Clean-up.
-	{"rows are proved before clean-up", 0, []cut{
+	{"rows are proved before clean-up", 1994, []cut{
 		{"internal/proof/proof.go", "p.findRows(ctx, rows)", "ctx.Err()"},
 	}},
 	{"rejects are proved before clean-up", 169, []cut{
@@ -12,7 +12,6 @@ var safeguards = []safeguard{
 	}},
 	{"a drop stays while a partition is owed it", 0, []cut{
 		{"internal/feed/clearance.go", "held = held || !h.Removed && (s.Waiting > 0 || s.InDebt() && !s.Accepted); held", "held = false; held"},
-		{"internal/proof/proof.go", "p.findRows(ctx, rows)", "ctx.Err()"},
 	}},
 	{"no drop is cleaned up during a rebuild", 8176, []cut{
 		{"internal/feed/rebuild.go", "r.held = func(schema.Hour) bool { return false }", ""},
@@ -29,7 +28,7 @@ var safeguards = []safeguard{
 	{"the table's record is written after each change", 27, []cut{
 		{"internal/feed/compare.go", "func (v *inventory) record() error {", "func (v *inventory) record() error { return nil"},
 	}},
-	{"a publication is planned in the table's record", 0, []cut{
+	{"a publication is planned in the table's record", 4391, []cut{
 		{"internal/feed/flush.go", "j.feed.stock.write(intent.Partition.Day(), plan)", "j.feed.stock.write(plan.Partition.Day())"},
 	}},
 	{"a rebuild is planned in the table's record", 0, []cut{
@@ -105,6 +104,14 @@ var safeguards = []safeguard{
 	}},
 	{"verify tells of a loss", 25, []cut{
 		{"internal/verify/verify.go", "r.judgeShortfalls()", ""},
+	}},
+
+	// Rejects.
+	{"rejects that the log lacks are read again", 0, []cut{
+		{"internal/feed/reject_restore.go", "audit, err = m.readRejectsAgain(ctx, audit)", ""},
+	}},
+	{"the state counts what the log of rejects must have", 0, []cut{
+		{"internal/feed/reject_audit.go", "lost[drop] = n", ""},
 	}},
 
 	// The state.
