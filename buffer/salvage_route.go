@@ -60,7 +60,7 @@ func (t *txn) reopenTies() {
 func (t *txn) enterSalvaged(p *piece, share *holdings.Share) (wins bool) {
 	kind, n := p.source.Salvaged, p.rows.count()
 	stillWaiting := p.stage == newEvents || kind != asReading && n <= share.Owed
-	if kind == asSpare && p.stage == retries && !(share.Absorbed && stillWaiting) {
+	if kind == asSpare && p.stage == retries && (!share.Absorbed || !stillWaiting) {
 		p.routed = nil
 		return false
 	}

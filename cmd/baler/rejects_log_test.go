@@ -18,7 +18,7 @@ func TestRejectsCommandsWorkOnADamagedLog(t *testing.T) {
 	p.write(hourSeven+"a.csv", "event_id,amount\na,1.005\n")
 	p.run(control.ExitFound, "replay")
 	require.NoError(t, os.Truncate(p.path("table/.baler/rejects/"+file), 100))
-	require.NoError(t, os.Remove(p.path("landing/"+hourSeven+"a.csv"))) // or the next replay would mend the log
+	require.NoError(t, os.Remove(p.path(hourSeven+"a.csv"))) // or the next replay would mend the log
 	p.write(hourSeven+"b.csv", "amount,event_id\n2.005,b\n3.005,c\n")
 	p.run(control.ExitFound, "replay")
 

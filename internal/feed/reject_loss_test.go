@@ -21,8 +21,11 @@ const (
 
 var twoRejectsLost = []feed.RejectLoss{{Drop: badDrop, Rejects: 2}}
 
+// logFile returns the newest file of the log.
 func logFile(r *feedtest.Rig) string {
-	return filepath.Join(r.Config.Table, rejects.Dir, "000001.v2.jsonl.gz")
+	files, _ := filepath.Glob(filepath.Join(r.Config.Table, rejects.Dir, "*.jsonl.gz"))
+	require.NotEmpty(r.T, files)
+	return files[len(files)-1]
 }
 
 // snapshot copies a folder, and returns what puts the copy in its place, with new file times.

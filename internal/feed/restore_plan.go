@@ -47,7 +47,7 @@ func planRestore(indebted []*holdings.Holding, keepFirst bool, find func(holding
 				continue
 			}
 			r := &rereading{foundDrop: find(s.Reading), gave: given[s.Source], Reread: buffer.Reread{Order: s.Order, Homes: []schema.Hour{h.Partition}}}
-			if r.foundDrop.Line > s.Line {
+			if r.Line > s.Line {
 				r.foundDrop = &foundDrop{s.Reading, r.at}
 			}
 			if wins {

@@ -94,8 +94,9 @@ func (w wreck) spoolsOf(drop string) []string {
 	return names
 }
 
-// spoil changes a byte of each batch that holds rows of a tied drop.
-func (w wreck) spoil(drop string) {
+// spoil changes a byte of each batch that holds rows of the tied drop that is called bad.
+func (w wreck) spoil() {
+	const drop = "bad"
 	for _, name := range w.spoolsOf(drop) {
 		rewrite(w.T.(*testing.T), name, func(b []byte) []byte { return bytes.ReplaceAll(b, []byte("from "+drop), []byte("FROM "+drop)) })
 	}

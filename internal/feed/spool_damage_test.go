@@ -27,7 +27,7 @@ var spoolDamage = map[string]func(wreck){
 			require.NoError(w.T, os.Truncate(name, 40))
 		}
 	},
-	"spoilt while baler runs": func(w wreck) { w.spoil("bad") },
+	"spoilt while baler runs": func(w wreck) { w.spoil() },
 }
 
 // route has all rows routed, by making an hour due that nothing else lands in.
@@ -101,7 +101,7 @@ func TestALostCorrectionIsReadAgainOrReported(t *testing.T) {
 		w := newWreck(t)
 		w.publish(tied(0, "first", "a", "b"))
 		w.publish(tied(1, "bad", "a", "c", "d"))
-		if w.spoil("bad"); dropsStay {
+		if w.spoil(); dropsStay {
 			w.requireWhole()
 			w.RequireAccounts()
 			continue
@@ -117,7 +117,7 @@ func TestADamagedBatchCostsASalvageOnlyThatBatch(t *testing.T) {
 		w := newWreck(t)
 		w.Land(tied(0, "a", "a"), tied(0, "bad", "b", "c"), tied(0, "d", "d"))
 		w.Pass()
-		w.spoil("bad")
+		w.spoil()
 		if w.loseDatabase(); dropsStay {
 			w.requireWhole()
 			w.RequireAccounts()
@@ -141,7 +141,7 @@ func TestTheSoundBatchesOfADropDoNotPayForItsDamagedOne(t *testing.T) {
 		w := newWreck(t)
 		w.buffer(large)
 		w.deleteDrops()
-		if w.spoil("bad"); !databaseStays {
+		if w.spoil(); !databaseStays {
 			w.loseDatabase()
 		}
 		w.finish()
@@ -154,7 +154,7 @@ func TestTheSoundBatchesOfADropDoNotPayForItsDamagedOne(t *testing.T) {
 func TestReadingADamagedSpoolRepairsNothing(t *testing.T) {
 	w := newWreck(t)
 	w.buffer(tied(0, "bad", "a"))
-	w.spoil("bad")
+	w.spoil()
 	before := w.Status().Counts
 	assert.EqualValues(t, 1, replayWith(w.Rig, feed.ReplayOptions{Range: hoursOf(0, 0), DryRun: true}).Published)
 	assert.Equal(t, before, w.Status().Counts)

@@ -152,7 +152,7 @@ func (w *world) contents(dirs ...string) string {
 	for _, dir := range dirs {
 		_ = filepath.WalkDir(w.path(dir), func(name string, _ fs.DirEntry, _ error) error {
 			content, _ := os.ReadFile(name)
-			fmt.Fprintln(&all, name, content)
+			fmt.Fprintln(&all, name, string(content))
 			return nil
 		})
 	}

@@ -163,7 +163,7 @@ func (m *model) shaken() {
 			p.latest = moment{m.now, math.MaxInt}
 		}
 		p.loose = p.loose || p != last && p.drop.relocated && (!m.state[last] || m.happened["state"])
-		p.wasMissing = p.wasMissing || p.offered && !p.safe && !(m.left(p) && m.known(p))
+		p.wasMissing = p.wasMissing || p.offered && !p.safe && (!m.left(p) || !m.known(p))
 	}
 }
 

@@ -66,7 +66,7 @@ func TestEachSafeguardIsWhereTheListSays(t *testing.T) {
 	}
 }
 
-// BALER_SAFEGUARDS is how many histories may be tried for each safeguard.
+// BALER_SAFEGUARDS is how many histories may be tried for each safeguard, with plots and again without.
 func TestHistoriesCatchTheRemovalOfEachSafeguard(t *testing.T) {
 	bound, err := strconv.ParseUint(os.Getenv("BALER_SAFEGUARDS"), 10, 64)
 	if err != nil {
@@ -79,9 +79,13 @@ func TestHistoriesCatchTheRemovalOfEachSafeguard(t *testing.T) {
 			seed, promise := search(t, binary, s.seed, s.seed+1)
 			if promise == "" {
 				t.Logf("seed %d does not catch it, so the list needs another", s.seed)
-				seed, promise = search(t, binary, 0, bound)
 			}
-			require.NotEmpty(t, promise, "none of %d histories breaks a promise", bound)
+			for _, first := range []uint64{firstPlot, 0} {
+				if promise == "" {
+					seed, promise = search(t, binary, first, first+bound)
+				}
+			}
+			require.NotEmpty(t, promise, "none of %d histories breaks a promise", 2*bound)
 			t.Logf("seed %d breaks %q", seed, promise)
 		})
 	}
