@@ -117,8 +117,11 @@ func shrink(steps []step, fails func([]step) bool) []step {
 	return steps
 }
 
-// rareSeeds give histories that reach what hardly one in a thousand does.
-var rareSeeds = []uint64{1380, 1767, 2206, 2281, 2828, 3003, 3204, 6063, 6501, 6861, 7597, 7615, 8327, 9859}
+// rareSeeds give histories that reach what hardly one in a thousand does, or follow a plot.
+var rareSeeds = []uint64{
+	1380, 1767, 2206, 2281, 2828, 3003, 3204, 6063, 6501, 6861, 7597, 7615, 8327, 9859,
+	1000003, 1000016, 1000031, 1000123, 1000509,
+}
 
 // seeds returns as many as BALER_HISTORIES says, from BALER_SEED on, or else a sample.
 func seeds() (all []uint64) {

@@ -11,6 +11,8 @@ type plot []func(*world, *rand.Rand) string
 var plots = []plot{
 	// A loss is reported, and then its drop comes back.
 	{(*world).land, (*world).land, (*world).replay, (*world).deleteDrop, (*world).loseFile, (*world).replay, (*world).pass, (*world).putBack},
+	// The same, with more drops in between.
+	{(*world).land, (*world).replay, (*world).deleteDrop, (*world).loseFile, (*world).replay, (*world).land, (*world).land, (*world).replay, (*world).putBack},
 	// The table goes back to before a partition whose drop is gone.
 	{(*world).land, (*world).replay, (*world).backUp, (*world).land, (*world).replay, (*world).deleteDrop, (*world).restoreTable},
 	// Only the table can tell what a rebuild has done, or a publication.

@@ -10,7 +10,7 @@ var safeguards = []safeguard{
 	{"rejects are proved before clean-up", 169, []cut{
 		{"internal/proof/proof.go", " && v.MissingRejects == 0", ""},
 	}},
-	{"a drop stays while a partition is owed it", 0, []cut{
+	{"a drop stays while a partition is owed it", 1000123, []cut{
 		{"internal/feed/clearance.go", "held = held || !h.Removed && (s.Waiting > 0 || s.InDebt() && !s.Accepted); held", "held = false; held"},
 	}},
 	{"no drop is cleaned up during a rebuild", 8176, []cut{
@@ -31,7 +31,7 @@ var safeguards = []safeguard{
 	{"a publication is planned in the table's record", 4391, []cut{
 		{"internal/feed/flush.go", "j.feed.stock.write(intent.Partition.Day(), plan)", "j.feed.stock.write(plan.Partition.Day())"},
 	}},
-	{"a rebuild is planned in the table's record", 0, []cut{
+	{"a rebuild is planned in the table's record", 1000509, []cut{
 		{"internal/feed/rebuild.go", "b.stock.write(day, days[day]...)", "b.stock.write(day)"},
 	}},
 	{"a new or old state reads the table's record", 13, []cut{
@@ -40,7 +40,7 @@ var safeguards = []safeguard{
 	{"a record of another age is noticed although the files agree", 13, []cut{
 		{"internal/feed/compare_day.go", "case d.outdated || !asKnown:", "case !asKnown:"},
 	}},
-	{"a deleted table is a loss, not a removal", 0, []cut{
+	{"a deleted table is a loss, not a removal", 1000016, []cut{
 		{"internal/holdings/reconcile.go", " && e.removed(recorded)", ""},
 	}},
 	{"a file that has changed is audited", 114, []cut{
@@ -66,7 +66,7 @@ var safeguards = []safeguard{
 	{"lost keys keep their home", 29, []cut{
 		{"buffer/mending.go", "home, found := first(m.formerHomes[key])", "home, found := first(nil)"},
 	}},
-	{"a drop that is put back is read again", 0, []cut{
+	{"a drop that is put back is read again", 1000003, []cut{
 		{"buffer/debts.go", "return owed[string(r.Record.Source())] || owed[r.Drop]", "return false"},
 		{"internal/feed/restore.go", "due = append(due, p.Hour)", ""},
 	}},
@@ -107,10 +107,10 @@ var safeguards = []safeguard{
 	}},
 
 	// Rejects.
-	{"rejects that the log lacks are read again", 0, []cut{
+	{"rejects that the log lacks are read again", 182, []cut{
 		{"internal/feed/reject_restore.go", "audit, err = m.readRejectsAgain(ctx, audit)", ""},
 	}},
-	{"the state counts what the log of rejects must have", 0, []cut{
+	{"the state counts what the log of rejects must have", 1000031, []cut{
 		{"internal/feed/reject_audit.go", "lost[drop] = n", ""},
 	}},
 
