@@ -20,7 +20,7 @@ func (t *txn) enter(p *piece) {
 	if from.Leaves != nil && !from.Leaves.Has(p.home) {
 		from = new(*from)
 		if from.Counted = false; p.routed != nil {
-			p.routed.Counted, p.routed.Leaves = false, nil
+			p.routed.Counted = false
 		}
 	}
 	h := t.holding(p.home)

@@ -40,6 +40,9 @@ type Record struct {
 	Seq uint64 `json:"seq"`
 }
 
+// Cut reports whether the drop's last line had no end when it was read.
+func (r *Record) Cut() bool { return r.Resume[1]+r.Resume[2] > 0 }
+
 // Describes reports whether a drop still looks as it did when it was read.
 func (r *Record) Describes(e storage.Entry) bool {
 	return r.Size == e.Size && r.Modified == e.ModTime.UnixNano() && r.Stamp == e.Stamp

@@ -15,6 +15,9 @@ func count(share *holdings.Share, s *segment, n int) (known bool) {
 		return true
 	case s.Counted:
 		return false
+	case s.Leaves != nil:
+		share.Add(n)
+		return false
 	case s.Retried:
 		share.Retried += n
 		return false
@@ -32,6 +35,8 @@ func (t *txn) uncount(s *segment) {
 	share, n := t.shareOf(s.Home, s.Origin), s.Live.count()
 	switch {
 	case s.Counted:
+	case s.Leaves != nil:
+		share.Add(-n)
 	case s.Retried:
 		share.Retried = max(0, share.Retried-n)
 	default:
@@ -85,8 +90,17 @@ func (t *txn) recountRereadings(pieces []*piece, near []*Partition) {
 		homes, whole := found[s.Source]
 		return whole && homes[p] != s.Copies()-s.Retried
 	}
-	for i := 0; i < len(near) && len(found) > 0; i++ {
-		p := near[i].Hour
+	if len(found) == 0 {
+		return
+	}
+	homes := map[schema.Hour]bool{}
+	for _, p := range near {
+		homes[p.Hour] = true
+	}
+	for _, p := range pieces { // some may have made a partition
+		homes[p.home] = true
+	}
+	for p := range homes {
 		if !slices.ContainsFunc(t.readHolding(p).Shares, func(s *holdings.Share) bool { return differs(p, s) }) {
 			continue
 		}

@@ -90,6 +90,9 @@ func (b *rebuild) comparePartitions(ctx context.Context, remade *Feed) error {
 	if err = cmp.Or(oldErr, err); err != nil {
 		return err
 	}
+	if err := b.reviveRemoved(old, fresh); err != nil {
+		return err
+	}
 	var hours []schema.Hour
 	for _, p := range slices.Concat(old, fresh) {
 		hours = append(hours, p.Hour)
@@ -116,6 +119,21 @@ func (b *rebuild) comparePartitions(ctx context.Context, remade *Feed) error {
 		b.leaving = slices.DeleteFunc(b.leaving, staying.has)
 	}
 	return nil
+}
+
+// reviveRemoved has the rebuild start over if it would give rows to a partition that was removed. That
+// is restored first, or nothing would tell which events it loses, and which drops it lacks.
+func (b *rebuild) reviveRemoved(old, fresh []*buffer.Partition) error {
+	var revived []schema.Hour
+	for _, p := range old {
+		if p.Removed && p.InDebt && slices.ContainsFunc(fresh, func(f *buffer.Partition) bool { return f.Hour == p.Hour && f.Rows() > 0 }) {
+			revived = append(revived, p.Hour)
+		}
+	}
+	if len(revived) == 0 {
+		return nil
+	}
+	return cmp.Or(b.buffer.Holdings().MakeDue(revived), errTableChanged)
 }
 
 func (b *rebuild) comparePartition(h schema.Hour, remade *Feed) error {

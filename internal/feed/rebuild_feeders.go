@@ -127,14 +127,23 @@ func (b *rebuild) shareLosses(standIn *Feed) error {
 }
 
 // shareReadings has a stand-in read a drop that has grown in the parts in which it was first read, so
-// that each keeps its source. A part that ended in mid-line is not made again.
+// that each keeps its source, even if an earlier part fed only the neighbours. A part that ended in
+// mid-line is not made again.
 func (b *rebuild) shareReadings(standIn *Feed) error {
+	partitions, err := b.buffer.Partitions(b.around)
 	var readings []holdings.Reading
-	for _, f := range b.fed {
-		if reading := f.Reading; !f.Cut {
-			reading.Window = 0 // a rebuild goes by today's
-			readings = append(readings, reading)
+	for i := 0; err == nil && i < len(partitions); i++ {
+		var shares []*holdings.Share
+		shares, err = b.buffer.Holdings().Feeders(partitions[i].Hour)
+		for _, s := range shares {
+			if reading := s.Reading; !s.Cut {
+				reading.Window = 0 // a rebuild goes by today's
+				readings = append(readings, reading)
+			}
 		}
+	}
+	if err != nil {
+		return err
 	}
 	return standIn.buffer.Holdings().LearnReadings(readings)
 }

@@ -24,7 +24,7 @@ func (b *rebuild) gatherLeaving(ctx context.Context, spool *buffer.Spool) (copie
 	for drop, err := range b.feeders {
 		if err == nil && b.mayReachOut(drop) {
 			var receipt *buffer.Receipt
-			if receipt, err = s.sift(reader, b.source, drop); receipt != nil {
+			if receipt, err = s.sift(reader, b.openAsRead, drop); receipt != nil {
 				if copies = append(copies, receipt); b.wasFedBy(receipt.Origin) {
 					receipt.Leaves = &b.Range
 				}
@@ -39,6 +39,26 @@ func (b *rebuild) gatherLeaving(ctx context.Context, spool *buffer.Spool) (copie
 	}
 	b.rebuilt.LostEvents = len(b.leaving) - len(s.found)
 	return copies, nil
+}
+
+// openAsRead leaves out what a drop has grown by since it was read. That is counted when its turn comes.
+func (b *rebuild) openAsRead(drop string) (storage.Reader, error) {
+	known, err := b.buffer.Record(drop)
+	if err != nil {
+		return nil, err
+	}
+	file, err := b.source.Open(drop)
+	if err != nil || known == nil || known.Size >= file.Size() || known.Rejected || known.Cut() {
+		return file, err
+	}
+	grown, err := startsWith(file, known.Size, known.Content)
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	if grown {
+		file = prefix{file, known.Size}
+	}
+	return file, nil
 }
 
 // mayReachOut reports whether a drop's rows can have a home outside the range.
@@ -61,9 +81,9 @@ type sieve struct {
 }
 
 // sift returns nil for a drop that has no such row.
-func (s *sieve) sift(reader *ingest.Reader, landing storage.FS, drop ingest.Drop) (*buffer.Receipt, error) {
+func (s *sieve) sift(reader *ingest.Reader, open func(drop string) (storage.Reader, error), drop ingest.Drop) (*buffer.Receipt, error) {
 	s.receipt, s.caught = new(buffer.Receipt), s.caught[:0]
-	file, err := landing.Open(drop.Path)
+	file, err := open(drop.Path)
 	if err == nil {
 		defer file.Close()
 		var content contentHash

@@ -229,6 +229,9 @@ func (w *world) checkAccounts(rows int, s *feed.Status) {
 	if w.anyWasMissing() { // an event may count as lost, and have come back next door where its key was no longer known
 		most += absent
 	}
+	if w.happened["rebuild"] && w.happened["rollback"] && w.anyGone() { // a copy that a rebuild has moved is on record in two homes
+		most *= 2
+	}
 	copies := int(s.Published + s.Duplicates)
 	demand(least <= copies && copies <= most, "each copy is counted once", "%d copies are counted, and there were %d to %d", copies, least, most)
 	sure := !w.happened["state"] && least == most

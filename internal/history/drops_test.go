@@ -122,6 +122,7 @@ func (w *world) rename(r *rand.Rand) string {
 		from := d.path
 		w.remove(d)
 		d.path, d.present = w.newPath(r, r.IntN(hours)), true
+		d.renamed = true
 		w.write(d)
 		return fmt.Sprint("rename ", from, " to ", d.path)
 	})

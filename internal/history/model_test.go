@@ -32,8 +32,8 @@ type drop struct {
 	parts []*part
 	// present is whether it is in the landing area, and archived whether baler has moved it away.
 	present, archived bool
-	// relocated means that it has left its first path at some time.
-	relocated bool
+	// relocated means that it has left its first path at some time, and renamed that it has had another.
+	relocated, renamed bool
 }
 
 // A part is what a drop had at first, or what it once grew by.
@@ -122,7 +122,10 @@ func (m *model) beats(a, b *eventCopy) bool {
 func (m *model) known(p *part) bool { return (m.state[p] || m.table[p]) && !p.excused }
 
 // left reports whether baler can get at a part's copies.
-func (m *model) left(p *part) bool { return p.drop.present || p.safe || p.drop.archived && m.known(p) }
+func (m *model) left(p *part) bool {
+	nameForgotten := p.drop.renamed && m.happened["state"] && (m.happened["rollback"] || m.happened["record"])
+	return p.drop.present || p.safe || p.drop.archived && m.known(p) && !nameForgotten
+}
 
 // read notes that a command has been given some drops, in this order, and whether it was sure to finish.
 func (m *model) read(drops []*drop, finished bool) {

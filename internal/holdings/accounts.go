@@ -14,6 +14,13 @@ type Tally struct {
 // Copies counts them all.
 func (t Tally) Copies() int { return max(t.Seen, t.Inherited) + t.Retried }
 
+// Add counts copies that have moved here from another partition, or with n below 0 away again.
+func (t *Tally) Add(n int) {
+	if t.Seen = max(0, t.Seen+n); t.Inherited > 0 {
+		t.Inherited = max(0, t.Inherited+n)
+	}
+}
+
 // Accounts are a partition's part in the accounts of one state.
 type Accounts struct {
 	// Unshared counts the copies that the state has read and that belong to no share.
