@@ -58,7 +58,11 @@ func (r *replay) rebuild(ctx context.Context) error {
 	if _, err := r.stock.compare(around); err != nil {
 		return err
 	}
-	if err := r.load(ctx, r.unreadFeeders); err != nil {
+	unread, err := r.unreadFeeders(around)
+	if err != nil {
+		return err
+	}
+	if err := r.load(ctx, unread); err != nil {
 		return allOrNothing(err)
 	}
 	b := &rebuild{replay: r, lock: r.table, area: r.table.SwapArea(), around: around, outcome: buffer.Rebuild{Range: r.Range}}
@@ -292,11 +296,15 @@ func (r *replay) placedByTime(drop ingest.Drop) bool {
 	return r.def().PartitionFrom != "" || !drop.Dated || drop.Period.To-drop.Period.From >= r.def().Layout().Step()
 }
 
-// unreadFeeders yields the unread drops whose rows may land in the range.
-func (r *replay) unreadFeeders(yield func(ingest.Drop, error) bool) {
+// unreadFeeders returns the unread drops whose rows may land in the range. If the range is owed a drop, it
+// adds those around it: the drop may have been moved there, and its rows must be back before the rebuild.
+func (r *replay) unreadFeeders(around schema.Range) (drops, error) {
 	if r.def().PartitionFrom != "" {
-		r.walker.Walk(schema.Always, r.buffer.Unread)(yield)
-	} else {
-		r.walker.WalkWithUndated(r.Range, r.buffer.Unread)(yield)
+		return r.walker.Walk(schema.Always, r.buffer.Unread), nil
 	}
+	partitions, err := r.buffer.Partitions(r.Range)
+	if !slices.ContainsFunc(partitions, func(p *buffer.Partition) bool { return p.InDebt }) {
+		around = r.Range
+	}
+	return r.walker.WalkWithUndated(around, r.buffer.Unread), err
 }
