@@ -36,6 +36,8 @@ type rebuild struct {
 	began uint64
 	// fedBy has their sources and paths.
 	fedBy map[string]bool
+	// readings has those of each drop around the range, the shortest first.
+	readings map[string][]holdings.Reading
 	// lock is the hold on the table under which the rebuild began. The area is in its folder.
 	lock *writer.Table
 	area swap.Area
@@ -91,7 +93,7 @@ func (b *rebuild) run(ctx context.Context) (err error) {
 		return err
 	}
 	err = b.buffer.EachRecord(func(_ string, r *buffer.Record) { b.began = max(b.began, r.Seq) })
-	if err = cmp.Or(err, b.noteFeeders()); err != nil {
+	if err = cmp.Or(err, b.noteFeeders(), b.noteReadings()); err != nil {
 		return err
 	}
 	table := &storage.Overlay{Base: b.tableFS, Changes: b.tableFS, Dir: b.remadeAt("."), Hides: b.hides}
@@ -141,7 +143,8 @@ func (b *rebuild) remake(ctx context.Context, standIn *replay) error {
 			return err
 		}
 		standIn.buffer.Confine(b.Range)
-		if err := cmp.Or(b.shareReadings(standIn.Feed), b.shareLosses(standIn.Feed)); err != nil {
+		readings := slices.Concat(slices.Collect(maps.Values(b.readings))...)
+		if err := cmp.Or(standIn.buffer.Holdings().LearnReadings(readings), b.shareLosses(standIn.Feed)); err != nil {
 			return err
 		}
 		if err := standIn.measure(ctx, b.feeders); err != nil {

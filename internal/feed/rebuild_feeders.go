@@ -3,6 +3,7 @@ package feed
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/baler/baler/buffer"
 	"github.com/baler/baler/ingest"
@@ -126,24 +127,24 @@ func (b *rebuild) shareLosses(standIn *Feed) error {
 	return standIn.buffer.Holdings().LearnLosses(b.buffer, lost)
 }
 
-// shareReadings has a stand-in read a drop that has grown in the parts in which it was first read, so
-// that each keeps its source, even if an earlier part fed only the neighbours. A part that ended in
-// mid-line is not made again.
-func (b *rebuild) shareReadings(standIn *Feed) error {
+// noteReadings lets a drop that has grown be read in the parts in which it was first read, so that each
+// keeps its source, even if it fed only the neighbours. A part that ended in mid-line is not made again.
+func (b *rebuild) noteReadings() error {
 	partitions, err := b.buffer.Partitions(b.around)
-	var readings []holdings.Reading
-	for i := 0; err == nil && i < len(partitions); i++ {
-		var shares []*holdings.Share
-		shares, err = b.buffer.Holdings().Feeders(partitions[i].Hour)
-		for _, s := range shares {
-			if reading := s.Reading; !s.Cut {
+	b.readings = map[string][]holdings.Reading{}
+	for _, p := range partitions {
+		h, err := b.buffer.Holdings().Of(p.Hour)
+		if err != nil {
+			return err
+		}
+		for _, s := range h.Shares {
+			past := b.readings[s.Path]
+			at, noted := slices.BinarySearchFunc(past, s.Size, func(r holdings.Reading, size int64) int { return cmp.Compare(r.Size, size) })
+			if reading := s.Reading; !s.Cut && !noted {
 				reading.Window = 0 // a rebuild goes by today's
-				readings = append(readings, reading)
+				b.readings[s.Path] = slices.Insert(past, at, reading)
 			}
 		}
 	}
-	if err != nil {
-		return err
-	}
-	return standIn.buffer.Holdings().LearnReadings(readings)
+	return err
 }

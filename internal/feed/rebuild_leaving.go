@@ -15,20 +15,15 @@ import (
 )
 
 // gatherLeaving spools every copy of the events that leave the range, and counts those that have none.
-func (b *rebuild) gatherLeaving(ctx context.Context, spool *buffer.Spool) (copies []*buffer.Receipt, err error) {
+func (b *rebuild) gatherLeaving(ctx context.Context, spool *buffer.Spool) ([]*buffer.Receipt, error) {
 	if len(b.leaving) == 0 {
 		return nil, nil
 	}
-	s := &sieve{def: b.def(), spool: spool, wanted: b.leaving, found: map[uint64]bool{}}
-	reader := ingest.NewReader(s.def, b.cfg.Input)
+	s := &sieve{def: b.def(), landing: b.source, spool: spool, wanted: b.leaving, found: map[uint64]bool{}}
+	s.reader = ingest.NewReader(s.def, b.cfg.Input)
 	for drop, err := range b.feeders {
 		if err == nil && b.mayReachOut(drop) {
-			var receipt *buffer.Receipt
-			if receipt, err = s.sift(reader, b.openAsRead, drop); receipt != nil {
-				if copies = append(copies, receipt); b.wasFedBy(receipt.Origin) {
-					receipt.Leaves = &b.Range
-				}
-			}
+			err = s.sift(drop, b.readings[drop.Path])
 		}
 		if err == nil {
 			err = b.giveWay(ctx)
@@ -37,28 +32,13 @@ func (b *rebuild) gatherLeaving(ctx context.Context, spool *buffer.Spool) (copie
 			return nil, err
 		}
 	}
+	for _, receipt := range s.copies {
+		if b.fedBy[receipt.Origin.Source] {
+			receipt.Leaves = &b.Range
+		}
+	}
 	b.rebuilt.LostEvents = len(b.leaving) - len(s.found)
-	return copies, nil
-}
-
-// openAsRead leaves out what a drop has grown by since it was read. That is counted when its turn comes.
-func (b *rebuild) openAsRead(drop string) (storage.Reader, error) {
-	known, err := b.buffer.Record(drop)
-	if err != nil {
-		return nil, err
-	}
-	file, err := b.source.Open(drop)
-	if err != nil || known == nil || known.Size >= file.Size() || known.Rejected || known.Cut() {
-		return file, err
-	}
-	grown, err := startsWith(file, known.Size, known.Content)
-	if err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
-	if grown {
-		file = prefix{file, known.Size}
-	}
-	return file, nil
+	return s.copies, nil
 }
 
 // mayReachOut reports whether a drop's rows can have a home outside the range.
@@ -71,36 +51,65 @@ func (b *rebuild) mayReachOut(drop ingest.Drop) bool {
 
 // A sieve spools the rows that have certain keys.
 type sieve struct {
-	def    *schema.Table
-	spool  *buffer.Spool
-	wanted keyHashes
+	def     *schema.Table
+	landing storage.FS
+	reader  *ingest.Reader
+	spool   *buffer.Spool
+	wanted  keyHashes
+
+	// copies has a receipt for each part of a drop that has such rows, and found has their keys.
+	copies []*buffer.Receipt
 	found  map[uint64]bool
 
 	receipt *buffer.Receipt
 	caught  []uint64
 }
 
-// sift returns nil for a drop that has no such row.
-func (s *sieve) sift(reader *ingest.Reader, open func(drop string) (storage.Reader, error), drop ingest.Drop) (*buffer.Receipt, error) {
-	s.receipt, s.caught = new(buffer.Receipt), s.caught[:0]
-	file, err := open(drop.Path)
+// sift reads a drop in the parts of its past readings, so that each copy keeps its source.
+func (s *sieve) sift(drop ingest.Drop, past []holdings.Reading) error {
+	file, err := s.landing.Open(drop.Path)
 	if err == nil {
 		defer file.Close()
-		var content contentHash
-		_, err = reader.Read(drop, io.TeeReader(storage.Stream(file), &content), ingest.Mark{}, s)
-		source := (&buffer.Record{Content: content.String()}).Source()
-		s.receipt.Origin = holdings.Reading{Source: string(source), Path: drop.Path, Size: content.size}
+		err = s.siftParts(drop, file, past)
 	}
-	if _, rejected := errors.AsType[*ingest.DropError](err); rejected || errors.Is(err, storage.ErrStillOpen) || err == nil && len(s.caught) == 0 {
-		return nil, nil
+	if err == nil || isA[*ingest.DropError](err) || errors.Is(err, storage.ErrStillOpen) {
+		return nil
 	}
-	if err != nil {
-		return nil, fmt.Errorf("read %s: %w", drop.Path, err)
+	return fmt.Errorf("read %s: %w", drop.Path, err)
+}
+
+func (s *sieve) siftParts(drop ingest.Drop, file storage.Reader, past []holdings.Reading) (err error) {
+	var from ingest.Mark
+	for _, part := range past {
+		grown := false
+		if part.Size < file.Size() {
+			grown, err = startsWith(file, part.Size, part.Source)
+		}
+		if grown {
+			from, err = s.siftPart(drop, prefix{file, part.Size}, from)
+		}
+		if err != nil {
+			return err
+		}
 	}
+	_, err = s.siftPart(drop, file, from)
+	return err
+}
+
+func (s *sieve) siftPart(drop ingest.Drop, file storage.Reader, from ingest.Mark) (next ingest.Mark, err error) {
+	s.receipt, s.caught = new(buffer.Receipt), s.caught[:0]
+	var content contentHash
+	result, err := s.reader.Read(drop, io.TeeReader(storage.Stream(file), &content), from, s)
+	if err != nil || len(s.caught) == 0 {
+		return result.Mark, err
+	}
+	source := (&buffer.Record{Content: content.String()}).Source()
+	s.receipt.Origin = holdings.Reading{Source: string(source), Path: drop.Path, Size: content.size, Line: from.Line}
+	s.copies = append(s.copies, s.receipt)
 	for _, hash := range s.caught {
 		s.found[hash] = true
 	}
-	return s.receipt, nil
+	return result.Mark, nil
 }
 
 func (s *sieve) Rows(rows ingest.Rows) error {
