@@ -9,20 +9,19 @@ test:
 race:
 	go test -race -short ./...
 
-# Every fault at every operation, where `make test` tries a sample: see docs/guarantees.md. The tests
-# model the disk themselves, so they can run in memory.
+# Every fault at every operation, where `make test` tries a sample: see docs/guarantees.md.
 sweep:
-	BALER_SWEEP=all TMPDIR=$(wildcard /dev/shm) go test -count 1 -timeout 1h -v ./internal/faults | \
+	BALER_SWEEP=all go test -count 1 -timeout 1h -v ./internal/faults | \
 		awk '!/^ *(=== |--- PASS)/ { print } /^ok/ { ok = 1 } END { exit !ok }'
 
 # 10,000 random histories and 1,000 that follow plots, where `make test` tries a sample.
 history:
-	BALER_HISTORIES=10000 TMPDIR=$(wildcard /dev/shm) go test -count 1 -timeout 2h -run OutlivesAnyHistory ./internal/history
-	BALER_SEED=1000000 BALER_HISTORIES=1000 TMPDIR=$(wildcard /dev/shm) go test -count 1 -run OutlivesAnyHistory ./internal/history
+	BALER_HISTORIES=10000 go test -count 1 -timeout 2h -run OutlivesAnyHistory ./internal/history
+	BALER_SEED=1000000 BALER_HISTORIES=1000 go test -count 1 -run OutlivesAnyHistory ./internal/history
 
 # Takes each safeguard away in turn, and requires that one of 2,000 histories then breaks a promise.
 safeguards:
-	BALER_SAFEGUARDS=1000 TMPDIR=$(wildcard /dev/shm) go test -count 1 -timeout 2h -v -run RemovalOfEachSafeguard ./internal/history
+	BALER_SAFEGUARDS=1000 go test -count 1 -timeout 2h -v -run RemovalOfEachSafeguard ./internal/history
 
 # 200 kills on local disk and, after `make cluster`, 200 on HDFS.
 BALER_SEED ?= $(shell date +%s)

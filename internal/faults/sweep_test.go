@@ -6,10 +6,12 @@ import (
 	"testing"
 
 	"github.com/baler/baler/internal/faults"
+	"github.com/baler/baler/internal/testenv"
 )
 
 func TestMain(m *testing.M) {
 	debug.SetGCPercent(800) // a trial leaves nothing on the heap but garbage
+	testenv.PreferMemory() // the trials model the disk themselves
 	m.Run()
 }
 

@@ -1,0 +1,12 @@
+package feed_test
+
+import (
+	"testing"
+
+	"github.com/baler/baler/internal/testenv"
+)
+
+func TestMain(m *testing.M) {
+	testenv.PreferMemory()
+	m.Run()
+}
