@@ -11,7 +11,7 @@ import (
 
 func TestMain(m *testing.M) {
 	debug.SetGCPercent(800) // a trial leaves nothing on the heap but garbage
-	testenv.PreferMemory() // the trials model the disk themselves
+	testenv.PreferMemory()  // the trials model the disk themselves
 	m.Run()
 }
 
