@@ -59,6 +59,10 @@ final class Cluster {
         dataNodes[i] = DataNode.createDataNode(null, new Configuration(dataNodeSettings[i]));
       }
     }
+    // A standby reads only finished edit logs, and would wait for ever for blocks that were deleted since.
+    if (settings.ha && nameNodes[active].isActiveState()) {
+      nameNodes[active].getRpcServer().rollEditLog();
+    }
     for (NameNode nameNode : nameNodes) {
       await(() -> !nameNode.isInSafeMode() && hearsAllDataNodes(nameNode));
     }
