@@ -303,11 +303,11 @@ func (r *replay) placedByTime(drop ingest.Drop) bool {
 // adds those around it: the drop may have been moved there, and its rows must be back before the rebuild.
 func (r *replay) unreadFeeders(around schema.Range) (drops, error) {
 	if r.def().PartitionFrom != "" {
-		return r.walker.Walk(schema.Always, r.buffer.Unread), nil
+		return r.walker.Walk(schema.Always, r.unread), nil
 	}
 	partitions, err := r.buffer.Partitions(r.Range)
 	if !slices.ContainsFunc(partitions, func(p *buffer.Partition) bool { return p.InDebt }) {
 		around = r.Range
 	}
-	return r.walker.WalkWithUndated(around, r.buffer.Unread), err
+	return r.walker.WalkWithUndated(around, r.unread), err
 }

@@ -95,7 +95,7 @@ func (r *replay) run(ctx context.Context) (*Summary, error) {
 		if r.Rebuild {
 			return r.rebuild(ctx)
 		}
-		err := r.load(ctx, r.walker.Walk(r.Range, r.buffer.Unread))
+		err := r.load(ctx, r.walker.Walk(r.Range, r.unread))
 		if err != nil && !isSkipped(err) {
 			return err
 		}
@@ -197,6 +197,11 @@ func (r *replay) finish(ctx context.Context, whole bool) (err error) {
 		return err
 	}
 	return r.cleanUpAll(ctx)
+}
+
+// unread asks the buffer that is open now: a pass in between may have closed the one that the walk began with.
+func (r *replay) unread(folder string, drops []storage.Entry) ([]storage.Entry, error) {
+	return r.buffer.Unread(folder, drops)
 }
 
 func allDrops(_ string, drops []storage.Entry) ([]storage.Entry, error) { return drops, nil }
