@@ -20,6 +20,10 @@ var plots = []plot{
 	{(*world).land, (*world).replay, (*world).land, (*world).kill, (*world).deleteDrop, (*world).loseState},
 	// The log of rejects goes back in time.
 	{(*world).backUp, (*world).land, (*world).land, (*world).land, (*world).replay, (*world).deleteDrop, (*world).restoreTable},
+	// It is damaged while drops wait for their clean-up.
+	{(*world).land, (*world).land, (*world).land, (*world).pass, (*world).replay, (*world).damageRecords, (*world).pass, (*world).pass},
+	// Only the log can tell that it is cut short.
+	{(*world).land, (*world).land, (*world).land, (*world).replay, (*world).deleteDrop, (*world).cutLog, (*world).loseState},
 }
 
 func (p plot) steps(r *rand.Rand) (steps []step) {

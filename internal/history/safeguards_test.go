@@ -7,18 +7,17 @@ var safeguards = []safeguard{
 	{"rows are proved before clean-up", 1994, []cut{
 		{"internal/proof/proof.go", "p.findRows(ctx, rows)", "ctx.Err()"},
 	}},
-	{"rejects are proved before clean-up", 169, []cut{
+	{"rejects are proved before clean-up", 1000502, []cut{
 		{"internal/proof/proof.go", " && v.MissingRejects == 0", ""},
 	}},
-	{"a drop stays while a partition is owed it", 1000123, []cut{
+	{"a drop stays while a partition is owed it", 1000177, []cut{
 		{"internal/feed/clearance.go", "held = held || !h.Removed && (s.Waiting > 0 || s.InDebt() && !s.Accepted); held", "held = false; held"},
 	}},
 	{"no drop is cleaned up during a rebuild", 8176, []cut{
 		{"internal/feed/rebuild.go", "r.held = func(schema.Hour) bool { return false }", ""},
 	}},
-	{"the log of rejects is sealed", 169, []cut{
+	{"the log of rejects is sealed", 1000007, []cut{
 		{"internal/rejects/seal.go", "return content, broken", "return content, intact"},
-		{"internal/proof/proof.go", " && v.MissingRejects == 0", ""},
 	}},
 
 	// The table's record, and its files.
@@ -31,7 +30,7 @@ var safeguards = []safeguard{
 	{"a publication is planned in the table's record", 4391, []cut{
 		{"internal/feed/flush.go", "j.feed.stock.write(intent.Partition.Day(), plan)", "j.feed.stock.write(plan.Partition.Day())"},
 	}},
-	{"a rebuild is planned in the table's record", 1000509, []cut{
+	{"a rebuild is planned in the table's record", 1000828, []cut{
 		{"internal/feed/rebuild.go", "b.stock.write(day, days[day]...)", "b.stock.write(day)"},
 	}},
 	{"a new or old state reads the table's record", 13, []cut{
@@ -40,7 +39,7 @@ var safeguards = []safeguard{
 	{"a record of another age is noticed although the files agree", 13, []cut{
 		{"internal/feed/compare_day.go", "case d.outdated || !asKnown:", "case !asKnown:"},
 	}},
-	{"a deleted table is a loss, not a removal", 1000016, []cut{
+	{"a deleted table is a loss, not a removal", 1000005, []cut{
 		{"internal/holdings/reconcile.go", " && e.removed(recorded)", ""},
 	}},
 	{"a file that has changed is audited", 114, []cut{
@@ -66,7 +65,7 @@ var safeguards = []safeguard{
 	{"lost keys keep their home", 29, []cut{
 		{"buffer/mending.go", "home, found := first(m.formerHomes[key])", "home, found := first(nil)"},
 	}},
-	{"a drop that is put back is read again", 1000003, []cut{
+	{"a drop that is put back is read again", 1000008, []cut{
 		{"buffer/debts.go", "return owed[string(r.Record.Source())] || owed[r.Drop]", "return false"},
 		{"internal/feed/restore.go", "due = append(due, p.Hour)", ""},
 	}},
@@ -110,7 +109,7 @@ var safeguards = []safeguard{
 	{"rejects that the log lacks are read again", 182, []cut{
 		{"internal/feed/reject_restore.go", "audit, err = m.readRejectsAgain(ctx, audit)", ""},
 	}},
-	{"the state counts what the log of rejects must have", 1000031, []cut{
+	{"the state counts what the log of rejects must have", 1000026, []cut{
 		{"internal/feed/reject_audit.go", "lost[drop] = n", ""},
 	}},
 
