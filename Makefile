@@ -11,17 +11,17 @@ race:
 
 # Every fault at every operation, where `make test` tries a sample: see docs/guarantees.md.
 sweep:
-	BALER_SWEEP=all go test -count 1 -timeout 1h -v ./internal/faults | \
+	BALER_SWEEP=all go test -count 1 -timeout 1h -v ./internal/testing/faults | \
 		awk '!/^ *(=== |--- PASS)/ { print } /^ok/ { ok = 1 } END { exit !ok }'
 
 # 10,000 random histories and 1,000 that follow plots, where `make test` tries a sample.
 history:
-	BALER_HISTORIES=10000 go test -count 1 -timeout 2h -run OutlivesAnyHistory ./internal/history
-	BALER_SEED=1000000 BALER_HISTORIES=1000 go test -count 1 -run OutlivesAnyHistory ./internal/history
+	BALER_HISTORIES=10000 go test -count 1 -timeout 2h -run OutlivesAnyHistory ./internal/testing/history
+	BALER_SEED=1000000 BALER_HISTORIES=1000 go test -count 1 -run OutlivesAnyHistory ./internal/testing/history
 
 # Takes each safeguard away in turn, and requires that one of 2,000 histories then breaks a promise.
 safeguards:
-	BALER_SAFEGUARDS=1000 go test -count 1 -timeout 2h -v -run RemovalOfEachSafeguard ./internal/history
+	BALER_SAFEGUARDS=1000 go test -count 1 -timeout 2h -v -run RemovalOfEachSafeguard ./internal/testing/history
 
 # 200 kills on local disk and, after `make cluster`, 200 on HDFS.
 BALER_SEED ?= $(shell date +%s)
@@ -31,12 +31,12 @@ soak:
 # See docs/performance.md. BENCH names scenarios and flags, as in `make bench BENCH="-rounds 5 peers"`.
 bench: baler
 	python3 -m venv .cache/bench
-	.cache/bench/bin/pip install -q -r internal/bench/requirements.txt
-	go run ./internal/bench -python .cache/bench/bin/python $(BENCH)
+	.cache/bench/bin/pip install -q -r internal/testing/bench/requirements.txt
+	go run ./internal/testing/bench -python .cache/bench/bin/python $(BENCH)
 
 # One query in Spark, over the drops and over the table: see docs/hdfs-and-hive.md. It needs `make cluster`.
 bench-query: baler
-	go test -tags cluster -run '^$$' -bench GroupBy -benchtime 3x -timeout 1h ./internal/bench -baler $(CURDIR)/baler $(BENCH)
+	go test -tags cluster -run '^$$' -bench GroupBy -benchtime 3x -timeout 1h ./internal/testing/bench -baler $(CURDIR)/baler $(BENCH)
 
 # Archives, and for Linux a .deb, in dist/. See deploy/README.md.
 PLATFORMS = linux/amd64 linux/arm64 darwin/amd64 darwin/arm64

@@ -1,6 +1,7 @@
 package buffer
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/baler/baler/internal/holdings"
@@ -92,18 +93,28 @@ func (t *txn) unrouteHome(home schema.Hour) {
 // Restart makes the state ready for another table than its own: it forgets what it has read and
 // published. A buffered row stays unless its drop is intact, and so will be read again in its turn.
 func (b *Buffer) Restart(def *schema.Table, intact func(drop string, r *Record) (bool, error)) error {
-	err := b.update(func(t *txn) {
-		held := map[string]bool{}
+	held, drops := map[string]bool{}, map[string]*Record{}
+	err := b.view(func(t *txn) {
 		for _, s := range records[segment](t, segmentBucket, nil) {
 			held[s.Content] = true
 		}
 		for key, record := range records[Record](t, dropBucket, nil) {
 			if held[record.Content] {
-				readAgain, err := intact(keyDrop(key), record)
-				t.fail(err)
-				held[record.Content] = !readAgain
+				drops[keyDrop(key)] = record
 			}
 		}
+	})
+	for _, drop := range slices.Sorted(maps.Keys(drops)) {
+		if record := drops[drop]; err == nil && held[record.Content] {
+			var readAgain bool
+			readAgain, err = intact(drop, record)
+			held[record.Content] = !readAgain
+		}
+	}
+	if err != nil {
+		return err
+	}
+	err = b.update(func(t *txn) {
 		t.unroute(schema.Always)
 		buffered := append(t.segments(unrouted, 0), t.segments(rejects, 0)...)
 		for _, s := range buffered {
@@ -122,7 +133,7 @@ func (b *Buffer) Restart(def *schema.Table, intact func(drop string, r *Record) 
 		}
 	})
 	if err == nil {
-		b.def = def
+		b.define(def)
 	}
 	return err
 }

@@ -81,14 +81,7 @@ func (t *txn) storeBacklogs() {
 }
 
 // Backlogs returns every partition that rows wait for, in order.
-func (b *Buffer) Backlogs() (backlogs []Backlog, err error) {
-	err = b.view(func(t *txn) {
-		for _, backlog := range records[Backlog](t, backlogBucket, nil) {
-			backlogs = append(backlogs, *backlog)
-		}
-	})
-	return backlogs, err
-}
+func (b *Buffer) Backlogs() (backlogs []Backlog, err error) { return b.forever().Backlogs() }
 
 // Sizes returns the bytes on disk of the buffered rows, and of the ledger and the index together.
 func (b *Buffer) Sizes() (rows, index int64, err error) {

@@ -16,6 +16,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 	"syscall"
 	"time"
 
@@ -49,6 +50,7 @@ type Options struct {
 }
 
 // A Buffer is for one goroutine, except that any may write a Spool or call a method that only reads.
+// One more may call Commit and Unread, as long as the first does not change the table's definition.
 type Buffer struct {
 	Options
 	db *bolt.DB
@@ -57,6 +59,9 @@ type Buffer struct {
 	readOnly bool
 	id       string
 	def      *schema.Table
+	// defining is held to change def, and by Table, which any goroutine may call.
+	defining  sync.Mutex
+	unsettled unsettled
 	// confined is what Confine was given.
 	confined *schema.Range
 	// salvaging lets a new database be made beside the spool files of an old one.
@@ -197,7 +202,17 @@ func (b *Buffer) Close() error { return guard(b.maps, b.db.Close) }
 func (b *Buffer) ID() string { return b.id }
 
 // Table returns the definition that the state is bound to, or nil.
-func (b *Buffer) Table() *schema.Table { return b.def }
+func (b *Buffer) Table() *schema.Table {
+	b.defining.Lock()
+	defer b.defining.Unlock()
+	return b.def
+}
+
+func (b *Buffer) define(def *schema.Table) {
+	b.defining.Lock()
+	defer b.defining.Unlock()
+	b.def = def
+}
 
 // Bind ties the state to a table, or takes note of that table's changed definition.
 func (b *Buffer) Bind(def *schema.Table) error {
@@ -207,7 +222,7 @@ func (b *Buffer) Bind(def *schema.Table) error {
 		t.header.Table = def
 	})
 	if err == nil {
-		b.def = def
+		b.define(def)
 	}
 	return err
 }

@@ -19,6 +19,7 @@ import (
 
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/storage/local"
 )
 
 // A watchedFS counts the bytes that are read, and lets a test see or fail each read and write.
@@ -84,7 +85,7 @@ type contestRig struct {
 }
 
 func newContestRig(t *testing.T, padding int) *contestRig {
-	fsys := &watchedFS{FS: storage.Local{Root: t.TempDir()}, before: func(string, string) error { return nil }}
+	fsys := &watchedFS{FS: local.Dir(t.TempDir()), before: func(string, string) error { return nil }}
 	b, err := Open(Options{FS: fsys, Now: time.Now})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, b.Close()) })

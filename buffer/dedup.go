@@ -11,7 +11,7 @@ import (
 	bolterrors "go.etcd.io/bbolt/errors"
 
 	"github.com/baler/baler/internal/schema"
-	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/storage/local"
 )
 
 // An Input is the rows of one drop. An *ingest.Input is one.
@@ -58,7 +58,7 @@ func openDedup(dir string, table Destination) (*Dedup, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	b, err := Open(Options{FS: storage.Local{Root: dir}, Now: time.Now})
+	b, err := Open(Options{FS: local.Dir(dir), Now: time.Now})
 	if err != nil {
 		return nil, err
 	}

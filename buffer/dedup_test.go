@@ -15,9 +15,9 @@ import (
 
 	"github.com/baler/baler/buffer"
 	"github.com/baler/baler/ingest"
-	"github.com/baler/baler/internal/feedtest"
 	"github.com/baler/baler/internal/schema"
-	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/storage/local"
+	"github.com/baler/baler/internal/testing/feedtest"
 	"github.com/baler/baler/writer"
 )
 
@@ -78,7 +78,7 @@ func (p *program) load(drops ...*ingest.Input) error {
 // requireTable takes each event as its hour, id and v.
 func (p *program) requireTable(want ...string) {
 	p.t.Helper()
-	rows, err := feedtest.ReadTable(storage.Local{Root: p.dir + "/table"})
+	rows, err := feedtest.ReadTable(local.Dir(p.dir + "/table"))
 	require.NoError(p.t, err)
 	var got []string
 	for _, row := range rows {

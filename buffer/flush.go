@@ -9,8 +9,8 @@ import (
 	"github.com/baler/baler/internal/schema"
 )
 
-// NewEvents are a partition's unpublished events, and the journal of their publication. The buffer
-// must not change in any other way until they are closed.
+// NewEvents are a partition's unpublished events, and the journal of their publication. They are a
+// lease: until they are closed, the buffer may take new drops, and must not change in any other way.
 type NewEvents struct {
 	contest *contest
 	buffer  *Buffer

@@ -18,10 +18,11 @@ import (
 	"github.com/baler/baler/internal/panics"
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/storage/local"
 )
 
 func openBare(t *testing.T) *Buffer {
-	b, err := Open(Options{FS: storage.Local{Root: t.TempDir()}, Now: time.Now})
+	b, err := Open(Options{FS: local.Dir(t.TempDir()), Now: time.Now})
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = b.Close() })
 	return b
@@ -65,11 +66,11 @@ func TestNoChangedByteInAPageHeaderIsTakenForABug(t *testing.T) {
 	require.NoError(t, b.SetComplete(1))
 	sound, err := os.ReadFile(b.file.Name())
 	require.NoError(t, err)
-	folder, damaged := storage.Local{Root: t.TempDir()}, 0
+	folder, damaged := local.Dir(t.TempDir()), 0
 	for page := 2 * os.Getpagesize(); page < min(len(sound), 8*os.Getpagesize()); page += os.Getpagesize() {
 		for at := page; at < page+400; at++ {
 			sound[at] ^= 4
-			require.NoError(t, os.WriteFile(filepath.Join(folder.Root, dbFile), sound, 0o600))
+			require.NoError(t, os.WriteFile(filepath.Join(folder.String(), dbFile), sound, 0o600))
 			sound[at] ^= 4
 			opened, err := OpenReadOnly(Options{FS: folder})
 			if err == nil {
@@ -85,10 +86,10 @@ func TestNoChangedByteInAPageHeaderIsTakenForABug(t *testing.T) {
 }
 
 func TestEveryStateThatIsSetAsideIsKept(t *testing.T) {
-	folder := storage.Local{Root: t.TempDir()}
+	folder := local.Dir(t.TempDir())
 	write := func(name, content string) {
 		require.NoError(t, folder.MkdirAll(filepath.Dir(name)))
-		require.NoError(t, os.WriteFile(filepath.Join(folder.Root, name), []byte(content), 0o600))
+		require.NoError(t, os.WriteFile(filepath.Join(folder.String(), name), []byte(content), 0o600))
 	}
 	write("damaged/spool/rows", "of an earlier release")
 	for _, content := range []string{"first", "second"} {
@@ -105,7 +106,7 @@ func TestEveryStateThatIsSetAsideIsKept(t *testing.T) {
 }
 
 func TestAReaderAndAWriterNeverHoldEachOtherUp(t *testing.T) {
-	_, err := OpenReadOnly(Options{FS: storage.Local{Root: t.TempDir()}})
+	_, err := OpenReadOnly(Options{FS: local.Dir(t.TempDir())})
 	require.ErrorIs(t, err, fs.ErrNotExist)
 
 	b := openBare(t)

@@ -113,12 +113,16 @@ func (s Holdings) Adopt(adopted []*holdings.Holding) error {
 	return s.buffer.update(func(t *txn) { t.adopt(s.buffer.def, adopted) })
 }
 
-// Marks returns, for each day, the mark that the table's record had when the state last wrote it.
-func (s Holdings) Marks() (marks map[schema.Hour]holdings.Mark, err error) {
+// Marks returns, for each day that starts in a range, the mark that the table's record had when the
+// state last wrote it.
+func (s Holdings) Marks(within schema.Range) (marks map[schema.Hour]holdings.Mark, err error) {
 	marks = map[schema.Hour]holdings.Mark{}
 	return marks, s.buffer.view(func(t *txn) {
-		for key, mark := range records[holdings.Mark](t, dayBucket, nil) {
-			marks[keyHour(key)] = *mark
+		c := t.bucket(dayBucket).Cursor()
+		for key, value := c.Seek(hourKey(within.From)); key != nil && keyHour(key) <= within.To; key, value = c.Next() {
+			if mark := new(holdings.Mark); t.decode(dayBucket, key, value, mark) {
+				marks[keyHour(key)] = *mark
+			}
 		}
 	})
 }

@@ -132,10 +132,12 @@ func (b *Buffer) reload(p *Partition, published PublishedKeys, set *keySet) erro
 		for _, e := range set.entries {
 			r.add(e.Key)
 		}
-		held, p.Indexed = held[:0], last
+		held = held[:0]
 		return b.update(func(t *txn) {
 			t.addRun(p.Hour, &r)
-			t.putPartition(p)
+			stored := t.partition(p.Hour)
+			stored.Indexed = last
+			t.putPartition(stored)
 		})
 	}
 	for keys, err := range published(p) {

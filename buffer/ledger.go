@@ -1,6 +1,7 @@
 package buffer
 
 import (
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -39,9 +40,6 @@ type Record struct {
 	// Seq is at least that of every segment that holds rows of the drop.
 	Seq uint64 `json:"seq"`
 }
-
-// Cut reports whether the drop's last line had no end when it was read.
-func (r *Record) Cut() bool { return r.Resume[1]+r.Resume[2] > 0 }
 
 // Describes reports whether a drop still looks as it did when it was read.
 func (r *Record) Describes(e storage.Entry) bool {
@@ -126,12 +124,24 @@ func (b *Buffer) Knows(content string) (known bool, err error) {
 // Prune forgets the drops in folders that are no longer watched, content that no drop has had for
 // a week, and the drops of removed partitions that none is left to restore.
 func (b *Buffer) Prune(watched func(folder string) bool) error {
+	unwatched := map[string]bool{}
+	err := b.view(func(t *txn) {
+		for key := range t.scan(dropBucket, nil) {
+			unwatched[path.Dir(keyDrop(key))] = true
+		}
+	})
+	if err != nil {
+		return err
+	}
+	for _, folder := range slices.Sorted(maps.Keys(unwatched)) { // outside any transaction, since watched may ask a server
+		unwatched[folder] = !watched(folder)
+	}
 	return b.update(func(t *txn) {
 		var gone [][]byte
 		var landed []schema.Hour
 		now, present, ahead := b.Now(), map[string]bool{}, map[string]*Record{}
 		for key, record := range records[Record](t, dropBucket, nil) {
-			if !watched(path.Dir(keyDrop(key))) {
+			if unwatched[path.Dir(keyDrop(key))] {
 				gone = append(gone, key)
 				continue
 			}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/storage/local"
 )
 
 // A Manifest lets another process see for itself which rows are in the buffer.
@@ -55,7 +56,7 @@ func (b *Buffer) Manifest(within schema.Range, readSince time.Time) (m Manifest,
 
 // ReadManifest describes the state in a folder, and leaves it as it is. Its errors are OpenReadOnly's.
 func ReadManifest(dir string, within schema.Range) (m Manifest, err error) {
-	b, err := OpenReadOnly(Options{FS: storage.Local{Root: dir}})
+	b, err := OpenReadOnly(Options{FS: local.Dir(dir)})
 	if err != nil {
 		return m, err
 	}
@@ -66,7 +67,7 @@ func ReadManifest(dir string, within schema.Range) (m Manifest, err error) {
 // EachKey reads the key of every buffered row from the state's folder. If a flush has taken some
 // away since, its error matches ErrDamaged, and a new manifest is needed.
 func (m Manifest) EachKey(dir string, visit func(schema.Key)) error {
-	reader := &spoolReader{fs: storage.Local{Root: dir}, open: map[string]storage.Reader{}}
+	reader := &spoolReader{fs: local.Dir(dir), open: map[string]storage.Reader{}}
 	defer reader.close()
 	for _, held := range m.Held {
 		keys, err := reader.read(held.Spool, held.At)

@@ -71,7 +71,10 @@ func (t *txn) partition(h schema.Hour) *Partition {
 	return p
 }
 
-func (t *txn) putPartition(p *Partition) { t.put(partitionBucket, hourKey(p.Hour), p) }
+func (t *txn) putPartition(p *Partition) {
+	t.put(partitionBucket, hourKey(p.Hour), p)
+	t.changed = append(t.changed, p.Hour)
+}
 
 func (t *txn) partitions(within schema.Range) (found []*Partition) {
 	c := t.bucket(partitionBucket).Cursor()

@@ -124,14 +124,8 @@ func (s Holdings) Stamp(after holdings.Stamp) (stamp holdings.Stamp, err error) 
 }
 
 func (t *txn) replaceSources(r *Rebuild) {
-	var hours []schema.Hour
-	for key := range t.scan(sourceBucket, nil) {
-		hours = append(hours, keyHour(key))
-	}
-	for _, hour := range hours {
-		if r.Range.Has(hour) {
-			t.delete(sourceBucket, hourKey(hour))
-		}
+	for hour := range t.sources(r.Range) {
+		t.delete(sourceBucket, hourKey(hour))
 	}
 	for hour, sources := range r.Sources {
 		t.put(sourceBucket, hourKey(hour), sources)

@@ -177,7 +177,7 @@ func (t *txn) take(r *Receipt, now time.Time) {
 	origin := r.Origin
 	if origin.Source == "" && r.Drop != "" {
 		origin.Source, origin.Path, origin.Size, origin.Rows = string(r.Record.Source()), r.Drop, r.Record.Size, r.Rows()
-		origin.Cut = r.Record.Cut()
+		origin.Cut = r.Record.Resume[1]+r.Record.Resume[2] > 0 // its last line had no end
 		origin.Window = t.windowOf(origin)
 	}
 	for _, s := range r.segments {

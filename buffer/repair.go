@@ -73,7 +73,8 @@ func (b *Buffer) repair(readAll bool) error {
 		t.lose(lost)
 	})
 	if err == nil {
-		b.def, b.repairs = incoming.def, repairs
+		b.define(incoming.def)
+		b.repairs = repairs
 	}
 	return err
 }

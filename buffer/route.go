@@ -27,6 +27,7 @@ type routing struct {
 	*Buffer
 	reader   *spoolReader
 	scope    Scope
+	lastSeq  uint64
 	segments []*segment
 	keys     []schema.Key
 	landed   []schema.Hour
@@ -44,7 +45,7 @@ var routings = sync.Pool{New: func() any { return new(routing) }}
 // Route gives every unrouted row its home. The partitions within the window of each must have been
 // compared with the table, and adopted where they differ.
 func (b *Buffer) Route(ctx context.Context, published PublishedKeys) error {
-	return b.RouteSome(ctx, published, Scope{})
+	return b.forever().Route(ctx, published, Scope{})
 }
 
 // A Scope leaves some rows unrouted. The zero Scope leaves none.
@@ -64,10 +65,10 @@ func (s Scope) leaves(seg *segment, def *schema.Table) bool {
 	return false
 }
 
-// RouteSome is Route for the rows in a scope.
-func (b *Buffer) RouteSome(ctx context.Context, published PublishedKeys, scope Scope) error {
+// Route is Buffer.Route for the rows in a scope.
+func (m Moment) Route(ctx context.Context, published PublishedKeys, scope Scope) error {
 	r := routings.Get().(*routing)
-	r.Buffer, r.reader, r.scope = b, b.newSpoolReader(), scope
+	r.Buffer, r.reader, r.scope, r.lastSeq = m.buffer, m.buffer.newSpoolReader(), scope, m.seq
 	defer func() {
 		r.reader.close()
 		r.Buffer, r.reader, r.runs = nil, nil, nil
@@ -102,7 +103,7 @@ func (r *routing) gather() error {
 			waiting = waiting[:len(waiting)-1]
 		}
 		for _, s := range waiting {
-			if r.scope.leaves(s, r.def) {
+			if s.Seq > r.lastSeq || r.scope.leaves(s, r.def) {
 				continue
 			}
 			if rows > 0 && rows+s.Live.count() > RouteRows {
@@ -143,7 +144,7 @@ func (r *routing) inWindow(p schema.Hour) bool {
 }
 
 func (r *routing) partitionsInWindow() ([]*Partition, error) {
-	all := schema.Range{From: schema.Always.To, To: schema.Always.From}
+	all := schema.Never
 	for _, window := range r.windows {
 		all = schema.Range{From: min(all.From, window.From), To: max(all.To, window.To)}
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/baler/baler/internal/schema"
-	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/storage/local"
 )
 
 // A numbered buffer holds rows of an id and a version, which is their order_by.
@@ -22,7 +22,7 @@ type numbered struct {
 }
 
 func newNumbered(t *testing.T) numbered {
-	b, err := Open(Options{FS: storage.Local{Root: t.TempDir()}, Now: time.Now})
+	b, err := Open(Options{FS: local.Dir(t.TempDir()), Now: time.Now})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, b.Close()) })
 	number := schema.Type{Kind: schema.Int}

@@ -10,7 +10,7 @@ import (
 var salvagedKey = []byte("salvaged")
 
 // RouteSalvaged has salvaged rows pay the debts that the table's holdings have for them, if there are
-// such rows. It calls route, which must call RouteSome with ThroughReread. The state must have been
+// such rows. It calls route, which must call Moment.Route with ThroughReread. The state must have been
 // compared with the table's records, and no debt may be paid from the drops before this.
 func (b *Buffer) RouteSalvaged(route func() error) error {
 	var due bool

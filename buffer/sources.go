@@ -29,9 +29,10 @@ func (b *Buffer) Sources(within schema.Range) (found Sources, err error) {
 
 func (t *txn) sources(within schema.Range) Sources {
 	found := Sources{}
-	for key, value := range t.scan(sourceBucket, nil) {
+	c := t.bucket(sourceBucket).Cursor()
+	for key, value := c.Seek(hourKey(within.From)); key != nil && keyHour(key) <= within.To; key, value = c.Next() {
 		var sources []Source
-		if within.Has(keyHour(key)) && t.decode(sourceBucket, key, value, &sources) {
+		if t.decode(sourceBucket, key, value, &sources) {
 			found[keyHour(key)] = sources
 		}
 	}

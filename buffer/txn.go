@@ -54,6 +54,8 @@ type txn struct {
 	spools   map[string]*spoolRecord
 	holdings map[schema.Hour]*openHolding
 	now      func() time.Time
+	// changed are the partitions that it has written.
+	changed []schema.Hour
 }
 
 func begin(tx *bolt.Tx) *txn {
@@ -82,6 +84,8 @@ func (b *Buffer) view(read func(*txn)) error {
 // update is durable when it returns. Spool files that it left unused are then removed.
 func (b *Buffer) update(change func(*txn)) error {
 	var unused []string
+	var changed []schema.Hour
+	defer func() { b.unsettled.suspect(changed) }()
 	commit := func() error {
 		return b.db.Update(func(tx *bolt.Tx) error {
 			t := begin(tx)
@@ -90,7 +94,7 @@ func (b *Buffer) update(change func(*txn)) error {
 				change(t)
 				t.storeHoldings()
 				t.storeBacklogs()
-				unused = t.storeSpools()
+				unused, changed = t.storeSpools(), t.changed
 				t.put(headerBucket, headerKey, t.header)
 			}
 			return t.err

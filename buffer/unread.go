@@ -13,6 +13,13 @@ import (
 // Unread takes all of a folder's drops, and returns those that are new or changed. It forgets
 // those that have gone.
 func (b *Buffer) Unread(folder string, drops []storage.Entry) (unread []storage.Entry, err error) {
+	return b.forever().Unread(folder, drops)
+}
+
+// Unread is Buffer.Unread for a listing that was made after the moment. It does not forget a drop
+// that was read since, which may be newer than the listing.
+func (m Moment) Unread(folder string, drops []storage.Entry) (unread []storage.Entry, err error) {
+	b := m.buffer
 	prefix := folderPrefix(folder)
 	byName := func(a, b storage.Entry) int { return strings.Compare(a.Name, b.Name) }
 	if !slices.IsSortedFunc(drops, byName) {
@@ -26,8 +33,9 @@ func (b *Buffer) Unread(folder string, drops []storage.Entry) (unread []storage.
 				unread, drops = append(unread, drops[0]), drops[1:]
 			}
 			if len(drops) == 0 || drops[0].Name != string(name) {
-				t.decode(dropBucket, key, value, nil) // a damaged key must not pass for a drop that has gone
-				gone = append(gone, bytes.Clone(key))
+				if record := new(Record); t.decode(dropBucket, key, value, record) && record.Seq <= m.seq {
+					gone = append(gone, bytes.Clone(key))
+				}
 				continue
 			}
 			if !t.describes(key, value, drops[0]) {

@@ -10,11 +10,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/storage/local"
 )
 
 // ledgerOf returns a buffer that has read so many drops in the folder "in".
 func ledgerOf(t testing.TB, count int) (b *Buffer, drops []storage.Entry) {
-	b, err := Open(Options{FS: storage.Local{Root: t.TempDir()}, Now: time.Now})
+	b, err := Open(Options{FS: local.Dir(t.TempDir()), Now: time.Now})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, b.Close()) })
 	require.NoError(t, b.update(func(t *txn) {

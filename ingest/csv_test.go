@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/baler/baler/internal/config"
-	"github.com/baler/baler/internal/testenv"
+	"github.com/baler/baler/internal/testing/testenv"
 )
 
 func TestStrayQuoteCostsOneRow(t *testing.T) {

@@ -14,11 +14,12 @@ import (
 	"github.com/baler/baler/internal/config"
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/storage"
-	"github.com/baler/baler/internal/testenv"
+	"github.com/baler/baler/internal/storage/backend"
+	"github.com/baler/baler/internal/testing/testenv"
 )
 
 func inferIn(t *testing.T, dir string, feed *config.Feed, samples ...Drop) (schema.Columns, error) {
-	landing, err := storage.Open(dir, storage.Options{})
+	landing, err := backend.Open(dir, storage.Options{})
 	require.NoError(t, err)
 	defer landing.Close()
 	return Infer(landing, samples, feed)

@@ -13,6 +13,7 @@ import (
 	"github.com/baler/baler/internal/config"
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/storage/backend"
 )
 
 // An Input is a drop that is ready to be decoded. Range over its Rows, or add it to a buffer.Dedup.
@@ -40,7 +41,7 @@ func (d *Decoder) walk(location string, yield func(*Input, error) bool) error {
 	if location == "" || strings.Contains(location, "://") && !strings.HasPrefix(location, "hdfs://") {
 		return errors.New("it must be a local path or start with hdfs://")
 	}
-	fsys, err := storage.Open(location, storage.Options{})
+	fsys, err := backend.Open(location, storage.Options{})
 	if err != nil {
 		return err
 	}

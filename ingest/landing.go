@@ -73,16 +73,16 @@ func (l *Landing) walk(within schema.Range, undated bool, unread Unread) iter.Se
 				continue
 			}
 			for _, entry := range found.folders {
-				if child := at.child(entry.Name); child.period.Overlaps(within) {
+				if child := at.child(entry.Name); child.Period.Overlaps(within) {
 					queue.add(&folder{place: child})
 				}
 			}
 			// What was skipped may be a folder, so its name tells whether the range needs it.
-			skipped := slices.DeleteFunc(found.skipped, func(e skippedEntry) bool { return !at.child(e.name).period.Overlaps(within) })
+			skipped := slices.DeleteFunc(found.skipped, func(e skippedEntry) bool { return !at.child(e.name).Period.Overlaps(within) })
 			if !report(skipped, yield) {
 				return
 			}
-			if err == nil && !at.dated() && !undated {
+			if err == nil && !at.Dated() && !undated {
 				if len(found.drops) > 0 {
 					l.warn("skipping drops outside dt= folders, since a range was given", at.path)
 				}

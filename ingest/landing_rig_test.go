@@ -17,6 +17,7 @@ import (
 
 	"github.com/baler/baler/internal/config"
 	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/storage/local"
 )
 
 const (
@@ -55,7 +56,7 @@ func newLandingRig(t *testing.T, location string) *landingRig {
 // newDiskRig returns a rig whose tree is a real folder, at feed.Landing.
 func newDiskRig(t *testing.T) *landingRig {
 	r := newLandingRig(t, t.TempDir())
-	r.FS = storage.Local{Root: r.feed.Landing}
+	r.FS = local.Dir(r.feed.Landing)
 	return r
 }
 

@@ -34,7 +34,7 @@ func (l *Landing) tidy(at place, quiet bool, old schema.Range, emptied func(stri
 	var skipped error
 	for _, entry := range entries {
 		child, gone := at.child(entry.Name), false
-		if entry.Dir && !entry.Link && !ignoredName(entry.Name, ignoredFolders) && child.period.Overlaps(old) {
+		if entry.Dir && !entry.Link && !ignoredName(entry.Name, ignoredFolders) && child.Period.Overlaps(old) {
 			if gone, err = l.tidy(child, l.age(entry) >= leftAlone || emptied(child.path), old, emptied); err != nil && !Skippable(err) {
 				return false, err
 			}
@@ -44,7 +44,7 @@ func (l *Landing) tidy(at place, quiet bool, old schema.Range, emptied func(stri
 			left = append(left, entry)
 		}
 	}
-	if !quiet || !at.dated() || at.period.To > old.To || len(failed) > 0 || slices.ContainsFunc(left, isNoMarker) {
+	if !quiet || !at.Dated() || at.Period.To > old.To || len(failed) > 0 || slices.ContainsFunc(left, isNoMarker) {
 		return false, skipped
 	}
 	err = isolate(func() error { return l.remove(at, left) }, statRoot(l.fsys))

@@ -108,7 +108,7 @@ func (l *Landing) admit(found *listing, at place, entry storage.Entry) {
 	case entry.Link && l.local && l.leadsBack(full()):
 		l.warn("ignoring a link that leads back into the landing area", full())
 	default:
-		if child := at.child(entry.Name); child.level == misnamed && at.level != misnamed {
+		if child := at.child(entry.Name); child.Misnamed() && !at.Misnamed() {
 			l.warn("folder is not named like dt=2026-03-01/hour=07, so its drops count as undated", child.path)
 		}
 		found.folders = append(found.folders, entry)

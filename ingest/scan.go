@@ -98,7 +98,7 @@ func (l *Landing) adopt(f *folder, found listing) (gone []*folder) {
 			if child.version != version {
 				child.version, child.changed, child.due = version, now, true
 			}
-		} else if at := f.child(entry.Name); at.period.To >= horizon {
+		} else if at := f.child(entry.Name); at.Period.To >= horizon {
 			if f.children == nil {
 				f.children = map[string]*folder{}
 			}
@@ -140,8 +140,8 @@ func (l *Landing) NextScan() time.Duration {
 // one may be hidden by what had to be skipped.
 func (l *Landing) Waiting() (oldest schema.Hour, found bool) {
 	note := func(at place) {
-		if at.dated() && (!found || at.period.From < oldest) {
-			oldest, found = at.period.From, true
+		if at.Dated() && (!found || at.Period.From < oldest) {
+			oldest, found = at.Period.From, true
 		}
 	}
 	for f := range l.root.tree() {
@@ -161,7 +161,7 @@ func (l *Landing) Remembers(folder string) bool {
 	if !l.scanned || l.root.find(folder) != nil {
 		return true
 	}
-	if placeOf(folder).period.To < l.horizon() {
+	if placeOf(folder).Period.To < l.horizon() {
 		return false
 	}
 	// A Walk may have read a folder that no scan has come upon yet.

@@ -77,7 +77,7 @@ func (l *Landing) lively(n int) (folders []*folder) {
 	for f := range l.root.tree() {
 		switch {
 		case len(f.children) > 0:
-		case f.dated() && f.period.Overlaps(schema.Range{From: hour - 1, To: hour}):
+		case f.Dated() && f.Period.Overlaps(schema.Range{From: hour - 1, To: hour}):
 			add(f)
 		default:
 			leaves = append(leaves, f)
@@ -114,7 +114,7 @@ func (l *Landing) expire(f *folder, horizon schema.Hour) {
 	for _, child := range f.children {
 		l.expire(child, horizon)
 	}
-	if f.period.To < horizon && !f.due && len(f.children) == 0 {
+	if f.Period.To < horizon && !f.due && len(f.children) == 0 {
 		f.detach()
 	}
 }

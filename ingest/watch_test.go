@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/baler/baler/internal/config"
-	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/storage/local"
 )
 
 // scanWhenWoken scans at each waking, with the clock standing still, until a drop has come.
@@ -109,7 +109,7 @@ func BenchmarkSmallWrites(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			feed := config.NewFeed()
 			feed.Landing = b.TempDir()
-			landing := NewLanding(storage.Local{Root: feed.Landing}, feed, time.UTC, time.Now, slog.Default())
+			landing := NewLanding(local.Dir(feed.Landing), feed, time.UTC, time.Now, slog.Default())
 			defer landing.Close()
 			if name == "watched" {
 				landing.Watch()

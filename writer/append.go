@@ -30,34 +30,33 @@ type Addition struct {
 
 // Append publishes new events, first topping up the partition's smallest file if it is short.
 // Each file is a publication of its own, and takes the first of the rows that are left.
-func (t *Table) Append(ctx context.Context, a Addition, journal Journal) error {
-	t.partition = a.Partition
+func (p *Publisher) Append(ctx context.Context, a Addition, journal Journal) error {
+	f := p.newFlush(ctx, a.Partition)
 	c := &cursor{rows: a.Rows}
 	c.seek(0)
 	defer c.close()
-	defer t.compressWith(t.Compression) // a top-up takes its file's
 
 	// A file is held back until the next is cut, in case the two must share a remainder.
 	var held, next *draft
 	defer func() { held.discard(); next.discard() }()
-	held, err := t.topUp(ctx, c, a.Partition, a.Files)
+	held, err := f.topUp(c, a.Files)
 	if err != nil {
 		return err
 	}
 	for held != nil {
-		if next, err = t.cut(ctx, c, 1); err != nil {
+		if next, err = f.cut(c, 1); err != nil {
 			return err
 		}
 		if more, err := c.more(); err != nil {
 			return err
 		} else if !more && next != nil && !a.FullOnly {
-			if held, next, err = t.share(ctx, c, held, next, len(a.Files) == 0); err != nil {
+			if held, next, err = f.share(c, held, next, len(a.Files) == 0); err != nil {
 				return err
 			}
 		}
-		t.rowBytes = float64(held.size()) / float64(held.rows)
-		if held.added > 0 && (next != nil || !a.FullOnly || t.fullness(held) >= full) {
-			if err := t.publish(a.Partition, held, journal); err != nil {
+		f.rowBytes = float64(held.size()) / float64(held.groups.Rows)
+		if held.added > 0 && (next != nil || !a.FullOnly || f.fullness(held) >= full) {
+			if err := f.publish(held, journal); err != nil {
 				return err
 			}
 		}
@@ -68,36 +67,35 @@ func (t *Table) Append(ctx context.Context, a Addition, journal Journal) error {
 }
 
 // cut builds a file of about aim times the size. It returns nil if no rows are left.
-func (t *Table) cut(ctx context.Context, c *cursor, aim float64) (*draft, error) {
+func (f *flush) cut(c *cursor, aim float64) (*draft, error) {
 	if more, err := c.more(); !more {
 		return nil, err
 	}
-	d, err := t.newDraft()
+	d, err := f.newDraft()
 	if err != nil {
 		return nil, err
 	}
-	return d, t.fill(ctx, d, nil, c, aim*float64(t.Size))
+	return d, f.fill(d, nil, c, aim*float64(f.options.Size))
 }
 
 // topUp builds the first file. A small last row group is encoded again with the new rows, so that
 // top-ups do not leave a trail of slivers.
-func (t *Table) topUp(ctx context.Context, c *cursor, p schema.Hour, files []schema.File) (*draft, error) {
+func (f *flush) topUp(c *cursor, files []schema.File) (*draft, error) {
 	if len(files) == 0 {
-		return t.cut(ctx, c, 1)
+		return f.cut(c, 1)
 	}
 	short := slices.MinFunc(files, func(a, b schema.File) int { return cmp.Compare(a.Size, b.Size) })
-	if float64(short.Size) >= full*float64(t.Size) {
-		return t.cut(ctx, c, 1)
+	if float64(short.Size) >= full*float64(f.options.Size) {
+		return f.cut(c, 1)
 	}
-	old, err := OpenFile(t.fs, t.path(p, short.Name))
+	old, err := f.openToReplace(short.Name)
 	if err != nil {
 		return nil, err
 	}
 	defer old.Close()
-	t.compressLike(old)
 	kept := old.Groups()
 	var carried []schema.Slice
-	if old.parquet.Metadata().RowGroups[kept-1].TotalCompressedSize < groupBytes/2 {
+	if old.GroupSize(kept-1) < groupBytes/2 {
 		kept--
 		last, err := old.Read(kept)
 		if err != nil {
@@ -105,7 +103,7 @@ func (t *Table) topUp(ctx context.Context, c *cursor, p schema.Hour, files []sch
 		}
 		carried = []schema.Slice{{Batch: last, To: last.Rows}}
 	}
-	d, err := t.newDraft()
+	d, err := f.newDraft()
 	if err != nil {
 		return nil, err
 	}
@@ -113,26 +111,26 @@ func (t *Table) topUp(ctx context.Context, c *cursor, p schema.Hour, files []sch
 	if err := d.copyGroups(old, kept); err != nil {
 		return d, err
 	}
-	return d, t.fill(ctx, d, carried, c, float64(t.Size))
+	return d, f.fill(d, carried, c, float64(f.options.Size))
 }
 
 // share avoids a small last file: the file before it takes its rows, or the two even out. Once a
 // partition has files it must keep its median, so only the first is done, and only for a sliver.
-func (t *Table) share(ctx context.Context, c *cursor, held, last *draft, oneGo bool) (*draft, *draft, error) {
-	total := t.fullness(held) + t.fullness(last)
+func (f *flush) share(c *cursor, held, last *draft, oneGo bool) (*draft, *draft, error) {
+	total := f.fullness(held) + f.fullness(last)
 	switch {
 	case total <= nearFull || oneGo && total <= largest:
 		defer last.discard()
 		return held, nil, held.absorb(last)
-	case oneGo && t.fullness(last) < smallest:
+	case oneGo && f.fullness(last) < smallest:
 		defer held.discard()
 		defer last.discard()
 		c.seek(c.at - last.added - held.added)
-		first, err := t.shorten(ctx, c, held, total/2)
+		first, err := f.shorten(c, held, total/2)
 		if err != nil {
 			return first, nil, err
 		}
-		second, err := t.cut(ctx, c, largest/(1+tolerance))
+		second, err := f.cut(c, largest/(1+tolerance))
 		return first, second, err
 	default:
 		return held, last, nil
@@ -140,24 +138,24 @@ func (t *Table) share(ctx context.Context, c *cursor, held, last *draft, oneGo b
 }
 
 // shorten builds a smaller file of a draft's first rows, at which the cursor stands.
-func (t *Table) shorten(ctx context.Context, c *cursor, long *draft, aim float64) (*draft, error) {
+func (f *flush) shorten(c *cursor, long *draft, aim float64) (*draft, error) {
 	source, err := long.finish()
 	if err != nil {
 		return nil, err
 	}
 	defer source.Close()
-	d, err := t.newDraft()
+	d, err := f.newDraft()
 	if err != nil {
 		return nil, err
 	}
-	aim *= float64(t.Size)
-	kept := slices.IndexFunc(long.groups, func(g format.RowGroup) bool { return float64(g.FileOffset+g.TotalCompressedSize) > aim*(1-tolerance) })
+	aim *= float64(f.options.Size)
+	kept := slices.IndexFunc(long.groups.All, func(g format.RowGroup) bool { return float64(g.FileOffset+g.TotalCompressedSize) > aim*(1-tolerance) })
 	if err := d.copyGroups(source, max(kept, 0)); err != nil {
 		return d, err
 	}
-	d.added = d.rows
+	d.added = d.groups.Rows
 	c.seek(c.at + d.added)
-	return d, t.fill(ctx, d, nil, c, aim)
+	return d, f.fill(d, nil, c, aim)
 }
 
-func (t *Table) fullness(d *draft) float64 { return float64(d.size()) / float64(t.Size) }
+func (f *flush) fullness(d *draft) float64 { return float64(d.size()) / float64(f.options.Size) }

@@ -11,15 +11,13 @@ type Corrections func(f *File, group int) ([]schema.Slice, error)
 
 // Correct replaces a file with one that holds the same events with their corrections. It asks
 // about each row group in turn, encodes those that change, and writes nothing if none does.
-func (t *Table) Correct(ctx context.Context, p schema.Hour, name string, corrections Corrections, journal Journal) error {
-	t.partition = p
-	old, err := OpenFile(t.fs, t.path(p, name))
+func (p *Publisher) Correct(ctx context.Context, partition schema.Hour, name string, corrections Corrections, journal Journal) error {
+	f := p.newFlush(ctx, partition)
+	old, err := f.openToReplace(name)
 	if err != nil {
 		return err
 	}
 	defer old.Close()
-	defer t.compressWith(t.Compression)
-	t.compressLike(old)
 	var d *draft
 	defer func() { d.discard() }()
 	for i := range old.Groups() {
@@ -31,7 +29,7 @@ func (t *Table) Correct(ctx context.Context, p schema.Hour, name string, correct
 			return err
 		}
 		if rows != nil && d == nil {
-			if d, err = t.newDraft(); err != nil {
+			if d, err = f.newDraft(); err != nil {
 				return err
 			}
 			d.replaces = name
@@ -51,11 +49,11 @@ func (t *Table) Correct(ctx context.Context, p schema.Hour, name string, correct
 	if d == nil {
 		return nil
 	}
-	return t.publish(p, d, journal)
+	return f.publish(d, journal)
 }
 
 func (d *draft) addRows(rows []schema.Slice) error {
-	g, err := d.table.encode(rows)
+	g, err := d.flush.encode(rows)
 	if err != nil {
 		return err
 	}

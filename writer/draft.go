@@ -2,71 +2,63 @@ package writer
 
 import (
 	"bufio"
-	"crypto/rand"
 	"fmt"
-	"io"
-	"regexp"
-	"strings"
 
-	"github.com/parquet-go/parquet-go/format"
-
+	"github.com/baler/baler/internal/parquet"
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/table"
 )
 
-var (
-	publishedName = regexp.MustCompile(`^part-\d{8}T\d{6}-[a-z2-7]{10}\.parquet$`)
-	ownName       = regexp.MustCompile(publishedName.String() + `|\.staged$`)
-)
-
-// A draft is a file being built in the staging folder.
+// A draft is a staged file that is being built.
 type draft struct {
-	table  *Table
-	name   string // to be published as
-	staged string
+	flush *flush
+	// name is what it is to be published as.
+	name   string
+	staged table.Staged
 	file   storage.Writer
 	out    *bufio.Writer
-	offset int64
-	groups []format.RowGroup
-	rows   int
+	groups parquet.Groups
+	// gone means that it was published or discarded.
+	gone bool
 
 	replaces string
 	added    int
 }
 
-func (t *Table) newDraft() (*draft, error) {
-	d := &draft{table: t, staged: t.lock.stage(), offset: int64(len(magic))}
-	d.name = fmt.Sprintf("part-%s-%s.parquet", t.lock.now().UTC().Format("20060102T150405"), strings.ToLower(rand.Text()[:10]))
-	var err error
-	if d.file, err = t.fs.Create(d.staged); err != nil {
+func (f *flush) newDraft() (d *draft, err error) {
+	d = &draft{flush: f, name: parquet.NewName(f.now()), staged: f.table.Stage(f.ctx)}
+	if d.file, err = d.staged.FS.Create(d.staged.Path); err != nil {
 		return nil, err
 	}
 	d.out = bufio.NewWriterSize(d.file, 256<<10)
-	_, _ = d.out.WriteString(magic) // a bufio.Writer keeps its error for Flush
+	_, _ = d.out.WriteString(parquet.Magic) // a bufio.Writer keeps its error for Flush
 	return d, nil
 }
 
-// size is the file's length if it ended here.
-func (d *draft) size() int64 {
-	return d.offset + int64(len(footer(d.table.def, d.table.partition, d.name, d.groups)))
+func (d *draft) footer() []byte {
+	return parquet.FooterOf(d.flush.table.Def(), d.flush.partition, d.name, &d.groups)
 }
 
-// add writes the encoder's last group in the background. Any error is met when the file is next written.
-func (d *draft) add(g *group) error {
+// size is the file's length if it ended here.
+func (d *draft) size() int64 { return d.groups.End() + int64(len(d.footer())) }
+
+// add writes the group that was encoded last, in the background. Any error is met when the file is next written.
+func (d *draft) add(g *parquet.Group) error {
 	if err := d.wait(); err != nil {
 		return err
 	}
-	e, chunks := &d.table.encoder, g.chunks
-	d.beginGroup(g.rows)
-	d.noteChunks(chunks)
-	e.last, e.spare = e.spare, e.last
-	e.writing.Go(func() error { d.write(chunks); return nil })
+	m, chunks := &d.flush.memory, g.Chunks
+	d.groups.Begin(g.Rows)
+	d.note(chunks)
+	m.last, m.spare = m.spare, m.last
+	m.writing.Go(func() error { d.write(chunks); return nil })
 	return nil
 }
 
 // wait waits for the write in the background, and returns the file's first error.
 func (d *draft) wait() error {
-	if err := d.table.encoder.writing.Wait(); err != nil {
+	if err := d.flush.writing.Wait(); err != nil {
 		return err
 	}
 	_, err := d.out.Write(nil)
@@ -99,60 +91,29 @@ func (d *draft) copyGroup(from *File, i int) error {
 	if err := d.wait(); err != nil {
 		return err
 	}
-	source := from.parquet.Metadata().RowGroups[i]
-	d.beginGroup(int(source.NumRows))
-	for _, c := range source.Columns {
-		meta, start := c.MetaData, c.MetaData.DataPageOffset
-		if meta.DictionaryPageOffset > 0 {
-			start = meta.DictionaryPageOffset
-		}
-		meta.DataPageOffset -= start
-		if _, err := io.CopyN(d.out, io.NewSectionReader(from.source, start, meta.TotalCompressedSize), meta.TotalCompressedSize); err != nil {
-			return fmt.Errorf("copy from %s: %w", from.location, err)
-		}
-		d.noteChunk(meta)
-	}
-	if len(source.Columns) == len(d.table.def.Columns) {
-		return nil
-	}
-	nulls, err := d.table.encode([]schema.Slice{{Batch: new(schema.Batch), To: int(source.NumRows)}})
-	if err != nil {
+	rows, err := from.CopyGroup(i, d.out, &d.groups)
+	had := len(from.Definition().Columns)
+	if err != nil || had == len(d.flush.table.Def().Columns) {
 		return err
 	}
-	added := nulls.chunks[len(source.Columns):]
-	d.noteChunks(added)
-	d.write(added)
-	return nil
+	nulls, err := d.flush.encode([]schema.Slice{{Batch: new(schema.Batch), To: rows}})
+	if err == nil {
+		d.note(nulls.Chunks[had:])
+		d.write(nulls.Chunks[had:])
+	}
+	return err
 }
 
-func (d *draft) beginGroup(rows int) {
-	d.groups = append(d.groups, format.RowGroup{NumRows: int64(rows), FileOffset: d.offset, Ordinal: int16(len(d.groups))})
-	d.rows += rows
-}
-
-func (d *draft) write(chunks []chunk) {
+func (d *draft) note(chunks []parquet.Chunk) {
 	for _, c := range chunks {
-		_, _ = d.out.Write(c.pages)
+		d.groups.Add(c.Meta)
 	}
 }
 
-func (d *draft) noteChunks(chunks []chunk) {
+func (d *draft) write(chunks []parquet.Chunk) {
 	for _, c := range chunks {
-		d.noteChunk(c.meta)
+		_, _ = c.WriteTo(d.out)
 	}
-}
-
-// noteChunk enters the next chunk in the footer.
-func (d *draft) noteChunk(meta format.ColumnMetaData) {
-	if meta.DataPageOffset > 0 {
-		meta.DictionaryPageOffset = d.offset
-	}
-	meta.DataPageOffset += d.offset
-	g := &d.groups[len(d.groups)-1]
-	g.Columns = append(g.Columns, format.ColumnChunk{FileOffset: d.offset, MetaData: meta})
-	g.TotalByteSize += meta.TotalUncompressedSize
-	g.TotalCompressedSize += meta.TotalCompressedSize
-	d.offset += meta.TotalCompressedSize
 }
 
 // finish makes the file durable, and opens it to check that its footer reads back.
@@ -160,28 +121,27 @@ func (d *draft) finish() (*File, error) {
 	if err := d.wait(); err != nil {
 		return nil, err
 	}
-	_, _ = d.out.Write(footer(d.table.def, d.table.partition, d.name, d.groups))
+	_, _ = d.out.Write(d.footer())
 	if err := d.out.Flush(); err != nil {
 		return nil, err
 	}
 	if err := d.file.Commit(); err != nil {
 		return nil, err
 	}
-	f, err := OpenFile(d.table.fs, d.staged)
-	if err == nil && (f.Rows() != d.rows || f.source.Size() != d.size()) {
+	f, err := parquet.OpenFile(d.staged.FS, d.staged.Path)
+	if err == nil && (f.Rows() != d.groups.Rows || f.Size() != d.size()) {
 		_ = f.Close()
-		return nil, fmt.Errorf("%s does not read back as it was written", f.location)
+		return nil, fmt.Errorf("%s/%s does not read back as it was written", d.staged.FS, d.staged.Path)
 	}
 	return f, err
 }
 
-// discard removes the draft unless it was published. What it fails to remove, Renew tries again.
+// discard removes the draft unless it was published.
 func (d *draft) discard() {
-	if d != nil && d.staged != "" {
+	if d != nil && !d.gone {
 		_ = d.wait()
 		d.file.Abort()
-		d.table.litter = append(d.table.litter, d.staged)
-		d.table.removeLitter()
-		d.staged = ""
+		d.flush.table.Discard(d.staged)
+		d.gone = true
 	}
 }

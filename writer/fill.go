@@ -2,9 +2,9 @@ package writer
 
 import (
 	"cmp"
-	"context"
 	"math"
 
+	"github.com/baler/baler/internal/parquet"
 	"github.com/baler/baler/internal/schema"
 )
 
@@ -18,20 +18,20 @@ const (
 
 // fill adds rows to a draft until it has about aim bytes, or they run out. Any rows in carried go
 // in first, whatever their size.
-func (t *Table) fill(ctx context.Context, d *draft, carried []schema.Slice, c *cursor, aim float64) error {
+func (f *flush) fill(d *draft, carried []schema.Slice, c *cursor, aim float64) error {
 	for {
-		if err := ctx.Err(); err != nil {
+		if err := f.ctx.Err(); err != nil {
 			return err
 		}
 		room, slack := aim-float64(d.size()), aim*tolerance
-		if room < slack && d.rows > 0 && carried == nil {
+		if room < slack && d.groups.Rows > 0 && carried == nil {
 			return nil
 		}
 		least := 0
-		if d.rows == 0 && carried == nil {
+		if d.groups.Rows == 0 && carried == nil {
 			least = 1
 		}
-		g, n, err := t.nextGroup(carried, c, least, room, slack)
+		g, n, err := f.nextGroup(carried, c, least, room, slack)
 		if err != nil || g == nil {
 			return err
 		}
@@ -47,14 +47,14 @@ func (t *Table) fill(ctx context.Context, d *draft, carried []schema.Slice, c *c
 // nextGroup encodes carried and the next n rows, with n chosen so that the group is of the usual
 // size or takes the room that is left. Only encoding tells a size, so it guesses from the last
 // group and searches if the guess was wrong. The group is nil if it would be empty.
-func (t *Table) nextGroup(carried []schema.Slice, c *cursor, least int, room, slack float64) (g *group, n int, err error) {
+func (f *flush) nextGroup(carried []schema.Slice, c *cursor, least int, room, slack float64) (g *parquet.Group, n int, err error) {
 	want, fits, tooMany := min(room, groupBytes), least, math.MaxInt
 	enough := room - slack
 	if room > groupBytes {
 		enough = groupBytes / 2
 	}
 	for try := 0; ; try++ {
-		n = int(want/cmp.Or(t.rowBytes, usualRowBytes)) - count(carried)
+		n = int(want/cmp.Or(f.rowBytes, usualRowBytes)) - schema.CountRows(carried)
 		if try > 2 && tooMany < math.MaxInt {
 			n = (fits + tooMany) / 2
 		}
@@ -63,13 +63,13 @@ func (t *Table) nextGroup(carried []schema.Slice, c *cursor, least int, room, sl
 		if err != nil || len(rows)+len(carried) == 0 {
 			return nil, 0, err
 		}
-		exhausted := count(rows) < n
-		n = count(rows)
-		if g, err = t.encode(append(carried, rows...)); err != nil {
+		exhausted := schema.CountRows(rows) < n
+		n = schema.CountRows(rows)
+		if g, err = f.encode(append(carried, rows...)); err != nil {
 			return nil, 0, err
 		}
-		size := float64(g.size())
-		t.rowBytes = size / float64(g.rows)
+		size := float64(g.Size())
+		f.rowBytes = size / float64(g.Rows)
 		switch {
 		case size > room+slack && n > fits:
 			tooMany = n

@@ -10,13 +10,15 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/baler/baler/internal/config"
 	"github.com/baler/baler/internal/holdings"
+	"github.com/baler/baler/internal/lease"
+	"github.com/baler/baler/internal/parquet"
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/storage/backend"
 )
 
 // A Schema is a table's columns, key and partitioning. It comes from an ingest.Decoder.
@@ -58,10 +60,10 @@ func openFolder(location string, def *Schema, o FolderOptions) (*Folder, error) 
 		return nil, errors.New("the schema must come from an ingest.Decoder")
 	case options.Size < 1000:
 		return nil, fmt.Errorf("the size is in bytes and must be at least 1000, not %d", o.Size)
-	case codecs[options.Compression] == nil:
+	case !parquet.KnownCompression(options.Compression):
 		return nil, fmt.Errorf("the compression %q is not one of snappy, zstd, gzip, none", o.Compression)
 	}
-	fsys, err := storage.Open(location, storage.Options{})
+	fsys, err := backend.Open(location, storage.Options{})
 	if err != nil {
 		return nil, err
 	}
@@ -110,7 +112,7 @@ func programClaim() Claim {
 	host, _ := os.Hostname()
 	self := Holder{Host: host + "/" + filepath.Base(os.Args[0]), PID: os.Getpid(), State: "unknown", Since: time.Now()}
 	return Claim{Holder: self, Now: time.Now, Dead: func(other Holder) bool {
-		return other.Host == self.Host && errors.Is(syscall.Kill(other.PID, 0), syscall.ESRCH)
+		return other.Host == self.Host && lease.ProcessIsGone(other.PID)
 	}}
 }
 

@@ -2,11 +2,12 @@ package writer
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 
 	"github.com/baler/baler/internal/schema"
-	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/table"
 )
 
 // The methods in this file make a Folder a buffer.Destination. Their arguments have unnamed types,
@@ -18,7 +19,7 @@ type unnamedJournal = interface {
 }
 
 // Schema returns the table's definition.
-func (f *Folder) Schema() *Schema { return f.table.def }
+func (f *Folder) Schema() *Schema { return f.table.folders.Def() }
 
 // Recover is Table.Recover.
 func (f *Folder) Recover(intent schema.Intent) (published bool, err error) {
@@ -28,24 +29,19 @@ func (f *Folder) Recover(intent schema.Intent) (published bool, err error) {
 // Files returns a partition's files with their counts of rows, in order of name. It first completes
 // any replacement that was interrupted.
 func (f *Folder) Files(p schema.Hour) ([]schema.File, error) {
-	t := f.table
-	files, err := Files(t.fs, t.def.Layout(), p)
-	for i := 0; err == nil && i < len(files); i++ {
-		renamed := false
-		err = f.use(p, files[i].Name, func(file *File) (err error) {
-			files[i].Rows = file.Rows()
-			renamed, err = t.Complete(file)
-			return err
-		})
-		if renamed && err == nil {
-			return f.Files(p)
-		}
+	found, err := f.table.folders.Inspect(context.Background(), p, nil)
+	switch {
+	case err != nil:
+	case len(found.Damaged) > 0:
+		err = found.Damaged[0]
+	case found.Foreign != "":
+		err = errors.New(found.Foreign)
+	case len(found.OfOtherTables) > 0:
+		err = table.OfAnotherTable(f.table.folders, p, found.OfOtherTables[0])
+	case len(found.Strays)+len(found.PutBack) > 0:
+		err = fmt.Errorf("a file in %s had been moved or copied there", f.Schema().Layout().Dir(p))
 	}
-	if err != nil || len(files) == 0 {
-		return nil, err
-	}
-	// Whoever put the files there may have died before the sync.
-	return files, storage.SyncPath(t.fs, t.path(p, ""))
+	return found.Files, err
 }
 
 // Keys yields the keys of the events in some of a partition's files, a file at a time.
@@ -53,7 +49,7 @@ func (f *Folder) Keys(p schema.Hour, files []schema.File) iter.Seq2[[]schema.Key
 	return func(yield func([]schema.Key, error) bool) {
 		for _, listed := range files {
 			var keys []schema.Key
-			err := f.use(p, listed.Name, func(file *File) (err error) {
+			err := table.Use(context.Background(), f.table.folders, p, listed.Name, func(file *File) (err error) {
 				for group := 0; err == nil && group < file.Groups(); group++ {
 					keys, err = file.AppendKeys(keys, group)
 				}
@@ -82,16 +78,4 @@ func (f *Folder) Correct(ctx context.Context, p schema.Hour, name string,
 		}
 		return apply(keys, func() (*schema.Batch, error) { return file.Read(group) })
 	}, journal)
-}
-
-func (f *Folder) use(p schema.Hour, name string, use func(*File) error) error {
-	file, err := OpenFile(f.table.fs, f.table.path(p, name))
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	if file.def.ID != f.Schema().ID {
-		return fmt.Errorf("%s %w for this table: move it away", file.location, ErrForeign)
-	}
-	return use(file)
 }

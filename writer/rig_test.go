@@ -13,9 +13,10 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 	"github.com/stretchr/testify/require"
 
-	"github.com/baler/baler/internal/feedtest"
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/storage/local"
+	"github.com/baler/baler/internal/testing/feedtest"
 	"github.com/baler/baler/writer"
 )
 
@@ -31,7 +32,7 @@ type partition struct {
 }
 
 func newPartition(t *testing.T, options writer.Options, columns ...string) *partition {
-	p := &partition{t: t, fs: storage.Local{Root: t.TempDir()}}
+	p := &partition{t: t, fs: local.Dir(t.TempDir())}
 	var err error
 	p.Table, err = writer.Open(p.fs, writer.Claim{Now: feedtest.NewClock().Now}, options)
 	require.NoError(t, err)

@@ -5,107 +5,88 @@
 package writer
 
 import (
+	"context"
 	"io"
-	"path"
-	"slices"
 
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/storage"
 	"github.com/baler/baler/internal/swap"
+	"github.com/baler/baler/internal/table"
+	"github.com/baler/baler/internal/table/hivedir"
 )
 
-// Private is the table's folder for all that is not data. Hive and its kin skip it.
-const Private = ".baler"
+const (
+	// Private is the table's folder for all that is not data. Hive and its kin skip it.
+	Private = table.Private
+	// DefinitionFile holds the table's definition.
+	DefinitionFile = hivedir.DefinitionFile
+	// Locks has a folder for whoever writes the table.
+	Locks = hivedir.Locks
+)
 
-// Options say what files to write.
-type Options struct {
-	Size int64
-	// Compression is snappy, zstd, gzip or none.
-	Compression string
-	Dictionary  bool
-}
+// ErrLockLost means that another baler took the table over, or that the table was deleted.
+var ErrLockLost = table.ErrLockLost
 
-// A Table is the right to write a table. It is for one goroutine at a time.
+type (
+	// A Holder says which baler writes a table.
+	Holder = table.Holder
+	// A Claim is what Open needs to take the lock.
+	Claim = table.Claim
+	// A LockedError says that another baler writes the table.
+	LockedError = table.LockedError
+)
+
+// A Table is the right to write a table of Hive folders. It is for one goroutine at a time.
 type Table struct {
 	Options
-	fs   storage.FS
-	lock *lock
-	def  *schema.Table
-	// partition is the one that is being written.
-	partition schema.Hour
-	encoder   encoder
-	rowBytes  float64
-	// litter are the staged files that are still to be removed.
-	litter []string
+	*Publisher
+	folders *hivedir.Table
 }
 
 // Open takes the table's lock, or returns a *LockedError. Call Define before writing rows.
 func Open(fsys storage.FS, claim Claim, options Options) (*Table, error) {
-	l, err := acquire(fsys, claim)
+	folders, err := hivedir.Open(hivedir.Location{FS: fsys}, claim)
 	if err != nil {
 		return nil, err
 	}
-	return &Table{Options: options, fs: fsys, lock: l}, nil
+	t := &Table{Options: options, folders: folders}
+	t.Publisher = NewPublisher(folders, &t.Options, claim.Now)
+	return t, nil
 }
 
-// RowBytes is what a row lately took in a file, or 0 if none has been encoded.
-func (t *Table) RowBytes() float64 { return t.rowBytes }
+// Define stores the definition by which rows are written from now on. It must have the columns of
+// any earlier one, in their order.
+func (t *Table) Define(def *schema.Table) error { return t.folders.Define(context.Background(), def) }
 
-// Rest lets go of the memory that rows are encoded in.
-func (t *Table) Rest() { t.encoder = encoder{} }
-
-// Renew extends the lock, which also happens by itself. It returns ErrLockLost if the table was
-// taken over or deleted.
-func (t *Table) Renew() error {
-	err := t.lock.renew()
-	if err == nil {
-		t.removeLitter()
-	}
-	return err
+// Recover reports whether an interrupted publication reached the readers, and if so completes it.
+// One that did not never will, since Open removed what was staged under earlier locks.
+func (t *Table) Recover(intent schema.Intent) (published bool, err error) {
+	return t.folders.Committed(context.Background(), intent)
 }
 
-func (t *Table) removeLitter() {
-	t.litter = slices.DeleteFunc(t.litter, func(name string) bool { return t.fs.RemoveAll(name) == nil })
+// Complete gives a replacement its fresh name if its writer stopped between the two renames, and
+// reports whether it did. It must come before any use of an unknown file.
+func (t *Table) Complete(f *File) (renamed bool, err error) {
+	return t.folders.Complete(context.Background(), f)
 }
-
-// Close gives up the lock and removes whatever is staged.
-func (t *Table) Close() error { return t.lock.release() }
-
-// SwapArea is for replacing whole partitions. It is in the lock's folder, so a takeover stops the
-// holder's swap, and finishes it.
-func (t *Table) SwapArea() swap.Area { return t.lock.swapArea(t.lock.dir) }
 
 // Put makes or replaces a file that holds no events, atomically and durably.
 func (t *Table) Put(name string, write func(io.Writer) error) error {
-	staged := t.lock.stage()
-	if err := storage.WriteFile(t.fs, staged, write); err != nil {
-		return err
-	}
-	if err := t.fs.MkdirAll(path.Dir(name)); err != nil {
-		return err
-	}
-	if err := t.fs.Rename(staged, name); err != nil {
-		return err
-	}
-	return storage.SyncPath(t.fs, path.Dir(name))
+	return t.folders.Put(context.Background(), name, write)
 }
 
 // SetAside moves a file that is damaged, or does not belong there, out of its readers' sight, and returns where to.
 func (t *Table) SetAside(p schema.Hour, name string) (string, error) {
-	const dir = Private + "/damaged"
-	to := path.Join(dir, p.String()+"-"+name+".damaged")
-	if err := t.Renew(); err != nil {
-		return "", err
-	}
-	if err := t.fs.MkdirAll(dir); err != nil {
-		return "", err
-	}
-	if err := t.fs.Rename(t.path(p, name), to); err != nil {
-		return "", err
-	}
-	return to, t.fs.SyncDir(t.path(p, ""))
+	return t.folders.SetAside(context.Background(), p, name)
 }
 
-func (t *Table) path(p schema.Hour, name string) string {
-	return path.Join(t.def.Layout().Dir(p), name)
-}
+// SwapArea is for replacing whole partitions. It is in the lock's folder, so a takeover stops the
+// holder's swap, and finishes it.
+func (t *Table) SwapArea() swap.Area { return t.folders.SwapArea() }
+
+// Renew extends the lock, which also happens by itself. It returns ErrLockLost if the table was
+// taken over or deleted.
+func (t *Table) Renew() error { return t.folders.Renew() }
+
+// Close gives up the lock and removes whatever is staged.
+func (t *Table) Close() error { return t.folders.Close() }

@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/baler/baler/internal/control"
-	"github.com/baler/baler/internal/feed"
-	"github.com/baler/baler/internal/feedtest"
+	"github.com/baler/baler/internal/report"
+	"github.com/baler/baler/internal/testing/feedtest"
 )
 
 func TestEveryCommandTellsOfALossUntilItIsAccepted(t *testing.T) {
@@ -31,15 +31,15 @@ func TestEveryCommandTellsOfALossUntilItIsAccepted(t *testing.T) {
 			assert.Regexp(t, "lost +"+hour+": 2 events, from 1 drop such as .*a.csv", text)
 			assert.Contains(t, text, advice)
 		}
-		status := balerJSON[feed.Status](t, 0, "status", file)
+		status := balerJSON[report.Status](t, 0, "status", file)
 		assert.Equal(t, [3]int{2, 1, 0}, [3]int{status.Lost, len(status.Losses), status.WrittenOff})
 		assert.Regexp(t, "lost_events +The table lacks 2 events", baler(t, control.ExitFound, "health", file).stdout)
 		assert.Regexp(t, "lost +2", baler(t, control.ExitFound, "verify", file).stdout)
 	}
 	assertInSight()
 
-	assert.Zero(t, balerJSON[feed.Summary](t, 0, "replay", "--accept-loss", "--from=2024-03-01T23", file).Accepted)
-	assert.Equal(t, 2, balerJSON[feed.Summary](t, 0, "replay", "--accept-loss", "--dry-run", file).Accepted)
+	assert.Zero(t, balerJSON[report.Summary](t, 0, "replay", "--accept-loss", "--from=2024-03-01T23", file).Accepted)
+	assert.Equal(t, 2, balerJSON[report.Summary](t, 0, "replay", "--accept-loss", "--dry-run", file).Accepted)
 	accept := []string{"replay", "--accept-loss", "--from", hour, "--to", hour, file}
 	assert.Contains(t, baler(t, control.ExitUsage, append(accept, "--rebuild")...).stderr, "--accept-loss is not for --rebuild")
 	assert.Contains(t, baler(t, control.ExitUsage, append(accept, "--rebuild", "--force")...).stderr, "--accept-loss is not for --rebuild")
@@ -51,8 +51,8 @@ func TestEveryCommandTellsOfALossUntilItIsAccepted(t *testing.T) {
 		assert.NotRegexp(t, `(?m)^ *lost\b|--accept-loss`, baler(t, 0, command, file).stdout, command)
 	}
 	assert.Contains(t, baler(t, 0, "health", file).stdout, "no alerts")
-	status := balerJSON[feed.Status](t, 0, "status", file)
+	status := balerJSON[report.Status](t, 0, "status", file)
 	assert.Equal(t, [2]int{0, 2}, [2]int{status.Lost, status.WrittenOff})
-	assert.Zero(t, balerJSON[feed.Summary](t, 0, accept...).Accepted, "a loss is written off once")
+	assert.Zero(t, balerJSON[report.Summary](t, 0, accept...).Accepted, "a loss is written off once")
 	assert.Len(t, r.Rows(), 1)
 }

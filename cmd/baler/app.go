@@ -123,11 +123,11 @@ func (a *app) eachFeed(do func(cfg *config.Config, f *config.Feed) error) error 
 }
 
 // print writes a result: as a line of JSON if that was asked for, and otherwise as its text.
-func (a *app) print(result any, text func(*report)) error {
+func (a *app) print(result any, text func(*sheet)) error {
 	if a.json {
 		return json.NewEncoder(a.stdout).Encode(result)
 	}
-	var r report
+	var r sheet
 	text(&r)
 	_, err := io.WriteString(a.stdout, strings.TrimRight(r.String(), "\n")+"\n")
 	return err

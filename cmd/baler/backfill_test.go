@@ -14,9 +14,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/baler/baler/internal/control"
-	"github.com/baler/baler/internal/feed"
-	"github.com/baler/baler/internal/feedtest"
+	"github.com/baler/baler/internal/report"
 	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/testing/feedtest"
 )
 
 func TestNinetyDaysAreBackfilledVerifiedAndRepairedUnderASidecar(t *testing.T) {
@@ -26,7 +26,7 @@ func TestNinetyDaysAreBackfilledVerifiedAndRepairedUnderASidecar(t *testing.T) {
 	}
 	r := feedtest.NewRig(t, "partition_by: [dt], input: {horizon: 2d, poll: 200ms}, flush: {max_age: 0s}")
 	args := func(args ...string) []string { return append(args, "-c", r.ConfigFile()) }
-	status := func() feed.Status { return balerJSON[feed.Status](t, 0, args("status")...) }
+	status := func() report.Status { return balerJSON[report.Status](t, 0, args("status")...) }
 	r.Land(feedtest.Generate(feedtest.Shape{Drops: 4 * days, Hours: 24 * days, Rows: 4, Reach: 24, Retries: 0.2})...)
 	backfill := args("replay", "--from", feedtest.Start.Date(), "--to", (feedtest.Start + schema.Hour(24*days)).Date())
 	now := int(schema.HourOf(time.Now().UTC()) - feedtest.Start)
@@ -43,7 +43,7 @@ func TestNinetyDaysAreBackfilledVerifiedAndRepairedUnderASidecar(t *testing.T) {
 	require.Equal(t, control.ExitFailed, slow.stop(os.Interrupt))
 	require.Contains(t, slow.output.String(), "the same command goes on from here")
 
-	rest := balerJSON[feed.Summary](t, 0, backfill...)
+	rest := balerJSON[report.Summary](t, 0, backfill...)
 	t.Logf("after the interruption: %d of %d drops, %d files", rest.Drops, 4*days, rest.Files.Count)
 	assert.Positive(t, rest.Drops)
 	assert.Less(t, int(rest.Drops), 4*days)

@@ -16,7 +16,7 @@ import (
 	"github.com/baler/baler/internal/compact/merge"
 	"github.com/baler/baler/internal/config"
 	"github.com/baler/baler/internal/control"
-	"github.com/baler/baler/internal/feed"
+	"github.com/baler/baler/internal/stage"
 )
 
 func (a *app) compactCommand() *cobra.Command {
@@ -56,14 +56,14 @@ are still being written, and refuses a feed's table.`,
 		} else if *apply {
 			action = compact.Apply
 		}
-		result, err := compact.Run(command.Context(), feed.System(a.log), c, plan, action)
+		result, err := compact.Run(command.Context(), stage.System(a.log), c, plan, action)
 		if errors.Is(err, compact.ErrLocked) {
 			err = &control.Exit{Code: control.ExitLocked, Message: err.Error()}
 		}
 		if err != nil && result.Before.Files == 0 && len(result.Folders) == 0 {
 			return err
 		}
-		return cmp.Or(err, a.print(result, func(r *report) { r.compaction(result, c, err == nil) }))
+		return cmp.Or(err, a.print(result, func(r *sheet) { r.compaction(result, c, err == nil) }))
 	}
 	return command
 }
@@ -94,7 +94,7 @@ func compactTarget(c *config.Compaction, args []string, planFile string) (*compa
 	return plan, nil
 }
 
-func (r *report) compaction(result *compact.Report, c *config.Compaction, succeeded bool) {
+func (r *sheet) compaction(result *compact.Report, c *config.Compaction, succeeded bool) {
 	merges := 0
 	for _, f := range result.Folders {
 		merges += len(f.Merges)
@@ -117,7 +117,7 @@ func (r *report) compaction(result *compact.Report, c *config.Compaction, succee
 	}
 }
 
-func (r *report) compactedFolder(f *compact.Folder, preview bool) {
+func (r *sheet) compactedFolder(f *compact.Folder, preview bool) {
 	r.line("%s", f.Location)
 	for _, m := range f.Merges {
 		from := count(m.From.Files, m.Format+" file") + " (" + size(m.From.Bytes) + ")"

@@ -14,7 +14,8 @@ import (
 
 	"github.com/baler/baler/internal/config"
 	"github.com/baler/baler/internal/feed"
-	"github.com/baler/baler/internal/testcluster"
+	"github.com/baler/baler/internal/stage"
+	"github.com/baler/baler/internal/testing/testcluster"
 )
 
 // makeHours makes a folder for each hour of some days. An idle sidecar only lists them, so files
@@ -44,7 +45,7 @@ func TestIdleSidecarIsGentleOnTheNameNode(t *testing.T) {
 	cfg, err := config.Load(s.path("baler.yaml"), config.Overrides{})
 	require.NoError(t, err)
 	var ahead atomic.Int64
-	env := feed.System(slog.New(slog.NewTextHandler(t.Output(), nil)))
+	env := stage.System(slog.New(slog.NewTextHandler(t.Output(), nil)))
 	start := time.Now()
 	env.Now = func() time.Time { return start.Add(time.Duration(ahead.Load())) }
 	f, err := feed.Open(cfg.Feeds["events"], cfg.State, env)

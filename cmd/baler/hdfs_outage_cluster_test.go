@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/baler/baler/internal/feed"
-	"github.com/baler/baler/internal/testcluster"
+	"github.com/baler/baler/internal/report"
+	"github.com/baler/baler/internal/testing/testcluster"
 )
 
 // noisyNote is 4 kB that do not compress.
@@ -46,7 +46,7 @@ func TestRunBuffersWhileHDFSIsOut(t *testing.T) {
 			c.fault(s.cluster)
 			s.send(7, 90, 200)
 			s.send(8, 150, 300)
-			status := s.await(func(status feed.Status) bool { return status.Rows == s.rows && status.Error != "" })
+			status := s.await(func(status report.Status) bool { return status.Rows == s.rows && status.Error != "" })
 			assert.Contains(t, status.Error, c.cause)
 			assert.EqualValues(t, 100, status.Published)
 
@@ -121,7 +121,7 @@ func TestAFullBufferStopsTheIntake(t *testing.T) {
 		s.land(8, s.lines(8, 100+i*rowsEach, 100+(i+1)*rowsEach, noisyNote))
 	}
 	sidecar.awaitOutput("flush.max_buffer")
-	full := s.await(func(status feed.Status) bool { return strings.Contains(status.Error, "flush.max_buffer") })
+	full := s.await(func(status report.Status) bool { return strings.Contains(status.Error, "flush.max_buffer") })
 	assert.Contains(t, full.Error, "safe mode")
 	assert.Less(t, full.Rows, s.rows)
 	assert.InDelta(t, 1.25*budget, full.BufferBytes, 0.25*budget)

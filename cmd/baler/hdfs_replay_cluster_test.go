@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/baler/baler/internal/control"
-	"github.com/baler/baler/internal/feed"
-	"github.com/baler/baler/internal/testcluster"
+	"github.com/baler/baler/internal/report"
+	"github.com/baler/baler/internal/testing/testcluster"
 )
 
 func (s *hdfsSite) listTable() string {
@@ -138,7 +138,7 @@ func TestRunWaitsForAnOpenDrop(t *testing.T) {
 	finish := s.openDrop(7, 10, 20)
 	s.send(8, 20, 30)
 	sidecar := s.start()
-	status := s.await(func(status feed.Status) bool { return status.Published >= 20 && status.Unannounced == 0 })
+	status := s.await(func(status report.Status) bool { return status.Published >= 20 && status.Unannounced == 0 })
 	assert.EqualValues(t, 20, status.Rows)
 	assert.False(t, s.sealed(7))
 

@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/baler/baler/internal/feed"
-	"github.com/baler/baler/internal/testcluster"
+	"github.com/baler/baler/internal/report"
+	"github.com/baler/baler/internal/testing/testcluster"
 )
 
 // An hdfsSite is a feed whose table is on HDFS and in Hive, and what that table is to hold.
@@ -110,9 +110,11 @@ func (s *hdfsSite) land(hour int, text string) {
 
 func (s *hdfsSite) start() *process { return startSidecar(s.t, s.args()...) }
 
-func (s *hdfsSite) status() feed.Status { return balerJSON[feed.Status](s.t, 0, s.args("status")...) }
+func (s *hdfsSite) status() report.Status {
+	return balerJSON[report.Status](s.t, 0, s.args("status")...)
+}
 
-func (s *hdfsSite) await(reached func(feed.Status) bool) (status feed.Status) {
+func (s *hdfsSite) await(reached func(report.Status) bool) (status report.Status) {
 	s.t.Helper()
 	await(s.t, "the sidecar's status", func() bool {
 		status = s.status()
@@ -121,11 +123,11 @@ func (s *hdfsSite) await(reached func(feed.Status) bool) (status feed.Status) {
 	return status
 }
 
-func (s *hdfsSite) published(status feed.Status) bool {
+func (s *hdfsSite) published(status report.Status) bool {
 	return status.Rows == s.rows && status.Buffered == 0 && status.Corrections == 0 && status.Error == ""
 }
 
-func (s *hdfsSite) announced(status feed.Status) bool {
+func (s *hdfsSite) announced(status report.Status) bool {
 	return s.published(status) && status.Unannounced == 0
 }
 

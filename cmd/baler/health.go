@@ -9,8 +9,9 @@ import (
 
 	"github.com/baler/baler/internal/config"
 	"github.com/baler/baler/internal/control"
-	"github.com/baler/baler/internal/feed"
 	"github.com/baler/baler/internal/monitor"
+	"github.com/baler/baler/internal/stage"
+	"github.com/baler/baler/internal/state"
 )
 
 func (a *app) healthCommand() *cobra.Command {
@@ -27,9 +28,9 @@ daily verify and the probe query count as a sidecar last ran them.`,
 				if err != nil {
 					return err
 				}
-				health, err := monitor.Check(command.Context(), f, feed.StateDir(cfg.State, f), result.Overview, time.Now())
+				health, err := monitor.Check(command.Context(), f, state.Dir(cfg.State, f, stage.System(nil)), result.Overview, time.Now())
 				if err == nil {
-					err = a.print(health, func(r *report) { r.health(health) })
+					err = a.print(health, func(r *sheet) { r.health(health) })
 				}
 				if err == nil && len(health.Alerts)+len(health.Stranded) > 0 {
 					return errFound
@@ -40,7 +41,7 @@ daily verify and the probe query count as a sidecar last ran them.`,
 	})
 }
 
-func (r *report) health(h *monitor.Health) {
+func (r *sheet) health(h *monitor.Health) {
 	verdict := "no alerts"
 	if len(h.Alerts) > 0 {
 		verdict = count(len(h.Alerts), "alert")

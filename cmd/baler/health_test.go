@@ -42,7 +42,7 @@ func TestHealthSetsEveryNameApartFromItsMessageAndNamesStrandedRows(t *testing.T
 	for _, name := range config.AlertNames {
 		health.Alerts = append(health.Alerts, monitor.Reading{Name: name, Message: "Something is wrong."})
 	}
-	var r report
+	var r sheet
 	r.health(health)
 	assert.Contains(t, r.String(), "; rows are stranded in state/other\n")
 	for _, name := range config.AlertNames {

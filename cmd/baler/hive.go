@@ -12,6 +12,7 @@ import (
 	"github.com/baler/baler/internal/hive"
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/storage/backend"
 	"github.com/baler/baler/writer"
 )
 
@@ -44,7 +45,7 @@ that is there already is only checked.`,
 		return a.eachFeed(func(_ *config.Config, f *config.Feed) error {
 			return withDefinition(f, func(_ storage.FS, def *schema.Table) error {
 				ddl := hive.DDL(f, def)
-				return a.print(map[string]string{"feed": f.Name, "ddl": ddl}, func(r *report) { r.WriteString(ddl) })
+				return a.print(map[string]string{"feed": f.Name, "ddl": ddl}, func(r *sheet) { r.WriteString(ddl) })
 			})
 		})
 	}
@@ -80,7 +81,7 @@ func (a *app) syncHive(ctx context.Context, create bool) error {
 					return adviseDDL(err)
 				}
 				result := map[string]any{"feed": f.Name, "table": table.String(), "partitions": len(partitions), "added": append([]string{}, added...)}
-				return a.print(result, func(r *report) {
+				return a.print(result, func(r *sheet) {
 					r.line("%s: %s has %s, %s of them new", f.Name, table, count(len(partitions), "partition"), number(len(added)))
 				})
 			})
@@ -118,7 +119,7 @@ func withHive(f *config.Feed, do func(*hive.Table) error) error {
 
 // withDefinition gives the definition that the feed's next flush would write by.
 func withDefinition(f *config.Feed, do func(storage.FS, *schema.Table) error) error {
-	fsys, err := storage.Open(f.Table, f.Storage.Options())
+	fsys, err := backend.Open(f.Table, f.Storage.Options())
 	if err != nil {
 		return err
 	}

@@ -98,7 +98,7 @@ func (a *app) carryOut(ctx context.Context, table *hive.Table, plan *hive.Plan, 
 		*hive.Plan
 		Applied bool `json:"applied"`
 	}{plan, apply && failure == nil}
-	err := a.print(result, func(r *report) {
+	err := a.print(result, func(r *sheet) {
 		for i, step := range plan.Steps {
 			r.row(fmt.Sprint("step ", i+1), "%s", step)
 		}

@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/baler/baler/internal/schema"
-	"github.com/baler/baler/internal/testcluster"
+	"github.com/baler/baler/internal/testing/testcluster"
 )
 
 // edges are each column's values, in ascending order. Rows cycle through them and NULL.

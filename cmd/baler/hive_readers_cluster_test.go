@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/baler/baler/internal/schema"
-	"github.com/baler/baler/internal/testcluster"
+	"github.com/baler/baler/internal/testing/testcluster"
 )
 
 // assertFilters runs every filter in one query. Timestamps are given with suffix.

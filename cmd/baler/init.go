@@ -44,7 +44,7 @@ columns' names and the dialect from the table that reads the drops today.`,
 		if err != nil {
 			return err
 		}
-		return a.print(proposal, func(r *report) { r.proposal(proposal, o) })
+		return a.print(proposal, func(r *sheet) { r.proposal(proposal, o) })
 	}
 	return command
 }
@@ -78,7 +78,7 @@ func addInitFlags(command *cobra.Command, o *propose.Options) (force *bool) {
 }
 
 // proposal has the notes as comments, so that what -o - prints is a configuration.
-func (r *report) proposal(p *propose.Proposal, o propose.Options) {
+func (r *sheet) proposal(p *propose.Proposal, o propose.Options) {
 	r.WriteString(p.YAML)
 	for _, note := range p.Notes {
 		r.line("# Note: %s.", note)

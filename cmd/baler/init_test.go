@@ -10,9 +10,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/baler/baler/internal/control"
-	"github.com/baler/baler/internal/feed"
 	"github.com/baler/baler/internal/propose"
-	"github.com/baler/baler/internal/testenv"
+	"github.com/baler/baler/internal/report"
+	"github.com/baler/baler/internal/testing/testenv"
 )
 
 const hourSeven = "landing/dt=2026-03-01/hour=07/"
@@ -77,7 +77,7 @@ func TestInitWritesWhatReplays(t *testing.T) {
 				assert.Contains(t, printed, want)
 			}
 			assert.Contains(t, p.run(0, "validate"), "valid")
-			assert.Equal(t, c.published, balerJSON[feed.Summary](t, 0, p.args("replay")...).Published)
+			assert.Equal(t, c.published, balerJSON[report.Summary](t, 0, p.args("replay")...).Published)
 		})
 	}
 }
@@ -119,5 +119,5 @@ func TestInitOnARealFeed(t *testing.T) {
 	p := project{t, t.TempDir()}
 	printed := baler(t, 0, "init", testenv.Data(t, "quakes"), "-o", p.path("baler.yaml"), "--table", p.path("table")).stdout
 	assert.Regexp(t, `(?s)partition_by: \[dt\] .*key: id .*order_by: updated .*keep: latest # or first`, printed)
-	assert.EqualValues(t, 807, balerJSON[feed.Summary](t, 0, p.args("replay")...).Published)
+	assert.EqualValues(t, 807, balerJSON[report.Summary](t, 0, p.args("replay")...).Published)
 }

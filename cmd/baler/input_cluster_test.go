@@ -12,10 +12,10 @@ import (
 
 	"github.com/baler/baler/internal/config"
 	"github.com/baler/baler/internal/control"
-	"github.com/baler/baler/internal/feed"
-	"github.com/baler/baler/internal/feedtest"
 	"github.com/baler/baler/internal/hive"
-	"github.com/baler/baler/internal/testcluster"
+	"github.com/baler/baler/internal/report"
+	"github.com/baler/baler/internal/testing/feedtest"
+	"github.com/baler/baler/internal/testing/testcluster"
 )
 
 func TestCleanUpAndRetryOnHDFS(t *testing.T) {
@@ -57,7 +57,7 @@ func TestInitFromHiveAndDriftIntoIt(t *testing.T) {
 	assert.Regexp(t, `(?s)landing: landing\n.*- order_id string\n +- amount decimal.*dialect: opencsv.*delimiter: ;.*key: order_id`, printed)
 	p.run(0, "validate")
 	p.run(0, "hive", "ddl", "--apply")
-	assert.EqualValues(t, 2, balerJSON[feed.Summary](t, 0, p.args("replay")...).Published)
+	assert.EqualValues(t, 2, balerJSON[report.Summary](t, 0, p.args("replay")...).Published)
 
 	p.write(hourSeven+"000001_0", "order_id;amount;note;shop\nc;3;y;007\n")
 	p.run(0, "replay")

@@ -16,6 +16,7 @@ import (
 	"github.com/baler/baler/internal/hive"
 	"github.com/baler/baler/internal/inspect"
 	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/storage/backend"
 )
 
 // An inspection is what inspect found in one tree.
@@ -73,7 +74,7 @@ MB is 2^20 bytes. --json writes the plan as -j does, and prints it in place of t
 				return err
 			}
 		}
-		return a.print(plan, func(r *report) {
+		return a.print(plan, func(r *sheet) {
 			for _, tree := range trees {
 				r.inspection(tree, *all)
 			}
@@ -83,7 +84,7 @@ MB is 2^20 bytes. --json writes the plan as -j does, and prints it in place of t
 }
 
 func (in *inspection) look(ctx context.Context, table *hive.Description) error {
-	fsys, err := storage.Open(in.root, storage.Options{})
+	fsys, err := backend.Open(in.root, storage.Options{})
 	if err != nil {
 		return err
 	}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/baler/baler/internal/testcluster"
-	"github.com/baler/baler/internal/testenv"
+	"github.com/baler/baler/internal/testing/testcluster"
+	"github.com/baler/baler/internal/testing/testenv"
 )
 
 func TestInspectAndIndexAHiveTableOnHDFS(t *testing.T) {

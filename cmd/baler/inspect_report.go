@@ -19,7 +19,7 @@ const (
 	summaryLines = 15
 )
 
-func (r *report) inspection(in inspection, all bool) {
+func (r *sheet) inspection(in inspection, all bool) {
 	var files, saved, recommended int
 	var bytes, memory int64
 	for _, d := range in.dirs {
@@ -57,7 +57,7 @@ func (r *report) inspection(in inspection, all bool) {
 	r.line("")
 }
 
-func (r *report) ranking(dirs []*inspect.Directory) {
+func (r *sheet) ranking(dirs []*inspect.Directory) {
 	saves := map[*inspect.Directory]int{}
 	for _, d := range dirs {
 		saves[d], _ = d.Savings()
@@ -72,7 +72,7 @@ func (r *report) ranking(dirs []*inspect.Directory) {
 	}
 }
 
-func (r *report) warnings(warnings []inspect.Warning, all bool) {
+func (r *sheet) warnings(warnings []inspect.Warning, all bool) {
 	for i, w := range warnings {
 		if i == summaryLines && !all {
 			r.line("\n--all shows %s more warnings.", number(len(warnings)-i))
@@ -82,7 +82,7 @@ func (r *report) warnings(warnings []inspect.Warning, all bool) {
 	}
 }
 
-func (r *report) tree(dirs []*inspect.Directory) {
+func (r *sheet) tree(dirs []*inspect.Directory) {
 	r.line("\n%s", printable(dirs[0].Location))
 	for _, d := range dirs {
 		indent := ""
@@ -96,7 +96,7 @@ func (r *report) tree(dirs []*inspect.Directory) {
 	}
 }
 
-func (r *report) directory(d *inspect.Directory, block int64) {
+func (r *sheet) directory(d *inspect.Directory, block int64) {
 	r.line("\n%s", printable(d.Location))
 	r.row("files", "%s: max %s, min %s, mean %s", number(len(d.Files)), inspect.Size(d.Max), inspect.Size(d.Min), inspect.Size(d.Mean))
 	for i, n := range d.Histogram {

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/baler/baler/internal/testcluster"
+	"github.com/baler/baler/internal/testing/testcluster"
 )
 
 func onHDFS(t *testing.T) string {

@@ -16,8 +16,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/baler/baler/internal/faults"
-	"github.com/baler/baler/internal/feedtest"
+	"github.com/baler/baler/internal/testing/faults"
+	"github.com/baler/baler/internal/testing/feedtest"
 )
 
 // A siege is a feed that drops keep arriving in, and that a reader keeps querying.

@@ -8,9 +8,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/baler/baler/internal/feedtest"
-	"github.com/baler/baler/internal/storage"
-	"github.com/baler/baler/internal/testenv"
+	"github.com/baler/baler/internal/storage/local"
+	"github.com/baler/baler/internal/testing/feedtest"
+	"github.com/baler/baler/internal/testing/testenv"
 )
 
 // buildOutsider builds testdata/library as a module of its own. That requires the same versions as
@@ -54,7 +54,7 @@ func TestAProgramInAnotherModuleWritesATableThatBalerAccepts(t *testing.T) {
 	}
 	requireTable := func(want []feedtest.Row) {
 		t.Helper()
-		got, err := feedtest.ReadTable(storage.Local{Root: p.path("table")})
+		got, err := feedtest.ReadTable(local.Dir(p.path("table")))
 		require.NoError(t, err)
 		feedtest.RequireSameRows(t, want, got)
 	}

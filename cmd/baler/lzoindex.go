@@ -13,6 +13,7 @@ import (
 	"github.com/baler/baler/internal/hive"
 	"github.com/baler/baler/internal/inspect"
 	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/storage/backend"
 )
 
 type lzoIndexResult struct {
@@ -41,7 +42,7 @@ the headers of their blocks. It prints the ALTER TABLE without which Hive makes 
 		if strings.HasSuffix(location, ".lzo") {
 			parent, name = path.Split(location)
 		}
-		fsys, err := storage.Open(config.Locate(parent), storage.Options{})
+		fsys, err := backend.Open(config.Locate(parent), storage.Options{})
 		if err != nil {
 			return err
 		}
@@ -59,7 +60,7 @@ the headers of their blocks. It prints the ALTER TABLE without which Hive makes 
 			serDe = table.SerDe
 		}
 		result.Statements = hive.DeclareLZO(tableName, serDe, partitionsOf(result.Files))
-		err = a.print(result, func(r *report) { r.lzoIndex(result, table != nil) })
+		err = a.print(result, func(r *sheet) { r.lzoIndex(result, table != nil) })
 		if err == nil && slices.ContainsFunc(result.Files, func(f inspect.Indexing) bool { return f.Error != "" }) {
 			return errFound
 		}
@@ -79,7 +80,7 @@ func partitionsOf(files []inspect.Indexing) (names []string) {
 	return slices.Compact(names)
 }
 
-func (r *report) lzoIndex(result lzoIndexResult, described bool) {
+func (r *sheet) lzoIndex(result lzoIndexResult, described bool) {
 	for _, f := range result.Files {
 		switch {
 		case f.Error != "":

@@ -12,8 +12,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/baler/baler/internal/feedtest"
-	"github.com/baler/baler/internal/testenv"
+	"github.com/baler/baler/internal/testing/feedtest"
+	"github.com/baler/baler/internal/testing/testenv"
 )
 
 // patience is how long a test waits for what should take a moment.

@@ -15,8 +15,8 @@ import (
 
 	"github.com/baler/baler/internal/config"
 	"github.com/baler/baler/internal/control"
-	"github.com/baler/baler/internal/feed"
-	"github.com/baler/baler/internal/feedtest"
+	"github.com/baler/baler/internal/report"
+	"github.com/baler/baler/internal/testing/feedtest"
 )
 
 var readingCommands = [][]string{{"status"}, {"health"}, {"verify"}, {"replay", "--dry-run"}}
@@ -51,8 +51,8 @@ func TestCommandsThatReadChangeNothing(t *testing.T) {
 		for _, command := range readingCommands {
 			baler(t, 0, append(command, file)...)
 		}
-		assert.EqualValues(t, 1, balerJSON[feed.Status](t, 0, "status", file).Buffered)
-		assert.EqualValues(t, 1, balerJSON[feed.Summary](t, 0, "replay", "--dry-run", file).Published)
+		assert.EqualValues(t, 1, balerJSON[report.Status](t, 0, "status", file).Buffered)
+		assert.EqualValues(t, 1, balerJSON[report.Summary](t, 0, "replay", "--dry-run", file).Published)
 		assert.True(t, assert.ObjectsAreEqual(before, everythingUnder(t, r.Dir)), "nothing was changed")
 	}
 	readAll() // beside a holder that has no socket
@@ -89,7 +89,7 @@ func TestAKilledSidecarsLockDoesNotHoldUpItsStateUnderAnotherPath(t *testing.T) 
 		startSidecar(t, "-c", r.ConfigFile()).stop(os.Kill)
 		elsewhere := filepath.Join(t.TempDir(), name)
 		require.NoError(t, relocate(r.Dir, elsewhere))
-		assert.EqualValues(t, 1, balerJSON[feed.Summary](t, 0, "flush", "-c", elsewhere+"/baler.yaml").Published, name)
+		assert.EqualValues(t, 1, balerJSON[report.Summary](t, 0, "flush", "-c", elsewhere+"/baler.yaml").Published, name)
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/baler/baler/internal/control"
-	"github.com/baler/baler/internal/testcluster"
+	"github.com/baler/baler/internal/testing/testcluster"
 )
 
 func TestRebuildOnHDFSThroughASidecar(t *testing.T) {

@@ -1,10 +1,8 @@
 package main
 
-import (
-	"github.com/baler/baler/internal/feed"
-)
+import "github.com/baler/baler/internal/rejects"
 
-func (r *report) rejectLosses(losses []feed.RejectLoss) {
+func (r *sheet) rejectLosses(losses []rejects.Loss) {
 	if len(losses) == 0 {
 		return
 	}

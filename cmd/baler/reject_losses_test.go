@@ -9,9 +9,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/baler/baler/internal/control"
-	"github.com/baler/baler/internal/feed"
-	"github.com/baler/baler/internal/feedtest"
 	"github.com/baler/baler/internal/rejects"
+	"github.com/baler/baler/internal/report"
+	"github.com/baler/baler/internal/testing/feedtest"
 )
 
 func TestEveryCommandTellsOfLostRejectsUntilTheyAreAccepted(t *testing.T) {
@@ -30,7 +30,7 @@ func TestEveryCommandTellsOfLostRejectsUntilTheyAreAccepted(t *testing.T) {
 			} {
 				assert.Regexp(t, `(?s)lost +1 reject of .*a\.csv.*--accept-loss`, result)
 			}
-			assert.Equal(t, 1, balerJSON[feed.Status](t, 0, "status", file).LostRejects)
+			assert.Equal(t, 1, balerJSON[report.Status](t, 0, "status", file).LostRejects)
 			assert.Regexp(t, "lost_events +The log of rejects lacks 1 reject", baler(t, control.ExitFound, "health", file).stdout)
 			baler(t, control.ExitFound, "verify", file)
 

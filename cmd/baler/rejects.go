@@ -10,8 +10,9 @@ import (
 
 	"github.com/baler/baler/internal/config"
 	"github.com/baler/baler/internal/control"
-	"github.com/baler/baler/internal/feed"
 	"github.com/baler/baler/internal/rejects"
+	"github.com/baler/baler/internal/report"
+	"github.com/baler/baler/internal/stage"
 )
 
 func (a *app) rejectsCommand() *cobra.Command {
@@ -37,11 +38,11 @@ within flush.grace. It exits 3 if any reject is open, or the log is damaged.`,
 	examples := command.Flags().Uint16("examples", 3, "how `many` rejects of each cause to show")
 	command.RunE = func(*cobra.Command, []string) error {
 		return a.eachFeed(func(_ *config.Config, f *config.Feed) error {
-			list, err := feed.ListRejects(f, feed.System(a.log), int(*examples))
+			list, err := report.ListRejects(f, stage.System(a.log), int(*examples))
 			if err != nil {
 				return err
 			}
-			err = a.print(list, func(r *report) {
+			err = a.print(list, func(r *sheet) {
 				r.rejects(list)
 				r.damagedLog(list.Damage)
 			})
@@ -66,7 +67,7 @@ work: reload it first, with SIGHUP. It exits 3 if any reject stays open, or the 
 					return err
 				}
 				retried := result.Retried
-				return cmp.Or(err, a.print(retried, func(r *report) { r.retried(retried) }), foundIf(retried.Left > 0 || retried.Damage != "" || len(retried.RejectLosses) > 0))
+				return cmp.Or(err, a.print(retried, func(r *sheet) { r.retried(retried) }), foundIf(retried.Left > 0 || retried.Damage != "" || len(retried.RejectLosses) > 0))
 			})
 		},
 	})
@@ -79,7 +80,7 @@ func foundIf(found bool) error {
 	return nil
 }
 
-func (r *report) rejects(list *feed.RejectList) {
+func (r *sheet) rejects(list *report.RejectList) {
 	if list.Rejects == 0 {
 		r.line("%s: no rejects", list.Feed)
 		return
@@ -99,7 +100,7 @@ func (r *report) rejects(list *feed.RejectList) {
 }
 
 // reject quotes a drop's name and text, so that neither can steer a terminal.
-func (r *report) reject(e *rejects.Entry) {
+func (r *sheet) reject(e *rejects.Entry) {
 	if e.Line == 0 {
 		r.line("  %q, as a whole\n    %s", e.Drop, e.Reason)
 		return
@@ -112,7 +113,7 @@ func (r *report) reject(e *rejects.Entry) {
 	r.line("  %q, line %d\n    %s\n    %s", e.Drop, e.Line, e.Reason, text)
 }
 
-func (r *report) retried(retried *feed.Retried) {
+func (r *sheet) retried(retried *report.Retried) {
 	r.line("%s: %s read again, in %s", retried.Feed, count(retried.Before, "reject"), seconds(retried.Seconds))
 	r.row("published", "%s", number(retried.Published))
 	r.row("duplicates", "%s", number(retried.Duplicates))
@@ -124,7 +125,7 @@ func (r *report) retried(retried *feed.Retried) {
 	r.rejectLosses(retried.RejectLosses)
 }
 
-func (r *report) damagedLog(damage string) {
+func (r *sheet) damagedLog(damage string) {
 	if damage == "" {
 		return
 	}

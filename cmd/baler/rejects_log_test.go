@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/baler/baler/internal/control"
-	"github.com/baler/baler/internal/feed"
+	"github.com/baler/baler/internal/report"
 )
 
 func TestRejectsCommandsWorkOnADamagedLog(t *testing.T) {
@@ -22,7 +22,7 @@ func TestRejectsCommandsWorkOnADamagedLog(t *testing.T) {
 	p.write(hourSeven+"b.csv", "amount,event_id\n2.005,b\n3.005,c\n")
 	p.run(control.ExitFound, "replay")
 
-	list := balerJSON[feed.RejectList](t, control.ExitFound, p.args("rejects", "list")...)
+	list := balerJSON[report.RejectList](t, control.ExitFound, p.args("rejects", "list")...)
 	assert.Contains(t, list.Damage, file)
 	require.Equal(t, 2, list.Rejects)
 	for _, example := range list.Groups[0].Examples {

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/baler/baler/internal/control"
-	"github.com/baler/baler/internal/feed"
+	"github.com/baler/baler/internal/report"
 )
 
 const amounts = `columns: [event_id string, "amount decimal(9,2)"], `
@@ -27,9 +27,9 @@ func TestRejectsListAndRetry(t *testing.T) {
 	assert.Less(t, len(listed), 1000)
 
 	p.configure(amounts + "input: {round: true}")
-	retried := balerJSON[feed.Retried](t, control.ExitFound, p.args("rejects", "retry")...)
+	retried := balerJSON[report.Retried](t, control.ExitFound, p.args("rejects", "retry")...)
 	assert.EqualValues(t, [3]int64{1001, 0, 1}, [3]int64{retried.Published, retried.Duplicates, int64(retried.Left)})
-	list := balerJSON[feed.RejectList](t, control.ExitFound, p.args("rejects", "list")...)
+	list := balerJSON[report.RejectList](t, control.ExitFound, p.args("rejects", "list")...)
 	require.Len(t, list.Groups, 1)
 	assert.Equal(t, "c,\x1b[2J", string(list.Groups[0].Examples[0].Raw))
 }

@@ -9,14 +9,16 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/baler/baler/internal/backfill"
 	"github.com/baler/baler/internal/config"
 	"github.com/baler/baler/internal/control"
-	"github.com/baler/baler/internal/feed"
+	"github.com/baler/baler/internal/report"
 	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/stage"
 )
 
 func (a *app) replayCommand() *cobra.Command {
-	var options feed.ReplayOptions
+	var options backfill.Options
 	command := a.onFeeds(&cobra.Command{
 		Use:   "replay",
 		Short: "Load what is in the landing area, flush, and exit",
@@ -86,7 +88,7 @@ func addRangeFlags(command *cobra.Command) (parse func() (schema.Range, error)) 
 func (a *app) call(ctx context.Context, cfg *config.Config, f *config.Feed, r control.Request) (control.Result, error) {
 	line := a.progress()
 	defer line.clear()
-	show := func(p feed.Progress) {
+	show := func(p backfill.Progress) {
 		if s := p.Swapping; s != nil {
 			a.log.Info("about to replace the partitions", "partitions", s.Partitions, "rows", s.Before, "rows_going", s.Going, "rows_coming", s.Coming)
 			return
@@ -101,7 +103,7 @@ func (a *app) call(ctx context.Context, cfg *config.Config, f *config.Feed, r co
 		line.show(p.Bytes, p.TotalBytes, text)
 	}
 	r.Settings = a.overrides.Settings
-	return control.Call(ctx, cfg.State, f, feed.System(a.log), r, show)
+	return control.Call(ctx, cfg.State, f, stage.System(a.log), r, show)
 }
 
 // summarize has each feed carry out a request, and prints what it did.
@@ -112,7 +114,7 @@ func (a *app) summarize(ctx context.Context, request control.Request) error {
 		if s == nil {
 			return err
 		}
-		err = cmp.Or(err, a.print(s, func(r *report) { r.summary(s, f) }))
+		err = cmp.Or(err, a.print(s, func(r *sheet) { r.summary(s, f) }))
 		if err == nil && (s.Rejects > 0 || s.Unannounced > 0 || s.Unrestored > 0 || len(s.RejectLosses) > 0 || len(s.Blocked) > 0) {
 			return errFound
 		}
@@ -120,7 +122,7 @@ func (a *app) summarize(ctx context.Context, request control.Request) error {
 	})
 }
 
-func (r *report) summary(s *feed.Summary, f *config.Feed) {
+func (r *sheet) summary(s *report.Summary, f *config.Feed) {
 	r.line("%s: %s, in %s", s.Feed, s.Table, seconds(s.Seconds))
 	if s.Rebuilt != nil {
 		r.rebuilt(s.Rebuilt)
@@ -150,7 +152,7 @@ func (r *report) summary(s *feed.Summary, f *config.Feed) {
 	}
 }
 
-func (r *report) rebuilt(b *feed.Rebuilt) {
+func (r *sheet) rebuilt(b *report.Rebuilt) {
 	r.row("partitions", "%s, from %s to %s", number(b.Partitions), b.Range.From, b.Range.To)
 	r.row("rows", "%s before, %s after: %s go and %s come", number(b.Before), number(b.After), number(b.Going), number(b.Coming))
 	if b.NeedsForce() {
@@ -158,7 +160,7 @@ func (r *report) rebuilt(b *feed.Rebuilt) {
 	}
 }
 
-func (r *report) dryRun(s *feed.Summary) {
+func (r *sheet) dryRun(s *report.Summary) {
 	const listed = 24
 	for _, file := range s.Planned[:min(len(s.Planned), listed)] {
 		r.row("", "%s  %s, %s", file.Partition, size(file.Bytes), count(file.Rows, "row"))

@@ -14,9 +14,10 @@ import (
 
 	"github.com/baler/baler/internal/control"
 	"github.com/baler/baler/internal/feed"
-	"github.com/baler/baler/internal/feedtest"
-	"github.com/baler/baler/internal/storage"
-	"github.com/baler/baler/internal/testenv"
+	"github.com/baler/baler/internal/report"
+	"github.com/baler/baler/internal/storage/local"
+	"github.com/baler/baler/internal/testing/feedtest"
+	"github.com/baler/baler/internal/testing/testenv"
 )
 
 func TestARealFeedNeedsNoConfiguration(t *testing.T) {
@@ -28,7 +29,7 @@ func TestARealFeedNeedsNoConfiguration(t *testing.T) {
 		assert.Contains(t, first.stderr, "id string, updated timestamp", "the inferred columns are shown")
 		assert.Regexp(t, `rows +11,840\n +published +807\n +duplicates +11,033 \(93.18%\)\n +rejects +0\n +files +46 `, first.stdout)
 
-		rows, err := feedtest.ReadTable(storage.Local{Root: keep})
+		rows, err := feedtest.ReadTable(local.Dir(keep))
 		require.NoError(t, err)
 		days, sum := map[string]int{}, 0.0
 		for _, row := range rows {
@@ -39,7 +40,7 @@ func TestARealFeedNeedsNoConfiguration(t *testing.T) {
 		assert.ElementsMatch(t, []int{510, 263, 34}, slices.Collect(maps.Values(days)))
 		assert.InDelta(t, magnitudes, sum, 0.005)
 
-		again := balerJSON[feed.Summary](t, 0, "replay", quakes, keep)
+		again := balerJSON[report.Summary](t, 0, "replay", quakes, keep)
 		assert.Zero(t, again.Rows+int64(again.Files.Count), "the table has kept its settings")
 	}
 }
@@ -96,7 +97,7 @@ func TestARangeTakesOnlyItsOwnFolders(t *testing.T) {
 		r.Land(feedtest.NewDrop(hour, "a.csv", feedtest.Copy(fmt.Sprint("e", hour), 0, "1.00")))
 	}
 	replay := func(args ...string) int64 {
-		return balerJSON[feed.Summary](t, 0, append([]string{"replay", "-c", r.ConfigFile()}, args...)...).Published
+		return balerJSON[report.Summary](t, 0, append([]string{"replay", "-c", r.ConfigFile()}, args...)...).Published
 	}
 	assert.EqualValues(t, 2, replay("--from", "2024-03-01T23", "--to", "2024-03-02T00"))
 	assert.EqualValues(t, 1, replay("--to", "2024-03-01"))

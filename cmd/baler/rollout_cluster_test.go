@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/baler/baler/internal/control"
-	"github.com/baler/baler/internal/testcluster"
-	"github.com/baler/baler/internal/testenv"
+	"github.com/baler/baler/internal/testing/testcluster"
+	"github.com/baler/baler/internal/testing/testenv"
 )
 
 // A rollout is the reader of docs/rollout.md, on a cluster that has the page's old table.

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/baler/baler/internal/feed"
 	"github.com/baler/baler/internal/monitor"
 	"github.com/baler/baler/internal/sidecar"
+	"github.com/baler/baler/internal/stage"
 )
 
 func (a *app) runCommand() *cobra.Command {
@@ -40,7 +40,7 @@ func (a *app) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	m := monitor.New(cfg.State, feed.System(a.log))
+	m := monitor.New(cfg.State, stage.System(a.log))
 	stopServing, err := m.Serve(cfg)
 	if err != nil { // if it is this very sidecar that runs already, say so
 		return cmp.Or(sidecar.CheckFree(cfg, m.Env()), err)

@@ -11,13 +11,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/baler/baler/internal/control"
-	"github.com/baler/baler/internal/feed"
-	"github.com/baler/baler/internal/feedtest"
+	"github.com/baler/baler/internal/report"
+	"github.com/baler/baler/internal/testing/feedtest"
 )
 
-func awaitStatus(t *testing.T, what string, holds func(feed.Status) bool, args ...string) {
+func awaitStatus(t *testing.T, what string, holds func(report.Status) bool, args ...string) {
 	t.Helper()
-	await(t, what, func() bool { return holds(balerJSON[feed.Status](t, 0, append([]string{"status"}, args...)...)) })
+	await(t, what, func() bool { return holds(balerJSON[report.Status](t, 0, append([]string{"status"}, args...)...)) })
 }
 
 // inOrder are drops whose table does not depend on which of them a pass finds together.
@@ -36,7 +36,7 @@ func TestCommandsGoThroughTheSidecar(t *testing.T) {
 	assert.Contains(t, baler(t, control.ExitUsage, "replay", file, t.TempDir(), r.Config.Table).stderr, "stop it to replay")
 
 	r.Land(drops[:6]...)
-	assert.Positive(t, balerJSON[feed.Summary](t, 0, "flush", file).Files.Count, "a flush waits for drops to settle")
+	assert.Positive(t, balerJSON[report.Summary](t, 0, "flush", file).Files.Count, "a flush waits for drops to settle")
 	r.RequireTable()
 	assert.Regexp(t, `, running\n(?s:.*)published +\d`, baler(t, 0, "status", file).stdout)
 
@@ -53,7 +53,7 @@ func TestWhatIsBufferedAtSIGTERMOutlivesItsDrops(t *testing.T) {
 	sidecar := startSidecar(t, file)
 	r.Land(inOrder(2)...)
 	r.Model.Read()
-	awaitStatus(t, "all rows", func(s feed.Status) bool { return s.Rows == r.Model.Counts.Rows }, file)
+	awaitStatus(t, "all rows", func(s report.Status) bool { return s.Rows == r.Model.Counts.Rows }, file)
 	require.Zero(t, sidecar.stop(syscall.SIGTERM))
 	require.Empty(t, r.Files())
 	require.NoError(t, os.RemoveAll(r.Config.Landing))
@@ -73,7 +73,7 @@ func TestSIGHUPTakesAGoodConfigurationAndNoOther(t *testing.T) {
 	r.Configure("flush: {size: 8kB}")
 	sidecar.signal(syscall.SIGHUP)
 	sidecar.awaitOutput("configuration reloaded")
-	awaitStatus(t, "files of the new size", func(s feed.Status) bool { return s.Files.Count > 1 }, file)
+	awaitStatus(t, "files of the new size", func(s report.Status) bool { return s.Files.Count > 1 }, file)
 
 	r.Configure("flush: {size: 200MB}, partition_by: [dt]")
 	sidecar.signal(syscall.SIGHUP)
@@ -86,7 +86,7 @@ func TestSIGHUPTakesAGoodConfigurationAndNoOther(t *testing.T) {
 	r.Land(feedtest.Generate(feedtest.Shape{Seed: 1, Drops: 8, Hours: 1, Rows: 200})[5:]...)
 	baler(t, 0, "flush", file)
 	r.RequireTable()
-	assert.Less(t, balerJSON[feed.Status](t, 0, "status", file).Files.Largest, int64(8000*1.28))
+	assert.Less(t, balerJSON[report.Status](t, 0, "status", file).Files.Largest, int64(8000*1.28))
 }
 
 func TestSIGHUPAddsAndRemovesFeeds(t *testing.T) {
@@ -96,17 +96,17 @@ func TestSIGHUPAddsAndRemovesFeeds(t *testing.T) {
 	p.write("baler.yaml", `{listen: "", feeds: {other: {landing: landing, table: other}}}`)
 	sidecar.signal(syscall.SIGHUP)
 	sidecar.awaitOutput("configuration reloaded")
-	awaitStatus(t, "the new feed", func(s feed.Status) bool { return s.Running }, p.args()...)
+	awaitStatus(t, "the new feed", func(s report.Status) bool { return s.Running }, p.args()...)
 	p.configure("")
-	assert.False(t, balerJSON[feed.Status](t, 0, p.args("status")...).Running)
+	assert.False(t, balerJSON[report.Status](t, 0, p.args("status")...).Running)
 }
 
 func TestAFeedInTroubleHoldsUpNoOtherAndRecovers(t *testing.T) {
 	p := twoFeeds(t)
 	startSidecar(t, p.args()...)
-	published := func(s feed.Status) bool { return s.Published == 1 && s.Error == "" }
+	published := func(s report.Status) bool { return s.Published == 1 && s.Error == "" }
 	awaitStatus(t, "the good feed", published, p.args("--feed", "good")...)
-	awaitStatus(t, "the failure", func(s feed.Status) bool { return s.Error != "" }, p.args("--feed", "bad")...)
+	awaitStatus(t, "the failure", func(s report.Status) bool { return s.Error != "" }, p.args("--feed", "bad")...)
 	p.write("bad/dt=2024-03-01/hour=07/a.csv", "event_id\na\n")
 	awaitStatus(t, "the recovery", published, p.args("--feed", "bad")...)
 }
@@ -115,5 +115,5 @@ func TestTheSocketWorksInADeepStateFolder(t *testing.T) {
 	p := newProject(t, "")
 	args := p.args("--state", filepath.Join(p.dir, fmt.Sprintf("%0150d", 0)))
 	startSidecar(t, args...)
-	awaitStatus(t, "an answer", func(s feed.Status) bool { return s.Running }, args...)
+	awaitStatus(t, "an answer", func(s report.Status) bool { return s.Running }, args...)
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/baler/baler/internal/config"
 	"github.com/baler/baler/internal/control"
-	"github.com/baler/baler/internal/feed"
+	"github.com/baler/baler/internal/report"
 )
 
 func (a *app) statusCommand() *cobra.Command {
@@ -21,13 +21,13 @@ func (a *app) statusCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				return a.print(result.Status, func(r *report) { r.status(result.Status) })
+				return a.print(result.Status, func(r *sheet) { r.status(result.Status) })
 			})
 		},
 	})
 }
 
-func (r *report) status(s *feed.Status) {
+func (r *sheet) status(s *report.Status) {
 	sidecar := "no sidecar is running"
 	if s.Running {
 		sidecar = "running"
@@ -62,7 +62,7 @@ func (r *report) status(s *feed.Status) {
 // listedTroubles is how many partitions a report names. The JSON has them all.
 const listedTroubles = 5
 
-func (r *report) losses(losses []feed.Loss) {
+func (r *sheet) losses(losses []report.Loss) {
 	if len(losses) == 0 {
 		return
 	}
@@ -83,7 +83,7 @@ func (r *report) losses(losses []feed.Loss) {
 		losses[0].Partition, losses[len(losses)-1].Partition)
 }
 
-func (r *report) blocked(blocked []feed.Blocked) {
+func (r *sheet) blocked(blocked []report.Blocked) {
 	for _, b := range blocked[:min(len(blocked), listedTroubles)] {
 		r.row("blocked", "%s: %s", b.Partition, b.Cause)
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/baler/baler/internal/config"
 	"github.com/baler/baler/internal/feed"
+	"github.com/baler/baler/internal/stage"
 )
 
 func (a *app) validateCommand() *cobra.Command {
@@ -16,11 +17,11 @@ where those exist and can be reached. It writes nothing, and exits 2 if anything
 		Example: "  baler validate -c /etc/baler/baler.yaml",
 		RunE: func(command *cobra.Command, _ []string) error {
 			return a.eachFeed(func(_ *config.Config, f *config.Feed) error {
-				v, err := feed.Validate(command.Context(), f, feed.System(a.log))
+				v, err := feed.Validate(command.Context(), f, stage.System(a.log))
 				if err != nil {
 					return err
 				}
-				return a.print(v, func(r *report) {
+				return a.print(v, func(r *sheet) {
 					r.line("%s: valid, from %s to %s", f.Name, f.Landing, f.Table)
 					for _, note := range v.Notes {
 						r.row("note", "%s", note)

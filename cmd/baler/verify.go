@@ -57,7 +57,7 @@ nothing, and can run beside a sidecar.`,
 			if err != nil {
 				return err
 			}
-			if err = a.print(result, func(r *report) { r.verification(result) }); result.Mismatches > 0 {
+			if err = a.print(result, func(r *sheet) { r.verification(result) }); result.Mismatches > 0 {
 				return cmp.Or[error](err, errFound)
 			}
 			return err
@@ -73,7 +73,7 @@ func (a *app) printComparison(comparison hive.Comparison) error {
 			if err != nil {
 				return err
 			}
-			return a.print(map[string]string{"feed": f.Name, "sql": sql}, func(r *report) { r.WriteString(sql) })
+			return a.print(map[string]string{"feed": f.Name, "sql": sql}, func(r *sheet) { r.WriteString(sql) })
 		})
 	})
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/baler/baler/internal/verify"
 )
 
-func (r *report) verification(v *verify.Report) {
+func (r *sheet) verification(v *verify.Report) {
 	r.line("%s: %s against %s, in %s", v.Feed, v.Table, v.Landing, seconds(v.Seconds))
 	for _, p := range v.Periods {
 		r.period(p)
@@ -55,7 +55,7 @@ var cures = map[verify.Kind]string{
 	verify.LostRejects: "`baler replay` restores it from its drop, or says how to accept the loss.",
 }
 
-func (r *report) period(p *verify.Period) {
+func (r *sheet) period(p *verify.Period) {
 	columns := tabwriter.NewWriter(r, 0, 0, 3, ' ', 0)
 	pair := func(label string, value func(verify.Side) string) {
 		fmt.Fprintf(columns, "  %s\t%s\t%s\n", label, value(p.Source), value(p.Table))
@@ -96,7 +96,7 @@ type figure struct {
 }
 
 // figures lists those that are not zero.
-func (r *report) figures(label string, figures []figure) {
+func (r *sheet) figures(label string, figures []figure) {
 	var parts []string
 	for _, f := range figures {
 		if f.n > 0 {
@@ -108,7 +108,7 @@ func (r *report) figures(label string, figures []figure) {
 	}
 }
 
-func (r *report) sample(s verify.Sample) {
+func (r *sheet) sample(s verify.Sample) {
 	if len(s.Key) > 0 {
 		r.line("  key %s", strings.Trim(fmt.Sprintf("%.200q", s.Key), "[]"))
 	}

@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/baler/baler/internal/control"
-	"github.com/baler/baler/internal/feedtest"
-	"github.com/baler/baler/internal/testcluster"
+	"github.com/baler/baler/internal/testing/feedtest"
+	"github.com/baler/baler/internal/testing/testcluster"
 	"github.com/baler/baler/internal/verify"
 )
 

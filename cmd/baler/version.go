@@ -24,7 +24,7 @@ func (a *app) versionCommand() *cobra.Command {
 		RunE: func(*cobra.Command, []string) error {
 			platform := runtime.GOOS + "/" + runtime.GOARCH
 			result := map[string]string{"version": version(), "go": runtime.Version(), "platform": platform}
-			return a.print(result, func(r *report) { r.line("baler %s (%s, %s)", version(), runtime.Version(), platform) })
+			return a.print(result, func(r *sheet) { r.line("baler %s (%s, %s)", version(), runtime.Version(), platform) })
 		},
 	}
 }

@@ -2,21 +2,20 @@ package cleanup
 
 import (
 	"cmp"
-	"encoding/json"
+	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"slices"
 
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/table"
 	"github.com/baler/baler/internal/versioned"
-	"github.com/baler/baler/writer"
 )
 
 const (
-	recordFile    = writer.Private + "/cleaned.json"
+	recordFile    = table.Private + "/cleaned.json"
 	formatVersion = 1
 )
 
@@ -50,8 +49,9 @@ func (r Record) Overlaps(within schema.Range) bool {
 	return slices.ContainsFunc(r.Landed, within.Overlaps)
 }
 
-// Note adds ranges to the record of a table, whose files fsys holds.
-func Note(fsys storage.FS, table *writer.Table, landed []schema.Range) error {
+// Note adds ranges to the record of a table.
+func Note(ctx context.Context, t table.Format, landed []schema.Range) error {
+	fsys := t.Records(ctx)
 	old, err := Read(fsys)
 	if err != nil {
 		return err
@@ -67,7 +67,7 @@ func Note(fsys storage.FS, table *writer.Table, landed []schema.Range) error {
 		}
 	}
 	if slices.Equal(merged, old.Landed) { // whoever noted them may have failed before the sync
-		return fsys.SyncDir(writer.Private)
+		return fsys.SyncDir(table.Private)
 	}
-	return table.Put(recordFile, func(w io.Writer) error { return json.NewEncoder(w).Encode(Record{formatVersion, merged}) })
+	return t.Put(ctx, recordFile, storage.JSON(Record{formatVersion, merged}))
 }

@@ -30,7 +30,7 @@ func (h *home) area(id string) *area {
 }
 
 func (a *area) save(dir string) error {
-	return writeDurably(a.FS, path.Join(a.Dir, "draft"), path.Join(dir, recordName), a.record)
+	return storage.Replace(a.FS, path.Join(a.Dir, "draft"), path.Join(dir, recordName), storage.JSON(a.record))
 }
 
 // replace swaps in what prepare stages. Whatever happens, it ends as a recovery would.
@@ -41,8 +41,8 @@ func (h *home) replace(ctx context.Context, prepare func(*area) error) error {
 	err := inOrder(
 		func() error { return h.fs.MkdirAll(a.staged) },
 		func() error { return storage.SyncPath(h.fs, a.staged) },
-		h.renew,
-		func() error { return absentOK(h.fs.CopyAccess(h.folder, a.staged)) }, // originals outlive their folder
+		h.lease.Renew,
+		func() error { return storage.UnlessMissing(h.fs.CopyAccess(h.folder, a.staged)) }, // originals outlive their folder
 		func() error { return prepare(a) },
 	)
 	if err == nil && len(a.Merged) > 0 {
@@ -115,9 +115,9 @@ func (h *home) recover(ctx context.Context) error {
 		a := h.area(newID())
 		var swapped bool
 		err = inOrder(
-			h.renew,
+			h.lease.Renew,
 			func() error { return h.fs.Rename(path.Join(h.dir, e.Name), a.Dir) },
-			h.renew,
+			h.lease.Renew,
 			func() (err error) { swapped, err = h.settle(ctx, a); return err },
 		)
 		if err != nil {
@@ -175,7 +175,7 @@ func (a *area) begun() (bool, error) {
 		return err == nil, err
 	}
 	staged, err := a.FS.List(a.staged)
-	return len(without(staged, namesOf(a.going()))) < len(staged), absentOK(err)
+	return len(without(staged, namesOf(a.going()))) < len(staged), storage.UnlessMissing(err)
 }
 
 // spareStrays keeps from removal what is left of the old folder, unless the new one has it too.
@@ -183,7 +183,7 @@ func (a *area) begun() (bool, error) {
 func (h *home) spareStrays(a *area) error {
 	left, err := h.fs.List(a.original)
 	if err != nil || len(left) == 0 {
-		return absentOK(err)
+		return storage.UnlessMissing(err)
 	}
 	current, err := h.fs.List(h.folder)
 	for _, e := range left {

@@ -16,7 +16,8 @@ import (
 
 	"github.com/baler/baler/internal/hive"
 	"github.com/baler/baler/internal/storage"
-	"github.com/baler/baler/internal/testcluster"
+	"github.com/baler/baler/internal/storage/backend"
+	"github.com/baler/baler/internal/testing/testcluster"
 )
 
 var sparkFiles = flag.Int("spark-files", 200, "the number of files in Spark's table, a multiple of 4")
@@ -113,7 +114,7 @@ func TestHDFSKeepsAccessAndIsBrieflyAway(t *testing.T) {
 	var away time.Time
 	var gaps []time.Duration
 	r.env.Open = func(location string, options storage.Options) (storage.FS, error) {
-		fsys, err := storage.Open(location, options)
+		fsys, err := backend.Open(location, options)
 		return timed{fsys, &away, &gaps}, err
 	}
 	assert.Equal(t, 10, r.must(Apply).After.Files)

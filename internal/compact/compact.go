@@ -15,7 +15,7 @@ import (
 	"strings"
 
 	"github.com/baler/baler/internal/config"
-	"github.com/baler/baler/internal/feed"
+	"github.com/baler/baler/internal/stage"
 	"github.com/baler/baler/internal/storage"
 )
 
@@ -86,7 +86,7 @@ func (f *Folder) leave(name, reason string) {
 
 // A run is one call of Run.
 type run struct {
-	feed.Env
+	stage.Env
 	*config.Compaction
 	Report
 	table    *hiveTable
@@ -100,7 +100,7 @@ type run struct {
 
 // Run acts on the compaction's table or, if one is given, on the files that a plan lists. One
 // folder's failure does not keep it from the others, and the report comes with any error.
-func Run(ctx context.Context, env feed.Env, c *config.Compaction, plan *Plan, action Action) (*Report, error) {
+func Run(ctx context.Context, env stage.Env, c *config.Compaction, plan *Plan, action Action) (*Report, error) {
 	r := &run{Env: env, Compaction: c, Report: Report{Action: action, Folders: []*Folder{}}, unowned: map[string]bool{}}
 	roots, err := r.roots(ctx, plan)
 	for _, root := range roots {

@@ -16,8 +16,8 @@ import (
 
 	"github.com/baler/baler/internal/compact/merge"
 	"github.com/baler/baler/internal/config"
-	"github.com/baler/baler/internal/faults"
 	"github.com/baler/baler/internal/hive"
+	"github.com/baler/baler/internal/testing/faults"
 )
 
 // writesNothing runs an action, and fails if it tries any change.

@@ -6,9 +6,10 @@ import (
 	"time"
 
 	"github.com/baler/baler/internal/config"
-	"github.com/baler/baler/internal/feed"
 	"github.com/baler/baler/internal/panics"
+	"github.com/baler/baler/internal/stage"
 	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/storage/local"
 	"github.com/baler/baler/internal/versioned"
 )
 
@@ -37,13 +38,13 @@ type history struct {
 // It can be called at any time, from any process.
 func History(state string) ([]Outcome, error) {
 	var h history
-	err := versioned.Read(storage.Local{Root: state}, historyName, formatVersion, &h)
-	return h.Outcomes, absentOK(err)
+	err := versioned.Read(local.Dir(state), historyName, formatVersion, &h)
+	return h.Outcomes, storage.UnlessMissing(err)
 }
 
 // Daily compacts each table that has not had its turn since its time of day, or whose turn failed
 // an hour ago, and records the outcome. The caller repeats it.
-func Daily(ctx context.Context, env feed.Env, state string, tables []*config.Compaction) error {
+func Daily(ctx context.Context, env stage.Env, state string, tables []*config.Compaction) error {
 	if len(tables) == 0 {
 		return nil
 	}
@@ -69,9 +70,9 @@ func Daily(ctx context.Context, env feed.Env, state string, tables []*config.Com
 			log.Info("daily compaction done")
 		}
 		outcomes = remember(outcomes, outcome)
-		fsys := storage.Local{Root: state}
+		fsys := local.Dir(state)
 		if err = fsys.MkdirAll("."); err == nil {
-			err = writeDurably(fsys, historyName+".draft", historyName, history{formatVersion, outcomes})
+			err = storage.Replace(fsys, historyName+".draft", historyName, storage.JSON(history{formatVersion, outcomes}))
 		}
 	}
 	return err

@@ -76,7 +76,7 @@ func (h *home) startDetour(ctx context.Context, a *area) error {
 	}
 	return inOrder(
 		func() error { return storage.SyncPath(h.fs, dir) },
-		h.renew,
+		h.lease.Renew,
 		func() error { return h.point(ctx, a, partition.Location, location) },
 	)
 }
@@ -115,7 +115,7 @@ func (h *home) endDetour(ctx context.Context, a *area) error {
 	}
 	entries, err := h.fs.List(dir)
 	inserted := slices.DeleteFunc(without(entries, a.Detour.Files), func(e storage.Entry) bool { return storage.Hidden(e.Name) })
-	if err = absentOK(err); err == nil && len(inserted) > 0 {
+	if err = storage.UnlessMissing(err); err == nil && len(inserted) > 0 {
 		err = h.bringAlong(dir, inserted, slices.ContainsFunc(a.Detour.Files, func(name string) bool { return !has(entries, name) }))
 	}
 	if err != nil {

@@ -5,16 +5,12 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"net/url"
 	"os"
 	"path"
 	"strings"
-	"syscall"
-	"time"
 
-	"github.com/baler/baler/internal/panics"
+	"github.com/baler/baler/internal/lease"
 	"github.com/baler/baler/internal/storage"
 )
 
@@ -22,8 +18,6 @@ const (
 	homesName = ".baler-compact"
 	// The entries of a home.
 	lockPrefix, areaPrefix, keptPrefix, detourPrefix = "lock-", "work-", "kept-", "detour-"
-	// lease is how long a lock lasts without being renewed.
-	lease = time.Minute
 )
 
 // ErrLocked means that another baler is compacting a folder, or one that holds it or is in it.
@@ -35,6 +29,7 @@ type home struct {
 	fs  storage.FS
 	// path is the folder's name in the run's file system.
 	path, folder, dir, lock string
+	lease                   *lease.Lease
 }
 
 func homeOf(dir string) string {
@@ -65,35 +60,30 @@ func (r *run) locked(ctx context.Context, dir string, work func(*home) error) (e
 	}
 	defer h.fs.Close()
 	defer h.release()
-	if err := h.acquire(); err != nil {
+	if err := h.fs.MkdirAll(h.dir); err != nil {
 		return err
 	}
-	renewing, stop := context.WithCancel(context.Background())
-	defer stop()
-	go h.keepAlive(renewing)
+	// It shows itself before it looks for others, so of two rivals at least one sees the other.
+	if h.lease, err = lease.Take(h.fs, h.lock, storage.Bytes(), r.Now, fmt.Errorf("%w it, and has taken the lock", ErrLocked)); err != nil {
+		return err
+	}
+	defer h.lease.Stop()
+	if err := h.removeDeadLocks(); err != nil {
+		return err
+	}
 	if err := h.recover(ctx); err != nil {
 		return err
 	}
 	return work(h)
 }
 
-// acquire shows itself before it looks for others, so of two rivals at least one sees the other.
-func (h *home) acquire() error {
-	if err := h.fs.MkdirAll(h.dir); err != nil {
-		return err
-	}
-	if err := storage.WriteFile(h.fs, h.lock, func(io.Writer) error { return nil }); err != nil {
-		return err
-	}
-	if err := h.renew(); err != nil {
-		return err
-	}
+func (h *home) removeDeadLocks() error {
 	locks, err := h.entries(lockPrefix)
 	for _, other := range locks {
 		switch name := path.Join(h.dir, other.Name); {
 		case name == h.lock || err != nil:
 		case h.run.alive(other):
-			return fmt.Errorf("%w it; if that one is dead, its %s lapses within %s", ErrLocked, other.Name, lease)
+			return fmt.Errorf("%w it; if that one is dead, its %s lapses within %s", ErrLocked, other.Name, lease.Term)
 		default:
 			err = h.fs.RemoveAll(name)
 		}
@@ -108,29 +98,10 @@ func (r *run) alive(lock storage.Entry) bool {
 	var pid int
 	var host string
 	_, _ = fmt.Sscanf(lock.Name, lockPrefix+"%10s-%d-%s", new(string), &pid, &host)
-	if here, _ := os.Hostname(); host == url.QueryEscape(here) && errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) {
+	if here, _ := os.Hostname(); host == url.QueryEscape(here) && lease.ProcessIsGone(pid) {
 		return false
 	}
-	return r.Now().Sub(lock.ModTime).Abs() <= lease
-}
-
-func (h *home) renew() error {
-	err := h.fs.Touch(h.lock, h.run.Now())
-	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%w it, and has taken the lock", ErrLocked)
-	}
-	return err
-}
-
-func (h *home) keepAlive(ctx context.Context) {
-	for ticks := time.Tick(lease / 3); ; {
-		select {
-		case <-ticks:
-			_ = panics.Catch(h.renew) // the work learns of trouble from its own next call
-		case <-ctx.Done():
-			return
-		}
-	}
+	return !lease.Lapsed(lock, r.Now())
 }
 
 // release leaves no trace, unless the home holds something. A lock that stays will lapse.
@@ -162,7 +133,7 @@ func (r *run) requireFree(dir string) error {
 			return fmt.Errorf("%w %s; if that one is dead, compact that folder first", ErrLocked, r.location(dir))
 		}
 	}
-	return absentOK(err)
+	return storage.UnlessMissing(err)
 }
 
 // requireParentsFree and requireChildrenFree keep apart the swaps of folders that hold one another.
@@ -200,5 +171,5 @@ func (r *run) homedIn(dir string) (children []string, err error) {
 			children = append(children, path.Join(dir, name))
 		}
 	}
-	return children, absentOK(err)
+	return children, storage.UnlessMissing(err)
 }

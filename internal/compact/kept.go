@@ -68,7 +68,7 @@ func (h *home) keepOriginals(a *area) error {
 
 // discard moves a kept folder into the area, to be removed with it.
 func (h *home) discard(a *area) error {
-	if err := absentOK(h.fs.Rename(path.Join(h.dir, a.Kept), path.Join(a.Dir, "discarded"))); err != nil {
+	if err := storage.UnlessMissing(h.fs.Rename(path.Join(h.dir, a.Kept), path.Join(a.Dir, "discarded"))); err != nil {
 		return err
 	}
 	return h.fs.SyncDir(h.dir)
@@ -89,7 +89,7 @@ func keepings(fsys storage.FS, home string, entries []storage.Entry) (all []keep
 		}
 		if k.Kept = e.Name; err == nil {
 			all = append(all, k)
-		} else if absentOK(err) != nil {
+		} else if storage.UnlessMissing(err) != nil {
 			return nil, err
 		}
 	}
@@ -172,7 +172,7 @@ func (h *home) reviewKept(ctx context.Context) error {
 func (r *run) undoLatest(ctx context.Context, dir string) error {
 	entries, err := r.fs.List(homeOf(dir))
 	if len(withPrefix(entries, keptPrefix)) == 0 {
-		return absentOK(err)
+		return storage.UnlessMissing(err)
 	}
 	return r.locked(ctx, dir, func(h *home) error {
 		kept, err := h.keepings()

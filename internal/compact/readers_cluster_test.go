@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/baler/baler/internal/schema"
-	"github.com/baler/baler/internal/testcluster"
-	"github.com/baler/baler/internal/testenv"
+	"github.com/baler/baler/internal/testing/testcluster"
+	"github.com/baler/baler/internal/testing/testenv"
 )
 
 // publicTable has a folder for each public file, with two copies of it.

@@ -1,9 +1,6 @@
 package compact
 
 import (
-	"encoding/json"
-	"io"
-	"path"
 	"time"
 
 	"github.com/baler/baler/internal/storage"
@@ -51,15 +48,4 @@ func fileOf(e storage.Entry) file { return file{e.Name, e.Size, e.ModTime.UTC()}
 func (f file) unchangedIn(entries []storage.Entry) bool {
 	e, found := find(entries, f.Name)
 	return found && e.Size == f.Size && e.ModTime.Equal(f.Modified)
-}
-
-// writeDurably replaces a JSON file in one step, by way of a draft.
-func writeDurably(fsys storage.FS, draft, name string, content any) error {
-	if err := storage.WriteFile(fsys, draft, func(w io.Writer) error { return json.NewEncoder(w).Encode(content) }); err != nil {
-		return err
-	}
-	if err := fsys.Rename(draft, name); err != nil {
-		return err
-	}
-	return storage.SyncPath(fsys, path.Dir(name))
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/baler/baler/internal/config"
-	"github.com/baler/baler/internal/feed"
+	"github.com/baler/baler/internal/stage"
 	"github.com/baler/baler/internal/storage"
 )
 
@@ -24,12 +24,12 @@ import (
 type rig struct {
 	t testing.TB
 	*config.Compaction
-	env   feed.Env
+	env   stage.Env
 	ahead atomic.Int64
 }
 
 func newRig(t testing.TB) *rig {
-	r := &rig{t: t, Compaction: config.NewCompaction(), env: feed.System(slog.New(slog.DiscardHandler))}
+	r := &rig{t: t, Compaction: config.NewCompaction(), env: stage.System(slog.New(slog.DiscardHandler))}
 	r.Table = filepath.Join(t.TempDir(), "table")
 	r.env.Now = func() time.Time { return time.Now().Add(time.Duration(r.ahead.Load())) }
 	r.wait(time.Hour)
@@ -127,7 +127,7 @@ func (h hooked) Rename(from, to string) error {
 }
 
 func (h hooked) Exchange(a, b string) error {
-	if _, local := h.FS.(storage.Local); local {
+	if !strings.HasPrefix(h.String(), "hdfs://") {
 		if err := h.hook(a, b); err != nil {
 			return err
 		}

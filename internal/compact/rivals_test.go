@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/baler/baler/internal/faults"
+	"github.com/baler/baler/internal/testing/faults"
 )
 
 // rival is another baler, on a folder of the same table.

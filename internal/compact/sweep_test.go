@@ -10,7 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/baler/baler/internal/faults"
+	"github.com/baler/baler/internal/lease"
+	"github.com/baler/baler/internal/testing/faults"
 )
 
 // sweep fails an action at each operation. Where folders are exchanged, no row may be away either.
@@ -38,11 +39,11 @@ func sweep(t *testing.T, noExchange bool, action Action, keep time.Duration) {
 			require.Equal(t, rows, r.rows(), "after a run that reported no failure")
 		}
 
-		r.wait(2 * lease)
+		r.wait(2 * lease.Term)
 		r.must(action)
 		m.CutPower()
 		require.Equal(t, rows, r.rows())
-		r.wait(2 * lease)
+		r.wait(2 * lease.Term)
 		if action == Apply {
 			require.Equal(t, 2, r.must(Apply).Before.Files)
 		}
@@ -78,7 +79,7 @@ func TestRecoveryRevertsWhatNoReaderSaw(t *testing.T) {
 
 	require.NoError(t, os.RemoveAll(r.path("p")))
 	r.write("p/overwritten.csv", "id,place\n0,p\n")
-	r.wait(2 * lease)
+	r.wait(2 * lease.Term)
 	assert.Contains(t, said(r.must(Preview)), "interrupted")
 	assert.Contains(t, said(r.must(Apply)), "reverted an interrupted run")
 	assert.Equal(t, map[string]string{"p/overwritten.csv": "id,place\n0,p\n"}, r.tree(true))

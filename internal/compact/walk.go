@@ -140,7 +140,7 @@ func (r *run) checkParents(dir string) (busy string, err error) {
 		} else {
 			entries, err = r.ownersMarks(dir)
 		}
-		if err = cmp.Or(absentOK(err), r.refuseOwned(dir, entries)); err != nil {
+		if err = cmp.Or(storage.UnlessMissing(err), r.refuseOwned(dir, entries)); err != nil {
 			return "", err
 		}
 		r.unowned[r.location(dir)] = true
@@ -153,19 +153,12 @@ func (r *run) ownersMarks(dir string) (entries []storage.Entry, err error) {
 	for _, o := range owners {
 		if entry, err := r.fs.Stat(path.Join(dir, o.entry)); err == nil {
 			entries = append(entries, entry)
-		} else if absentOK(err) != nil {
+		} else if storage.UnlessMissing(err) != nil {
 			return nil, err
 		}
 	}
 	slices.SortFunc(entries, func(a, b storage.Entry) int { return strings.Compare(a.Name, b.Name) })
 	return entries, nil
-}
-
-func absentOK(err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	return err
 }
 
 // unfinished matches what Hadoop, Spark, Hive, Flume and Flink name things until they are complete.

@@ -174,3 +174,12 @@ func (f *Feed) require(ok bool, key, format string, args ...any) error {
 func (f *Feed) oneOf(key, value string, allowed ...string) error {
 	return f.require(slices.Contains(allowed, value), key, "%q is not one of %s", value, strings.Join(allowed, ", "))
 }
+
+// Announces reports whether anyone is to hear of the partitions that change.
+func (f *Feed) Announces() bool { return f.Hive.Metastore != "" || len(f.OnPublish) > 0 }
+
+// Zone returns the feed's time zone, which loading the configuration has checked.
+func (f *Feed) Zone() *time.Location {
+	zone, _ := time.LoadLocation(f.Timezone)
+	return zone
+}

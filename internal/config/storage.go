@@ -49,7 +49,7 @@ func (f *Feed) checkStorage(base string) error {
 	)
 }
 
-// Options returns the settings as storage.Open takes them.
+// Options returns the settings as backend.Open takes them.
 func (s Storage) Options() storage.Options {
 	return storage.Options{Mode: fs.FileMode(s.Mode), Group: s.Group, Timeout: s.Timeout.Duration, Principal: s.Principal, Keytab: s.Keytab}
 }

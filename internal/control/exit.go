@@ -4,8 +4,8 @@ import (
 	"errors"
 
 	"github.com/baler/baler/internal/config"
-	"github.com/baler/baler/internal/feed"
 	"github.com/baler/baler/internal/hive"
+	"github.com/baler/baler/internal/state"
 	"github.com/baler/baler/writer"
 )
 
@@ -36,7 +36,7 @@ func ExitCode(err error) int {
 		return 0
 	case is[*config.Error](err) || is[*hive.MismatchError](err):
 		return ExitUsage
-	case is[*feed.HeldError](err) || is[*writer.LockedError](err):
+	case is[*state.HeldError](err) || is[*writer.LockedError](err):
 		return ExitLocked
 	default:
 		return ExitFailed

@@ -9,8 +9,12 @@ import (
 	"time"
 
 	"github.com/baler/baler/buffer"
+	"github.com/baler/baler/internal/backfill"
 	"github.com/baler/baler/internal/config"
 	"github.com/baler/baler/internal/feed"
+	"github.com/baler/baler/internal/report"
+	"github.com/baler/baler/internal/stage"
+	"github.com/baler/baler/internal/state"
 )
 
 // A read is repeated this often, and after this pause, while the state's holder starts, stops or
@@ -28,7 +32,7 @@ func read(ctx context.Context, dir string, r Request, alone func() (Result, erro
 		if conn, dialErr := dial(dir); dialErr == nil {
 			result, err = ask(ctx, conn, r, nil)
 			again = errors.Is(err, errHolderStopped) || result.Overview != nil && result.Overview.State == nil && err == nil ||
-				err != nil && err.Error() == feed.ErrReopening.Error()
+				err != nil && err.Error() == report.ErrReopening.Error()
 		} else {
 			result, err = alone()
 			again = errors.Is(err, buffer.ErrChanging)
@@ -54,9 +58,9 @@ func AdviseRepair(dir string, err error) error {
 }
 
 // overview answers both Status and Overview.
-func overview(ctx context.Context, dir string, cfg *config.Feed, env feed.Env) (Result, error) {
+func overview(ctx context.Context, dir string, cfg *config.Feed, env stage.Env) (Result, error) {
 	result, err := read(ctx, dir, Request{Op: Overview}, func() (result Result, err error) {
-		result.Overview, err = feed.ReadOverview(dir, cfg, env)
+		result.Overview, err = report.ReadOverview(dir, cfg, env)
 		return result, err
 	})
 	if errors.Is(err, fs.ErrNotExist) {
@@ -65,20 +69,20 @@ func overview(ctx context.Context, dir string, cfg *config.Feed, env feed.Env) (
 	if o := result.Overview; o != nil {
 		result.Status = &o.Status
 		for _, other := range o.Stranded {
-			env.Log.Warn(feed.StrandedAdvice, "feed", cfg.Name, "other_state", other)
+			env.Log.Warn(state.StrandedAdvice, "feed", cfg.Name, "other_state", other)
 		}
 	}
 	return result, err
 }
 
 // rehearse makes a dry run on a temporary copy of the state, which it neither takes nor repairs.
-func rehearse(ctx context.Context, dir string, cfg *config.Feed, env feed.Env, r Request, show func(feed.Progress)) (Result, error) {
+func rehearse(ctx context.Context, dir string, cfg *config.Feed, env stage.Env, r Request, show func(backfill.Progress)) (Result, error) {
 	root, err := os.MkdirTemp("", "baler")
 	if err != nil {
 		return Result{}, err
 	}
 	defer os.RemoveAll(root)
-	if err := feed.CopyState(dir, root, cfg); err != nil {
+	if err := state.Copy(dir, root, cfg, env); err != nil {
 		return Result{}, AdviseRepair(dir, err)
 	}
 	f, err := feed.Open(cfg, root, env)

@@ -13,8 +13,12 @@ import (
 	"path/filepath"
 
 	"github.com/baler/baler/buffer"
+	"github.com/baler/baler/internal/backfill"
 	"github.com/baler/baler/internal/config"
 	"github.com/baler/baler/internal/feed"
+	"github.com/baler/baler/internal/report"
+	"github.com/baler/baler/internal/stage"
+	"github.com/baler/baler/internal/state"
 )
 
 // An Op is something that a feed can be asked to do.
@@ -34,28 +38,28 @@ const (
 type Request struct {
 	Op Op `json:"op"`
 	// Landing and Settings are the caller's. A sidecar applies the settings for this request alone.
-	Landing  string             `json:"landing"`
-	Settings []config.Setting   `json:"settings,omitempty"`
-	Replay   feed.ReplayOptions `json:"replay,omitzero"`
-	Manifest feed.ManifestQuery `json:"manifest,omitzero"`
-	Progress bool               `json:"progress,omitempty"`
+	Landing  string               `json:"landing"`
+	Settings []config.Setting     `json:"settings,omitempty"`
+	Replay   backfill.Options     `json:"replay,omitzero"`
+	Manifest report.ManifestQuery `json:"manifest,omitzero"`
+	Progress bool                 `json:"progress,omitempty"`
 	// Reading is how the caller's configuration reads drops, which a retry or a rebuild must go by.
 	Reading string `json:"reading,omitempty"`
 }
 
 // A Result has the field that its op fills. It can come with an error, if only a part failed.
 type Result struct {
-	Status   *feed.Status   `json:"status,omitempty"`
-	Overview *feed.Overview `json:"overview,omitempty"`
-	Manifest *feed.Manifest `json:"manifest,omitempty"`
-	Summary  *feed.Summary  `json:"summary,omitempty"`
-	Retried  *feed.Retried  `json:"retried,omitempty"`
+	Status   *report.Status   `json:"status,omitempty"`
+	Overview *report.Overview `json:"overview,omitempty"`
+	Manifest *report.Manifest `json:"manifest,omitempty"`
+	Summary  *report.Summary  `json:"summary,omitempty"`
+	Retried  *report.Retried  `json:"retried,omitempty"`
 }
 
 // Call carries out a request. show, if it is not nil, is told of progress.
-func Call(ctx context.Context, stateRoot string, cfg *config.Feed, env feed.Env, r Request, show func(feed.Progress)) (Result, error) {
+func Call(ctx context.Context, stateRoot string, cfg *config.Feed, env stage.Env, r Request, show func(backfill.Progress)) (Result, error) {
 	r.Landing, r.Reading, r.Progress = cfg.Landing, reading(cfg), show != nil
-	dir := env.StateDir(stateRoot, cfg)
+	dir := state.Dir(stateRoot, cfg, env)
 	switch r.Op {
 	case Status, Overview:
 		return overview(ctx, dir, cfg, env)
@@ -81,7 +85,7 @@ func Call(ctx context.Context, stateRoot string, cfg *config.Feed, env feed.Env,
 		return Result{}, err
 	}
 	result, err := executeAndClose(ctx, f, r, show)
-	if !errors.Is(err, feed.ErrOtherState) {
+	if !errors.Is(err, state.ErrOtherState) {
 		return result, err
 	}
 	if f, err = f.Successor(); err != nil {
@@ -95,14 +99,14 @@ func noState(dir string, cfg *config.Feed) error {
 }
 
 // executeAndClose answers other commands' questions while it carries out a request.
-func executeAndClose(ctx context.Context, f *feed.Feed, r Request, show func(feed.Progress)) (_ Result, err error) {
+func executeAndClose(ctx context.Context, f *feed.Feed, r Request, show func(backfill.Progress)) (_ Result, err error) {
 	defer func() { err = errors.Join(err, f.Close()) }()
 	server, err := Serve(f, false)
 	if err != nil {
 		return Result{}, err
 	}
 	defer server.Close()
-	return execute(ctx, f, r, show)
+	return execute(ctx, f, f.Jobs, r, show)
 }
 
 // reading sums up the settings that decide what is a reject.
@@ -110,7 +114,7 @@ func reading(cfg *config.Feed) string {
 	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%#v", []any{cfg.Columns, cfg.Timezone, cfg.Input})))
 }
 
-func execute(ctx context.Context, f *feed.Feed, r Request, show func(feed.Progress)) (result Result, err error) {
+func execute(ctx context.Context, f *feed.Feed, jobs feed.Jobs, r Request, show func(backfill.Progress)) (result Result, err error) {
 	switch r.Op {
 	case Status:
 		result.Status, err = f.Status()
@@ -119,37 +123,26 @@ func execute(ctx context.Context, f *feed.Feed, r Request, show func(feed.Progre
 	case Manifest:
 		result.Manifest, err = f.Manifest(r.Manifest)
 	case Flush:
-		result.Summary, err = f.Flush(ctx)
+		result.Summary, err = jobs.Flush(ctx)
 	case Replay:
-		result.Summary, err = f.Replay(ctx, r.Replay, show)
+		result.Summary, err = jobs.Replay(ctx, r.Replay, show)
 	case Retry:
-		result.Retried, err = f.RetryRejects(ctx)
+		result.Retried, err = jobs.RetryRejects(ctx)
 	default:
 		err = fmt.Errorf("the running baler does not know %q: restart it with this release", r.Op)
 	}
 	return result, err
 }
 
-// executeInSidecar runs between two of the sidecar's passes.
-func executeInSidecar(ctx context.Context, f *feed.Feed, r Request, show func(feed.Progress)) (result Result, err error) {
-	own := f.Config()
-	if r.Op == Replay && !feed.SameFolder(r.Landing, own.Landing) {
+// executeInSidecar refuses a request that the sidecar would carry out otherwise than its caller means.
+func executeInSidecar(ctx context.Context, f *feed.Feed, r Request, show func(backfill.Progress)) (result Result, err error) {
+	own := f.NextConfig()
+	if r.Op == Replay && !state.SameFolder(r.Landing, own.Landing) {
 		return result, &config.Error{Problem: fmt.Sprintf("the running baler fills this table from %s: stop it to replay %s", own.Landing, r.Landing)}
 	}
 	if (r.Op == Retry || r.Replay.Rebuild) && r.Reading != reading(own) {
 		return result, &config.Error{Problem: fmt.Sprintf("the running baler reads drops by other settings than these: "+
 			"give it the same configuration, and reload that with `kill -HUP %d`", f.Holder().PID)}
 	}
-	if len(r.Settings) == 0 {
-		return execute(ctx, f, r, show)
-	}
-	changed, err := own.With(r.Settings)
-	if err == nil {
-		err = f.Reconfigure(changed)
-	}
-	if err != nil {
-		return result, err
-	}
-	defer func() { err = errors.Join(err, f.Reconfigure(own)) }()
-	return execute(ctx, f, r, show)
+	return execute(ctx, f, f.With(r.Settings), r, show)
 }

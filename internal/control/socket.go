@@ -12,8 +12,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/baler/baler/internal/backfill"
 	"github.com/baler/baler/internal/feed"
 	"github.com/baler/baler/internal/panics"
+	"github.com/baler/baler/internal/state"
 )
 
 const (
@@ -28,9 +30,9 @@ var errHolderStopped = errors.New("the running baler stopped before it answered"
 
 // A reply is a line from the server: progress, any number of times, and then the result.
 type reply struct {
-	Progress *feed.Progress `json:"progress,omitempty"`
-	Result   Result         `json:"result"`
-	Failure  *Exit          `json:"failure,omitempty"`
+	Progress *backfill.Progress `json:"progress,omitempty"`
+	Result   Result             `json:"result"`
+	Failure  *Exit              `json:"failure,omitempty"`
 }
 
 // atSocket gives use a path to a folder's socket, through a link if the real one is too long.
@@ -53,7 +55,7 @@ func atSocket[T any](dir string, use func(network, path string) (T, error)) (soc
 func dial(dir string) (net.Conn, error) { return atSocket(dir, net.Dial) }
 
 // ask sends a request. Hanging up cancels it.
-func ask(ctx context.Context, conn net.Conn, r Request, show func(feed.Progress)) (Result, error) {
+func ask(ctx context.Context, conn net.Conn, r Request, show func(backfill.Progress)) (Result, error) {
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	err := json.NewEncoder(conn).Encode(r)
@@ -84,8 +86,8 @@ type Server struct {
 	busy     sync.WaitGroup
 }
 
-// Serve opens the feed's socket, which only its owner can use. A sidecar takes any request, and
-// hands it to the feed's Run; another holder answers only what changes nothing.
+// Serve opens the feed's socket, which only its owner can use. A sidecar takes any request, where
+// another holder answers only what changes nothing.
 func Serve(f *feed.Feed, sidecar bool) (*Server, error) {
 	path := filepath.Join(f.Dir(), socketFile)
 	if err := errors.Join(os.Chmod(f.Dir(), 0o700), os.RemoveAll(path)); err != nil {
@@ -140,9 +142,9 @@ func (s *Server) answer(ctx context.Context, conn net.Conn) {
 			hangUp()
 		}
 	}
-	var show func(feed.Progress)
+	var show func(backfill.Progress)
 	if r.Progress {
-		show = func(p feed.Progress) { send(reply{Progress: &p}) }
+		show = func(p backfill.Progress) { send(reply{Progress: &p}) }
 	}
 	var last reply
 	err := panics.Catch(func() (err error) {
@@ -155,16 +157,12 @@ func (s *Server) answer(ctx context.Context, conn net.Conn) {
 	send(last)
 }
 
-func (s *Server) execute(ctx context.Context, r Request, show func(feed.Progress)) (result Result, err error) {
+func (s *Server) execute(ctx context.Context, r Request, show func(backfill.Progress)) (result Result, err error) {
 	switch {
 	case r.Op == Status || r.Op == Overview || r.Op == Manifest:
-		return execute(ctx, s.feed, r, show)
+		return execute(ctx, s.feed, s.feed.Jobs, r, show)
 	case !s.sidecar:
-		return result, &feed.HeldError{Holder: s.feed.Holder()}
+		return result, &state.HeldError{Holder: s.feed.Holder()}
 	}
-	err = s.feed.Do(ctx, func(ctx context.Context) (err error) {
-		result, err = executeInSidecar(ctx, s.feed, r, show)
-		return err
-	})
-	return result, err
+	return executeInSidecar(ctx, s.feed, r, show)
 }

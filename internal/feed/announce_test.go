@@ -13,9 +13,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/baler/baler/internal/backfill"
 	"github.com/baler/baler/internal/feed"
-	"github.com/baler/baler/internal/feedtest"
 	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/testing/feedtest"
 )
 
 func isSealed(r *feedtest.Rig, dir string) bool {
@@ -78,7 +79,7 @@ func TestAReplaySealsOnlyItsOwnRange(t *testing.T) {
 	landCopy(r, 0, "a", 1)
 	landCopy(r, 1, "b", 1)
 	r.Clock.Advance(24 * time.Hour)
-	_, err := r.Feed().Replay(t.Context(), feed.ReplayOptions{Range: schema.Range{From: feedtest.Start, To: feedtest.Start}}, nil)
+	_, err := r.Feed().Replay(t.Context(), backfill.Options{Range: schema.Range{From: feedtest.Start, To: feedtest.Start}}, nil)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"22 a 1.00"}, amounts(r))
 	assert.True(t, isSealed(r, firstHour))

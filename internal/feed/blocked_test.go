@@ -13,10 +13,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/baler/baler/internal/feed"
-	"github.com/baler/baler/internal/feedtest"
+	"github.com/baler/baler/internal/backfill"
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/storage/backend"
+	"github.com/baler/baler/internal/testing/feedtest"
 )
 
 // forbidding is a table in which some calls are refused below one folder, while it is on.
@@ -84,7 +85,7 @@ func forbid(dir, calls string) func(*feedtest.Rig) func() {
 		on.Store(true)
 		require.NoError(r.T, r.Close())
 		r.Env.Open = func(location string, o storage.Options) (storage.FS, error) {
-			fsys, err := storage.Open(location, o)
+			fsys, err := backend.Open(location, o)
 			if location == r.Config.Table {
 				fsys = forbidding{fsys, dir, calls, on}
 			}
@@ -97,7 +98,7 @@ func forbid(dir, calls string) func(*feedtest.Rig) func() {
 func TestAPartitionInTroubleHoldsBackOnlyItself(t *testing.T) {
 	works := map[string]func(*feedtest.Rig) error{
 		"replay": func(r *feedtest.Rig) error {
-			_, err := r.Feed().Replay(t.Context(), feed.ReplayOptions{Range: schema.Always}, nil)
+			_, err := r.Feed().Replay(t.Context(), backfill.Options{Range: schema.Always}, nil)
 			return err
 		},
 		"sidecar": func(r *feedtest.Rig) error {

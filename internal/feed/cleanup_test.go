@@ -13,12 +13,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/baler/baler/buffer"
+	"github.com/baler/baler/internal/backfill"
 	"github.com/baler/baler/internal/cleanup"
-	"github.com/baler/baler/internal/feed"
-	"github.com/baler/baler/internal/feedtest"
 	"github.com/baler/baler/internal/holdings"
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/storage/backend"
+	"github.com/baler/baler/internal/storage/local"
+	"github.com/baler/baler/internal/testing/feedtest"
 )
 
 const deleteAtOnce = "input: {after_publish: delete, retain: 0s}"
@@ -87,7 +89,7 @@ func TestCleanUpSparesWhatTheTableLacks(t *testing.T) {
 	require.NoError(t, r.Table.RemoveAll(path.Dir(r.Files()[1].Path)))
 	r.Write(changed.Path(), oneEventDrop(0, "chAnged").CSV())
 	r.Clock.Advance(500 * time.Hour)
-	_, err := r.Feed().Replay(t.Context(), feed.ReplayOptions{Range: schema.Range{From: far.Hour, To: far.Hour}}, nil)
+	_, err := r.Feed().Replay(t.Context(), backfill.Options{Range: schema.Range{From: far.Hour, To: far.Hour}}, nil)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"dt=2024-03-01/hour=21/cut.csv.gz", "dt=2024-03-01/hour=21/open.csv.tmp", changed.Path(), lost.Path()},
 		leavesOf(t, r.Config.Landing))
@@ -134,11 +136,11 @@ func TestCleanUpGoesOnPastADropThatItMayNotRemove(t *testing.T) {
 	r := feedtest.NewRig(t, deleteAtOnce)
 	stuck := oneEventDrop(0, "a")
 	r.Env.Open = func(location string, o storage.Options) (storage.FS, error) {
-		fsys, err := storage.Open(location, o)
+		fsys, err := backend.Open(location, o)
 		return refusesRemoval{fsys, stuck.Path()}, err
 	}
 	r.Land(stuck, oneEventDrop(0, "b"))
-	summary, err := r.Feed().Replay(t.Context(), feed.ReplayOptions{Range: schema.Always}, nil)
+	summary, err := r.Feed().Replay(t.Context(), backfill.Options{Range: schema.Always}, nil)
 	require.ErrorIs(t, err, fs.ErrPermission)
 	assert.ErrorContains(t, err, "published drops stay in the landing area")
 	assert.EqualValues(t, 2, summary.Published)
@@ -149,7 +151,7 @@ func TestCleanUpLetsTheStateLevelOff(t *testing.T) {
 	r := feedtest.NewRig(t, deleteAtOnce, "flush: {correct_every: 0s}")
 	sources := func() int {
 		require.NoError(t, r.Close())
-		state, err := buffer.Open(buffer.Options{FS: storage.Local{Root: feed.StateDir(r.State, r.Config)}, Now: r.Clock.Now})
+		state, err := buffer.Open(buffer.Options{FS: local.Dir(r.StateDir()), Now: r.Clock.Now})
 		require.NoError(t, err)
 		defer state.Close()
 		record, err := state.Record(oneEventDrop(0, "e0").Path())
@@ -177,11 +179,11 @@ func TestARebuildKnowsOfDropsThatWereCleanedUpWithoutTheState(t *testing.T) {
 	r.LoseState()
 	r.Configure("input: {after_publish: keep}")
 	r.Land(first)
-	_, err := r.Feed().Replay(t.Context(), feed.ReplayOptions{Range: schema.Range{From: first.Hour, To: first.Hour}, Rebuild: true}, nil)
+	_, err := r.Feed().Replay(t.Context(), backfill.Options{Range: schema.Range{From: first.Hour, To: first.Hour}, Rebuild: true}, nil)
 	require.ErrorContains(t, err, "1 drop that fed these partitions is gone")
 	require.NoError(t, r.Table.RemoveAll(holdings.Dir)) // as in a table of version 1
 	r.LoseState()
-	_, err = r.Feed().Replay(t.Context(), feed.ReplayOptions{Range: schema.Range{From: first.Hour, To: first.Hour}, Rebuild: true}, nil)
+	_, err = r.Feed().Replay(t.Context(), backfill.Options{Range: schema.Range{From: first.Hour, To: first.Hour}, Rebuild: true}, nil)
 	require.ErrorContains(t, err, "input.after_publish has taken away drops")
 	assert.Equal(t, "2.00", r.Rows()[0]["amount"], "the correction stays")
 }

@@ -12,9 +12,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/baler/baler/internal/feed"
-	"github.com/baler/baler/internal/feedtest"
+	"github.com/baler/baler/internal/backfill"
 	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/testing/feedtest"
 )
 
 // A midway feed is closed, with published files, buffered rows and waiting corrections. The rest of
@@ -29,7 +29,7 @@ type midway struct {
 func newMidway(t *testing.T) midway {
 	r := feedtest.NewRig(t, "flush: {size: 4kB}")
 	drops := feedtest.Generate(feedtest.Shape{Seed: 5, Drops: 12, Hours: 4, Rows: 30, Reach: 4, Retries: 0.3})
-	m := midway{Rig: r, state: feed.StateDir(r.State, r.Config), backup: filepath.Join(r.Dir, "backup"), rest: drops[9:]}
+	m := midway{Rig: r, state: r.StateDir(), backup: filepath.Join(r.Dir, "backup"), rest: drops[9:]}
 	r.Land(drops[:4]...)
 	r.PassAfter(70 * time.Minute)
 	require.NoError(t, r.Close())
@@ -169,7 +169,7 @@ func TestEventsThatNoDropCanRestoreAreReported(t *testing.T) {
 	r.Replay()
 	withdraw(r, fridayBatch)
 	require.NoError(t, r.Table.RemoveAll(r.Files()[0].Path))
-	assert.Equal(t, 2, replayWith(r, feed.ReplayOptions{Range: schema.Always}).Unrestored)
+	assert.Equal(t, 2, replayWith(r, backfill.Options{Range: schema.Always}).Unrestored)
 	assert.Contains(t, r.Log.String(), "cannot be restored")
 	assert.Len(t, r.Rows(), 1)
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/baler/baler/internal/feedtest"
+	"github.com/baler/baler/internal/testing/feedtest"
 )
 
 // These spell out what the model only implies.

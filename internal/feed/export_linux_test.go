@@ -1,4 +1,4 @@
 package feed
 
 // Watch does what Run does before each pass.
-func (f *Feed) Watch() { f.landing.Watch() }
+func (f *Feed) Watch() { f.watcher.places.scanner.Watch() }

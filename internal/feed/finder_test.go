@@ -11,9 +11,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/baler/baler/internal/feed"
-	"github.com/baler/baler/internal/feedtest"
+	"github.com/baler/baler/internal/state"
 	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/storage/backend"
+	"github.com/baler/baler/internal/storage/local"
+	"github.com/baler/baler/internal/testing/feedtest"
 )
 
 // bufferOne leaves a closed feed with one event published, and one whose only copy is in the buffer.
@@ -32,7 +34,7 @@ func bufferOne(r *feedtest.Rig) string {
 }
 
 func rowsAt(t *testing.T, table string) int {
-	rows, err := feedtest.ReadTable(storage.Local{Root: table})
+	rows, err := feedtest.ReadTable(local.Dir(table))
 	require.NoError(t, err)
 	return len(rows)
 }
@@ -56,7 +58,7 @@ func TestAStateFollowsItsTable(t *testing.T) {
 		withAndWithoutBinding(t, name, func(t *testing.T, r *feedtest.Rig, state string) {
 			require.NoError(t, relocate(r.Config.Table, r.Dir+"/other"))
 			r.Configure("table: other")
-			assert.Equal(t, state, feed.StateDir(r.State, r.Config))
+			assert.Equal(t, state, r.StateDir())
 			r.Flush()
 			assert.Equal(t, 2, rowsAt(t, r.Config.Table))
 		})
@@ -101,9 +103,9 @@ func TestANewTableAtAnOldLocationLeavesTheMovedOneItsState(t *testing.T) {
 	require.NotEqual(t, first, second)
 
 	require.NoError(t, os.RemoveAll(r.Config.Table))
-	assert.Equal(t, second, feed.StateDir(r.State, r.Config))
+	assert.Equal(t, second, r.StateDir())
 	require.NoError(t, os.Rename(r.Dir+"/moved", r.Config.Table))
-	assert.Equal(t, first, feed.StateDir(r.State, r.Config), "the location holds the first table again")
+	assert.Equal(t, first, r.StateDir(), "the location holds the first table again")
 }
 
 // nameNodes serves each hdfs://HOST/NAME from the rig's folder NAME, unless the host is down.
@@ -111,13 +113,13 @@ func nameNodes(r *feedtest.Rig, down string) {
 	r.Env.Open = func(location string, options storage.Options) (storage.FS, error) {
 		rest, isURL := strings.CutPrefix(location, "hdfs://")
 		if !isURL {
-			return storage.Open(location, options)
+			return backend.Open(location, options)
 		}
 		host, name, _ := strings.Cut(rest, "/")
 		if host == down {
 			return nil, errors.New("no such host")
 		}
-		return storage.Local{Root: filepath.Join(r.Dir, name)}, nil
+		return local.Dir(filepath.Join(r.Dir, name)), nil
 	}
 }
 
@@ -129,30 +131,30 @@ func remoteRig(t *testing.T) (r *feedtest.Rig, state string) {
 }
 
 func TestANewNameOfTheNameNodeLeadsToTheSameState(t *testing.T) {
-	r, state := remoteRig(t)
+	r, own := remoteRig(t)
 	copyTree(t, r.Dir+"/copy", r.Dir+"/table")
 	require.NoError(t, os.Chtimes(r.Dir+"/copy/.baler/table.json", time.Now(), time.Now().Add(time.Hour)))
 	for _, down := range []string{"", "old"} {
 		nameNodes(r, down)
 		r.Config.Table = "hdfs://new/table"
-		assert.Equal(t, state, r.Env.StateDir(r.State, r.Config))
+		assert.Equal(t, own, state.Dir(r.State, r.Config, r.Env))
 		r.Config.Table = "hdfs://new/copy"
-		assert.NotEqual(t, state, r.Env.StateDir(r.State, r.Config))
+		assert.NotEqual(t, own, state.Dir(r.State, r.Config, r.Env))
 	}
 }
 
 func TestAKnownStateIsFoundWithoutWaitingForTheTable(t *testing.T) {
-	r, state := remoteRig(t)
+	r, own := remoteRig(t)
 	require.NoError(t, os.Mkdir(r.State+"/another", 0o700))
 	r.Env.Open = func(string, storage.Options) (storage.FS, error) {
 		<-t.Context().Done()
 		return nil, errors.New("no answer")
 	}
-	assert.Equal(t, state, r.Env.StateDir(r.State, r.Config))
+	assert.Equal(t, own, state.Dir(r.State, r.Config, r.Env))
 }
 
 func TestRowsThatMayBeStrandedAreReportedAndCanBeFlushed(t *testing.T) {
-	r, state := remoteRig(t)
+	r, own := remoteRig(t)
 	require.NoError(t, os.Chtimes(r.Dir+"/table/.baler/table.json", time.Now(), time.Now().Add(time.Hour)))
 	nameNodes(r, "old")
 	r.Config.Table = "hdfs://new/table"
@@ -162,13 +164,13 @@ func TestRowsThatMayBeStrandedAreReportedAndCanBeFlushed(t *testing.T) {
 		require.NoError(t, err)
 		return o.Stranded
 	}
-	assert.Equal(t, []string{state}, stranded())
-	assert.Contains(t, r.Log.String(), feed.StrandedAdvice)
+	assert.Equal(t, []string{own}, stranded())
+	assert.Contains(t, r.Log.String(), own.StrandedAdvice)
 
 	require.NoError(t, r.Close())
 	root := r.State
 	r.State = t.TempDir()
-	require.NoError(t, os.Rename(state, r.State+"/stranded"))
+	require.NoError(t, os.Rename(own, r.State+"/stranded"))
 	r.Flush()
 	require.NoError(t, r.Close())
 	r.State = root

@@ -12,8 +12,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/baler/baler/internal/feedtest"
 	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/storage/backend"
+	"github.com/baler/baler/internal/testing/feedtest"
 )
 
 const (
@@ -150,7 +151,7 @@ func (v vanishing) Open(name string) (storage.Reader, error) {
 func TestADropThatVanishesIsNoError(t *testing.T) {
 	eitherWay(t, twoColumns, func(t *testing.T, r *feedtest.Rig, load func()) {
 		r.Env.Open = func(location string, options storage.Options) (storage.FS, error) {
-			fsys, err := storage.Open(location, options)
+			fsys, err := backend.Open(location, options)
 			return vanishing{fsys, firstHour + "a.csv"}, err
 		}
 		r.Write(firstHour+"a.csv", "event_id,amount\na,1\n")

@@ -19,12 +19,13 @@ import (
 	"github.com/stretchr/testify/require"
 	bolt "go.etcd.io/bbolt"
 
+	"github.com/baler/baler/internal/backfill"
 	"github.com/baler/baler/internal/cleanup"
 	"github.com/baler/baler/internal/feed"
-	"github.com/baler/baler/internal/feedtest"
 	"github.com/baler/baler/internal/rejects"
 	"github.com/baler/baler/internal/schema"
-	"github.com/baler/baler/internal/testenv"
+	"github.com/baler/baler/internal/testing/feedtest"
+	"github.com/baler/baler/internal/testing/testenv"
 )
 
 var newFixture = flag.String("fixture", "", "write testdata/formats/`NAME`.zip, when a format gets a new version")
@@ -57,7 +58,7 @@ func writeFixture(t *testing.T, name string) {
 
 	dir := t.TempDir()
 	copyTree(t, dir+"/table", r.Config.Table)
-	copyTree(t, dir+"/state", feed.StateDir(r.State, r.Config))
+	copyTree(t, dir+"/state", r.StateDir())
 	require.NoError(t, os.Remove(dir+"/state/lock"))
 	require.NoError(t, os.Remove(dir+"/state/binding.json")) // it has the paths of this run
 	require.NoError(t, os.WriteFile(dir+"/fixture.json", want, 0o644))
@@ -74,7 +75,7 @@ func openFixture(t *testing.T, name string) (r *feedtest.Rig, want fixture) {
 	require.NoError(t, err)
 	defer archive.Close()
 	r = feedtest.NewRig(t, "flush: {size: 4kB}")
-	for part, to := range map[string]string{"table": r.Config.Table, "state": feed.StateDir(r.State, r.Config)} {
+	for part, to := range map[string]string{"table": r.Config.Table, "state": r.StateDir()} {
 		from, _ := fs.Sub(archive, part)
 		require.NoError(t, os.CopyFS(to, from))
 	}
@@ -161,7 +162,7 @@ func TestANewerFormatIsRefusedUntouched(t *testing.T) {
 
 			f, err := feed.Open(r.Config, r.State, r.Env)
 			if err == nil {
-				_, err = f.Replay(t.Context(), feed.ReplayOptions{Range: schema.Always}, nil)
+				_, err = f.Replay(t.Context(), backfill.Options{Range: schema.Always}, nil)
 				require.NoError(t, f.Close())
 			}
 			assert.ErrorContains(t, err, "version 9 is newer than")

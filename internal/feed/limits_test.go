@@ -13,8 +13,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/baler/baler/internal/feedtest"
 	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/storage/backend"
+	"github.com/baler/baler/internal/testing/feedtest"
 )
 
 func repeatNumbered(n int, text func(int) string) string {
@@ -61,7 +62,7 @@ func TestDropsThatExpandEnormouslyFillNoDisk(t *testing.T) {
 	var peak atomic.Int64
 	r.Env.Readers = 1
 	r.Env.Open = func(location string, o storage.Options) (storage.FS, error) {
-		fsys, err := storage.Open(location, o)
+		fsys, err := backend.Open(location, o)
 		return spoolGauge{fsys, &peak}, err
 	}
 	filler := strings.Repeat("x", 100_000)

@@ -10,16 +10,16 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/baler/baler/internal/feed"
-	"github.com/baler/baler/internal/feedtest"
+	"github.com/baler/baler/internal/backfill"
 	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/testing/feedtest"
 )
 
 func TestAPathThatIsTooLongHoldsBackOnlyItself(t *testing.T) {
 	for name, load := range map[string]func(*feedtest.Rig) error{
 		"run": func(r *feedtest.Rig) error { return r.Feed().Pass(r.T.Context()) },
 		"replay": func(r *feedtest.Rig) error {
-			_, err := r.Feed().Replay(r.T.Context(), feed.ReplayOptions{Range: schema.Always}, nil)
+			_, err := r.Feed().Replay(r.T.Context(), backfill.Options{Range: schema.Always}, nil)
 			return err
 		},
 	} {

@@ -12,14 +12,15 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/baler/baler/internal/feed"
-	"github.com/baler/baler/internal/feedtest"
+	"github.com/baler/baler/internal/backfill"
 	"github.com/baler/baler/internal/holdings"
+	"github.com/baler/baler/internal/report"
 	"github.com/baler/baler/internal/schema"
-	"github.com/baler/baler/internal/testenv"
+	"github.com/baler/baler/internal/testing/feedtest"
+	"github.com/baler/baler/internal/testing/testenv"
 )
 
-var wholeTable = feed.ReplayOptions{Range: schema.Always}
+var wholeTable = backfill.Options{Range: schema.Always}
 
 // withALoss returns a table that has lost its one file, whose drop is gone, and where that file is now.
 func withALoss(t *testing.T, keys ...string) (r *feedtest.Rig, file, kept string) {
@@ -35,14 +36,14 @@ func withALoss(t *testing.T, keys ...string) (r *feedtest.Rig, file, kept string
 
 func TestALossStaysUntilItIsAccepted(t *testing.T) {
 	r, _, _ := withALoss(t)
-	want := []feed.Loss{{Partition: feedtest.Start, Loss: holdings.Loss{Events: 2, Copies: 2, Drops: 1, Drop: fridayBatch.Path()}}}
+	want := []report.Loss{{Partition: feedtest.Start, Loss: holdings.Loss{Events: 2, Copies: 2, Drops: 1, Drop: fridayBatch.Path()}}}
 	r.PassAfter(25 * time.Hour)
 	assert.Equal(t, want, r.Status().Losses)
 	r.LoseState()
 	assert.Equal(t, want, replayWith(r, wholeTable).Losses, "the table knows of it")
 
-	assert.Zero(t, replayWith(r, feed.ReplayOptions{Range: hoursOf(1, 5), AcceptLoss: true}).Accepted)
-	summary := replayWith(r, feed.ReplayOptions{Range: hoursOf(0, 0), AcceptLoss: true})
+	assert.Zero(t, replayWith(r, backfill.Options{Range: hoursOf(1, 5), AcceptLoss: true}).Accepted)
+	summary := replayWith(r, backfill.Options{Range: hoursOf(0, 0), AcceptLoss: true})
 	assert.Equal(t, [2]int{2, 0}, [2]int{summary.Accepted, summary.Unrestored})
 	r.LoseState()
 	r.Replay()
@@ -193,7 +194,7 @@ func TestACorrectionFromNextDoorOutlivesTheUpgradeFromVersion1(t *testing.T) {
 
 func TestAStateOfVersion1FromABackupOverrulesNoLaterCopy(t *testing.T) {
 	r, want := openFixture(t, testenv.Project("testdata/formats/cases/1-older-state.zip"))
-	state := feed.StateDir(r.State, r.Config)
+	state := r.StateDir()
 	r.Replay()
 	require.NoError(t, r.Close())
 	archive, err := zip.OpenReader(testenv.Project("testdata/formats/cases/1-older-state.zip"))
@@ -282,5 +283,5 @@ func TestADryRunLooksInTheArchiveToo(t *testing.T) {
 	r.Land(fridayBatch)
 	r.Replay()
 	require.NoError(t, r.Table.RemoveAll(r.Files()[0].Path))
-	assert.Zero(t, replayWith(r, feed.ReplayOptions{Range: schema.Always, DryRun: true}).Unrestored)
+	assert.Zero(t, replayWith(r, backfill.Options{Range: schema.Always, DryRun: true}).Unrestored)
 }

@@ -3,7 +3,7 @@ package feed_test
 import (
 	"testing"
 
-	"github.com/baler/baler/internal/testenv"
+	"github.com/baler/baler/internal/testing/testenv"
 )
 
 func TestMain(m *testing.M) {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/baler/baler/internal/feedtest"
+	"github.com/baler/baler/internal/testing/feedtest"
 )
 
 var (

@@ -13,8 +13,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/baler/baler/internal/feedtest"
 	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/storage/backend"
+	"github.com/baler/baler/internal/testing/feedtest"
 )
 
 // requireRightSizes checks the promise for a table of one partition.
@@ -130,7 +131,7 @@ func TestAReaderSeesWholeFilesAndEachEventOnceAtEveryInstant(t *testing.T) {
 	var seen []feedtest.Row
 	looks := 0
 	r.Env.Open = func(location string, options storage.Options) (storage.FS, error) {
-		fsys, err := storage.Open(location, options)
+		fsys, err := backend.Open(location, options)
 		if location == r.Config.Table {
 			fsys = watched{fsys, func() { seen, looks = r.RequireOnce(seen), looks+1 }}
 		}

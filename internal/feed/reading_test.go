@@ -8,9 +8,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/baler/baler/internal/feed"
-	"github.com/baler/baler/internal/feedtest"
-	"github.com/baler/baler/internal/testenv"
+	"github.com/baler/baler/internal/report"
+	"github.com/baler/baler/internal/testing/feedtest"
+	"github.com/baler/baler/internal/testing/testenv"
 )
 
 func TestReadingFromDropToTable(t *testing.T) {
@@ -54,7 +54,7 @@ func TestReadingFromDropToTable(t *testing.T) {
 			r.Replay()
 			assert.ElementsMatch(t, c.rows, valuesOf(r))
 			assert.Empty(t, r.Status().Drift.Added)
-			list, err := feed.ListRejects(r.Config, r.Env, 10)
+			list, err := report.ListRejects(r.Config, r.Env, 10)
 			require.NoError(t, err)
 			require.Equal(t, len(c.reasons), list.Rejects)
 			for i, reason := range c.reasons {

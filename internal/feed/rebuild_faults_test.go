@@ -9,10 +9,12 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/baler/baler/internal/faults"
+	"github.com/baler/baler/internal/backfill"
 	"github.com/baler/baler/internal/feed"
-	"github.com/baler/baler/internal/feedtest"
 	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/stage"
+	"github.com/baler/baler/internal/testing/faults"
+	"github.com/baler/baler/internal/testing/feedtest"
 )
 
 // A repair is a table in which a rebuild of hours 1 and 2 has every kind of work to do: two
@@ -20,7 +22,7 @@ import (
 type repair struct {
 	*feedtest.Rig
 	machine *faults.Machine
-	options feed.ReplayOptions
+	options backfill.Options
 	before  []feedtest.Row
 }
 
@@ -83,7 +85,7 @@ func TestARebuildIsAllOrNothingWhateverFails(t *testing.T) {
 				if phase == "throughout" {
 					m.Arm()
 				}
-				_, failure := f.Replay(t.Context(), r.options, func(p feed.Progress) {
+				_, failure := f.Replay(t.Context(), r.options, func(p backfill.Progress) {
 					if p.Swapping != nil && phase != "throughout" {
 						m.Arm()
 					}
@@ -131,7 +133,7 @@ func TestATakeoverStopsARebuildOrFinishesItsSwap(t *testing.T) {
 		var left []feedtest.File
 		m.Check = func(op faults.Op) error {
 			if op.N == n { // the holder sleeps here until its lease is over
-				env := feed.System(r.Env.Log)
+				env := stage.System(r.Env.Log)
 				env.Now = func() time.Time { return r.Clock.Now().Add(time.Hour) }
 				rival, err := feed.Open(r.Config, t.TempDir(), env)
 				require.NoError(t, err)
@@ -148,7 +150,7 @@ func TestATakeoverStopsARebuildOrFinishesItsSwap(t *testing.T) {
 		require.Equal(t, left, r.Files(), "operation %d", n)
 
 		r.Clock.Advance(2 * time.Hour)
-		replayWith(r.Rig, feed.ReplayOptions{Range: schema.Always})
+		replayWith(r.Rig, backfill.Options{Range: schema.Always})
 		r.requireAllOrNothing()
 		requirePublishedAreTheRows(r.Rig)
 	}

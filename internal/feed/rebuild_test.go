@@ -10,9 +10,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/baler/baler/internal/feed"
-	"github.com/baler/baler/internal/feedtest"
+	"github.com/baler/baler/internal/backfill"
+	"github.com/baler/baler/internal/report"
 	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/testing/feedtest"
 )
 
 // Hours after feedtest.Start.
@@ -22,16 +23,16 @@ func hoursOf(from, to int) schema.Range {
 	return schema.Range{From: feedtest.Start + schema.Hour(from), To: feedtest.Start + schema.Hour(to)}
 }
 
-func rebuilding(from, to int) feed.ReplayOptions {
-	return feed.ReplayOptions{Range: hoursOf(from, to), Rebuild: true}
+func rebuilding(from, to int) backfill.Options {
+	return backfill.Options{Range: hoursOf(from, to), Rebuild: true}
 }
 
-func forced(options feed.ReplayOptions) feed.ReplayOptions {
+func forced(options backfill.Options) backfill.Options {
 	options.Force = true
 	return options
 }
 
-func replayWith(r *feedtest.Rig, options feed.ReplayOptions) *feed.Summary {
+func replayWith(r *feedtest.Rig, options backfill.Options) *report.Summary {
 	r.T.Helper()
 	summary, err := r.Feed().Replay(r.T.Context(), options, nil)
 	require.NoError(r.T, err)
@@ -80,15 +81,15 @@ func TestARebuildJoinsALateRetryToItsEvent(t *testing.T) {
 	for _, keys := range []string{"dedup: {keep: latest}", "dedup: {keep: first}", "partition_by: [dt]"} {
 		t.Run(keys, func(t *testing.T) {
 			r := withALateRetry(t, keys)
-			var announced feed.Rebuilt
-			summary, err := r.Feed().Replay(t.Context(), rebuilding(friday, monday), func(p feed.Progress) {
+			var announced report.Rebuilt
+			summary, err := r.Feed().Replay(t.Context(), rebuilding(friday, monday), func(p backfill.Progress) {
 				if p.Swapping != nil {
 					announced = *p.Swapping
 					assert.Len(t, r.Rows(), 4, "it speaks before it changes anything")
 				}
 			})
 			require.NoError(t, err)
-			assert.Equal(t, feed.Rebuilt{Range: announced.Range, Partitions: 2, Before: 4, After: 3, Going: 1}, announced)
+			assert.Equal(t, report.Rebuilt{Range: announced.Range, Partitions: 2, Before: 4, After: 3, Going: 1}, announced)
 			assert.Equal(t, announced, *summary.Rebuilt)
 			r.RequireTable()
 			r.RequireAccounts()
@@ -170,7 +171,7 @@ func TestAForcedRebuildWithdrawsABatchUntilItComesBack(t *testing.T) {
 	withdraw(r, fridayBatch)
 
 	rebuilt := replayWith(r, forced(rebuilding(friday, friday))).Rebuilt
-	assert.Equal(t, feed.Rebuilt{Range: hoursOf(friday, friday), Partitions: 1, Before: 2, Going: 2, GoneDrops: 1, LostEvents: 1}, *rebuilt)
+	assert.Equal(t, report.Rebuilt{Range: hoursOf(friday, friday), Partitions: 1, Before: 2, Going: 2, GoneDrops: 1, LostEvents: 1}, *rebuilt)
 	remodel(r, retry)
 	r.RequireTable() // a has a new home, outside the range
 	r.RequireAccounts()
@@ -208,7 +209,7 @@ func TestRebuildingAnyPartOfASoundTableChangesNoRow(t *testing.T) {
 			r := feedtest.NewRig(t, keys)
 			r.Land(feedtest.Generate(feedtest.Shape{Seed: uint64(seed), Drops: 16, Hours: 6, Rows: 10, Reach: 2, Retries: 0.3, Rejects: 0.05, Resent: 0.1})...)
 			r.Replay()
-			for _, options := range []feed.ReplayOptions{rebuilding(2, 3), rebuilding(-5, 1)} {
+			for _, options := range []backfill.Options{rebuilding(2, 3), rebuilding(-5, 1)} {
 				rebuilt := replayWith(r, options).Rebuilt
 				assert.Positive(t, rebuilt.Before)
 				assert.Zero(t, rebuilt.Going+rebuilt.Coming)
@@ -224,8 +225,8 @@ func TestDaysCanBeBackfilledAndRebuiltInAnyOrder(t *testing.T) {
 	first := feedtest.NewDrop(friday, "a.csv", feedtest.Copy("retried", 1, "1.00"), feedtest.Copy("stale retry", 9, "2.50"))
 	second := feedtest.NewDrop(saturday, "a.csv", feedtest.Copy("retried", 5, "1.50"), feedtest.Copy("stale retry", 2, "2.00"))
 	r.Land(first, second)
-	replayWith(r, feed.ReplayOptions{Range: hoursOf(saturday, saturday)})
-	replayWith(r, feed.ReplayOptions{Range: hoursOf(friday, friday)})
+	replayWith(r, backfill.Options{Range: hoursOf(saturday, saturday)})
+	replayWith(r, backfill.Options{Range: hoursOf(friday, friday)})
 	remodel(r, second)
 	r.Model.Read()
 	r.Model.Land(first)

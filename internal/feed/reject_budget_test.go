@@ -8,9 +8,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/baler/baler/internal/feed"
-	"github.com/baler/baler/internal/feedtest"
+	"github.com/baler/baler/internal/backfill"
 	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/testing/feedtest"
 )
 
 func TestADropOfShortRejectsUnderALongHeaderFitsTheBuffer(t *testing.T) {
@@ -35,7 +35,7 @@ func TestAReplayKeepsRejectsWithinTheBudget(t *testing.T) {
 		r.Write(fmt.Sprintf("%s%d.csv", startFolder, i), "event_id,amount\n"+strings.Repeat(fmt.Sprintf(",%d\n", i), 100))
 	}
 	var most int64
-	_, err := r.Feed().Replay(t.Context(), feed.ReplayOptions{Range: schema.Always}, func(feed.Progress) {
+	_, err := r.Feed().Replay(t.Context(), backfill.Options{Range: schema.Always}, func(backfill.Progress) {
 		most = max(most, r.Status().BufferBytes)
 	})
 	require.NoError(t, err)

@@ -9,9 +9,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/baler/baler/internal/feed"
-	"github.com/baler/baler/internal/feedtest"
+	"github.com/baler/baler/internal/backfill"
 	"github.com/baler/baler/internal/rejects"
+	"github.com/baler/baler/internal/testing/feedtest"
 )
 
 const (
@@ -19,7 +19,7 @@ const (
 	twoRejects = "event_id,amount\nx,1.111\ny,2.222\n"
 )
 
-var twoRejectsLost = []feed.RejectLoss{{Drop: badDrop, Rejects: 2}}
+var twoRejectsLost = []rejects.Loss{{Drop: badDrop, Rejects: 2}}
 
 // logFile returns the newest file of the log.
 func logFile(r *feedtest.Rig) string {
@@ -101,11 +101,11 @@ func TestLostRejectsAreALossUntilItIsAccepted(t *testing.T) {
 		assert.Equal(t, twoRejectsLost, r.Replay().RejectLosses)
 		r.Write(startFolder+"later.csv", "event_id,amount\nz,3.333\n")
 		r.PassAfter(25 * time.Hour)
-		assert.Equal(t, 2, replayWith(r, feed.ReplayOptions{Range: hoursOf(0, 0), AcceptLoss: true, DryRun: true}).AcceptedRejects)
-		assert.Empty(t, replayWith(r, feed.ReplayOptions{Range: hoursOf(1, 5), AcceptLoss: true}).RejectLosses)
+		assert.Equal(t, 2, replayWith(r, backfill.Options{Range: hoursOf(0, 0), AcceptLoss: true, DryRun: true}).AcceptedRejects)
+		assert.Empty(t, replayWith(r, backfill.Options{Range: hoursOf(1, 5), AcceptLoss: true}).RejectLosses)
 		assert.Equal(t, twoRejectsLost, r.Status().RejectLosses)
 
-		assert.Equal(t, 2, replayWith(r, feed.ReplayOptions{Range: hoursOf(0, 0), AcceptLoss: true}).AcceptedRejects)
+		assert.Equal(t, 2, replayWith(r, backfill.Options{Range: hoursOf(0, 0), AcceptLoss: true}).AcceptedRejects)
 		r.Replay()
 		requireRejects(r, 1)
 		r.LoseState()
@@ -148,9 +148,9 @@ func TestDamageToRejectsThatNoStateKnowsIsALoss(t *testing.T) {
 	require.NoError(t, os.Truncate(logFile(r), 100))
 	r.LoseState()
 	for range 2 {
-		assert.Equal(t, []feed.RejectLoss{{Rejects: 1}}, r.Replay().RejectLosses)
+		assert.Equal(t, []rejects.Loss{{Rejects: 1}}, r.Replay().RejectLosses)
 	}
-	replayWith(r, feed.ReplayOptions{Range: wholeTable.Range, AcceptLoss: true})
+	replayWith(r, backfill.Options{Range: wholeTable.Range, AcceptLoss: true})
 	requireRejects(r, 0)
 }
 
@@ -186,11 +186,11 @@ func TestRejectsAreNotTakenForLost(t *testing.T) {
 		"a copy of the table": {2, func(r *feedtest.Rig) { snapshot(r, r.Config.Table)() }},
 		"a dry run": {2, func(r *feedtest.Rig) {
 			r.Write(startFolder+"later.csv", "event_id,amount\nz,3.333\n")
-			assert.Empty(r.T, replayWith(r, feed.ReplayOptions{Range: wholeTable.Range, DryRun: true}).RejectLosses)
+			assert.Empty(r.T, replayWith(r, backfill.Options{Range: wholeTable.Range, DryRun: true}).RejectLosses)
 			require.NoError(r.T, r.Landing.RemoveAll(startFolder+"later.csv"))
 		}},
 		"a rebuild": {2, func(r *feedtest.Rig) {
-			replayWith(r, feed.ReplayOptions{Range: hoursOf(0, 0), Rebuild: true, Force: true})
+			replayWith(r, backfill.Options{Range: hoursOf(0, 0), Rebuild: true, Force: true})
 		}},
 		"a state from before a retry": {0, func(r *feedtest.Rig) {
 			defer snapshot(r, r.State)()

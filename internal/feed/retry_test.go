@@ -15,9 +15,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/baler/baler/buffer"
-	"github.com/baler/baler/internal/feed"
-	"github.com/baler/baler/internal/feedtest"
 	"github.com/baler/baler/internal/rejects"
+	"github.com/baler/baler/internal/report"
+	"github.com/baler/baler/internal/testing/feedtest"
 	"github.com/baler/baler/internal/versioned"
 )
 
@@ -53,7 +53,7 @@ func valuesOf(r *feedtest.Rig) (values []string) {
 	return values
 }
 
-func retryRejects(r *feedtest.Rig) *feed.Retried {
+func retryRejects(r *feedtest.Rig) *report.Retried {
 	retried, err := r.Feed().RetryRejects(r.T.Context())
 	require.NoError(r.T, err)
 	return retried
@@ -187,7 +187,7 @@ func TestANewerLogOfRejectsIsRefusedUntouched(t *testing.T) {
 
 	r.Write(startFolder+"b.csv", "event_id,amount\nb,1\nc,x\n")
 	require.ErrorIs(t, r.Feed().Pass(t.Context()), versioned.ErrNewer)
-	_, err := feed.ListRejects(r.Config, r.Env, 1)
+	_, err := report.ListRejects(r.Config, r.Env, 1)
 	require.ErrorIs(t, err, versioned.ErrNewer)
 	assert.Equal(t, before, leavesOf(t, r.Config.Table))
 }

@@ -1,13 +1,13 @@
 package feed
 
 import (
+	"cmp"
 	"context"
-	"runtime"
-	"runtime/debug"
+	"sync"
 	"time"
 
-	"github.com/baler/baler/internal/config"
 	"github.com/baler/baler/internal/panics"
+	"github.com/baler/baler/internal/stage"
 )
 
 const (
@@ -15,137 +15,114 @@ const (
 	lastBackoff  = time.Minute
 )
 
-// A job is work that another goroutine hands to Run.
-type job struct {
-	ctx  context.Context
-	work func(context.Context) error
-	done chan error
+// A signal wakes one goroutine, however often it is raised meanwhile.
+type signal chan struct{}
+
+func newSignal() signal { return make(signal, 1) }
+
+func (s signal) raise() {
+	select {
+	case s <- struct{}{}:
+	default:
+	}
 }
 
-// Run makes a pass whenever the landing area or a timer wakes it, until ctx ends. No failure stops it
-// but ErrOtherState or the loss of the state's folder, after which the caller goes on with the Successor.
-func (f *Feed) Run(ctx context.Context) {
-	f.change(func() { f.health.running, f.health.runningSince = true, f.env.Now() })
-	defer f.change(func() { f.health.running = false })
-	var backoff time.Duration
-	for ctx.Err() == nil {
-		if err := panics.CatchFunc(func() { backoff = f.turn(ctx, backoff) }); err != nil {
-			f.log.Error("pass failed", "cause", err, "retry_in", firstBackoff)
-			f.change(func() { f.health.passed(f.env.Now(), err) })
-			f.letGo(err)
-			select {
-			case <-ctx.Done():
-			case <-time.After(firstBackoff):
-			}
+// Attach takes the table now, where a pass would when it first needs to.
+func (f *Feed) Attach(ctx context.Context) error {
+	worker := f.publisher.worker
+	return worker.Attempt(ctx, func() error { _, err := worker.Attach(ctx, nil); return err })
+}
+
+// TakeIn is the first half of Pass.
+func (f *Feed) TakeIn(ctx context.Context) error {
+	_, err := f.watcher.takeIn(ctx)
+	return err
+}
+
+// Pass takes in the drops that are complete, and then flushes what is due. While the table cannot be
+// reached it still takes drops, and while the landing area cannot it still flushes.
+func (f *Feed) Pass(ctx context.Context) error {
+	for {
+		intakeErr := f.TakeIn(ctx)
+		if goOn, err := f.publisher.pass(ctx); !goOn || stage.Stopped(intakeErr) {
+			return (&stage.Vitals{IntakeFailure: intakeErr, PublishFailure: err}).Failure()
 		}
-		if f.state.successor != "" {
+	}
+}
+
+// Run keeps both sides going until ctx ends: the landing area or a timer wakes the intake, and the intake
+// wakes the publisher. No failure stops it but state.ErrOtherState or the loss of the state's folder,
+// after which the caller goes on with the Successor.
+func (f *Feed) Run(ctx context.Context) {
+	f.line.Note(func(v *stage.Vitals) { v.Running, v.RunningSince = true, f.line.Now() })
+	defer f.line.Note(func(v *stage.Vitals) { v.Running = false })
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	var sides sync.WaitGroup
+	defer sides.Wait()
+	sides.Go(func() { defer stop(); f.repeat(ctx, f.intakeStep) })
+	sides.Go(func() {
+		defer stop()
+		await(ctx, f.watcher.took, nil, nil)
+		f.repeat(ctx, f.publishStep)
+	})
+	for await(ctx, f.reloaded, nil, nil); f.takeJobTurn(ctx) == nil; await(ctx, f.reloaded, nil, nil) {
+		if f.jobTurn.Give(); ctx.Err() != nil {
 			return
 		}
 	}
 }
 
-// turn makes a pass, and then waits for the next one to be due, or does a job or a reload. It takes
-// and returns the wait after the latest failure, which is 0 while passes succeed.
-func (f *Feed) turn(ctx context.Context, backoff time.Duration) time.Duration {
-	wake := f.landing.Watch()
-	err := f.Pass(ctx)
-	wait := f.landing.NextScan()
-	var announced <-chan struct{}
-	if f.onPublish.running() {
-		announced = f.onPublish.done
+// A step is one pass of one side. It returns how to wait for the next, unless it has failed.
+type step func(context.Context) (wait func(), err error)
+
+func (f *Feed) intakeStep(ctx context.Context) (wait func(), err error) {
+	var changed <-chan struct{}
+	f.line.BetweenIntakes(func() { changed = f.watcher.places.scanner.Watch() })
+	s, err := f.watcher.takeIn(ctx)
+	return func() { await(ctx, f.watcher.goOn, changed, time.After(s.wait)) }, err
+}
+
+func (f *Feed) publishStep(ctx context.Context) (wait func(), err error) {
+	goOn, err := f.publisher.pass(ctx)
+	if goOn {
+		f.watcher.goOn.raise()
 	}
-	if err == nil || isSkipped(err) {
-		if backoff > 0 {
-			f.log.Info("working again")
-		}
-		backoff = 0
-		wait = min(wait, f.nextDeadline())
-	} else {
-		backoff = min(max(2*backoff, firstBackoff), lastBackoff, max(f.cfg.Input.Poll.Duration, firstBackoff))
-		wake, wait = nil, backoff
-	}
-	if err != nil && ctx.Err() == nil {
-		f.log.Error("pass failed", "cause", err, "retry_in", wait)
-	}
-	f.rest()
+	return func() { await(ctx, f.watcher.took, nil, nil) }, err
+}
+
+func await(ctx context.Context, raised signal, changed <-chan struct{}, timer <-chan time.Time) {
 	select {
 	case <-ctx.Done():
-	case <-wake:
-	case <-announced:
-	case <-time.After(wait):
-	case j := <-f.jobs:
-		err := panics.Catch(func() error { return j.run(ctx, f) })
-		j.done <- err
-		if panics.In(err) {
-			f.log.Error("a command failed", "cause", err)
-			f.letGo(err)
+	case <-raised:
+	case <-changed:
+	case <-timer:
+	}
+}
+
+// repeat waits longer after each failure in a row.
+func (f *Feed) repeat(ctx context.Context, step step) {
+	for backoff := time.Duration(0); ; {
+		var wait func()
+		err := panics.Catch(func() (err error) { wait, err = step(ctx); return err })
+		if ctx.Err() != nil {
+			return
 		}
-	case cfg := <-f.reloads:
-		f.reload(cfg)
-	}
-	return backoff
-}
-
-// rest returns the memory of routing and flushing to the system, which Go would leave for minutes.
-func (f *Feed) rest() {
-	if !f.routed {
-		return
-	}
-	if f.routed = false; f.table != nil {
-		f.table.Rest()
-	}
-	runtime.GC() // a sync.Pool outlives one collection
-	debug.FreeOSMemory()
-}
-
-func (f *Feed) reload(cfg *config.Feed) {
-	if err := f.Reconfigure(cfg); err != nil {
-		f.log.Error("keeping the old settings", "cause", err)
-	}
-}
-
-// nextDeadline keeps a flush on time where its waits are shorter than the poll.
-func (f *Feed) nextDeadline() time.Duration {
-	if f.buffer == nil {
-		return f.cfg.Input.Poll.Duration
-	}
-	if backlogs, err := f.buffer.Backlogs(); err != nil || len(backlogs) == 0 {
-		return f.cfg.Input.Poll.Duration
-	}
-	flush := f.cfg.Flush
-	return max(min(flush.Grace.Duration, flush.MaxAge.Duration, flush.CorrectEvery.Duration)/4, 250*time.Millisecond)
-}
-
-func (j job) run(ctx context.Context, f *Feed) error {
-	select { // a job goes by the settings that were reloaded before it came
-	case cfg := <-f.reloads:
-		f.reload(cfg)
-	default:
-	}
-	f.own = f.cfg
-	defer func() { f.own = nil }()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(j.ctx, cancel)()
-	return j.work(ctx)
-}
-
-// ReconfigureSoon has Run call Reconfigure between two passes. It is for one goroutine.
-func (f *Feed) ReconfigureSoon(cfg *config.Feed) {
-	select {
-	case <-f.reloads: // superseded
-	default:
-	}
-	f.reloads <- cfg
-}
-
-// Do has Run do some work between two passes, and waits for it.
-func (f *Feed) Do(ctx context.Context, work func(context.Context) error) error {
-	j := job{ctx, work, make(chan error, 1)}
-	select {
-	case f.jobs <- j:
-		return <-j.done
-	case <-ctx.Done():
-		return ctx.Err()
+		if stage.Stopped(err) {
+			backoff = min(max(2*backoff, firstBackoff), lastBackoff, max(f.Config().Input.Poll.Duration, firstBackoff))
+			wait = func() { await(ctx, nil, nil, time.After(backoff)) }
+		} else if backoff > 0 {
+			f.line.Log.Info("working again")
+			backoff = 0
+		}
+		if err != nil {
+			f.line.Log.Error("pass failed", "cause", err, "retry_in", cmp.Or(backoff, f.Config().Input.Poll.Duration))
+		}
+		if f.line.State.Successor() != "" {
+			return
+		}
+		if wait(); ctx.Err() != nil {
+			return
+		}
 	}
 }

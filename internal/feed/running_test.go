@@ -12,9 +12,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/baler/baler/internal/backfill"
 	"github.com/baler/baler/internal/feed"
-	"github.com/baler/baler/internal/feedtest"
 	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/state"
+	"github.com/baler/baler/internal/testing/feedtest"
 )
 
 // startRunning runs the feed until stop is called.
@@ -28,11 +30,24 @@ func startRunning(r *feedtest.Rig) (stop func()) {
 	return stop
 }
 
-// whileRunning hands work to the feed's Run, as the socket does.
+// whileRunning does some work beside the feed's Run, once that has made its first pass.
 func whileRunning(r *feedtest.Rig, work func(*feed.Feed) error) error {
+	before := r.Status().LastSuccess
+	r.Clock.Advance(time.Nanosecond)
 	defer startRunning(r)()
 	f := r.Feed()
-	return f.Do(r.T.Context(), func(context.Context) error { return work(f) })
+	eventually(r, func() bool {
+		status, err := f.Status()
+		return err == nil && status.Running && (status.LastSuccess.After(before) || status.Error != "")
+	})
+	return work(f)
+}
+
+func eventually(r *feedtest.Rig, holds func() bool) {
+	r.T.Helper()
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(5 * time.Millisecond) {
+		require.True(r.T, time.Now().Before(deadline), "the feed does not get on")
+	}
 }
 
 func TestANewFolderWakesTheFeedLongBeforeItsPoll(t *testing.T) {
@@ -54,16 +69,15 @@ func TestAReplayInARunningFeedCountsEachDropOnce(t *testing.T) {
 	r := feedtest.NewRig(t, "flush: {max_buffer: 40kB}") // so that the drops make many groups
 	shape := feedtest.Usual(1)
 	shape.Resent = 0
-	var summary *feed.Summary
-	require.NoError(t, whileRunning(r, func(f *feed.Feed) (err error) {
+	require.NoError(t, whileRunning(r, func(f *feed.Feed) error {
 		r.Land(feedtest.Generate(shape)...)
 		r.Clock.Advance(24 * time.Hour)
-		summary, err = f.Replay(t.Context(), feed.ReplayOptions{Range: schema.Always}, nil)
+		_, err := f.Replay(t.Context(), backfill.Options{Range: schema.Always}, nil)
 		return err
 	}))
-	r.RequireTable()
+	r.Flush()
 	r.RequireAccounts()
-	assert.Equal(t, [2]int64{int64(shape.Drops), 0}, [2]int64{summary.Drops, summary.RepeatedDrops})
+	assert.Equal(t, [2]int64{int64(shape.Drops), 0}, [2]int64{r.Status().Drops, r.Status().RepeatedDrops})
 }
 
 func TestWithoutItsLandingAreaAFeedStillFlushes(t *testing.T) {
@@ -96,7 +110,7 @@ func TestAStateHasOneHolder(t *testing.T) {
 	r := feedtest.NewRig(t)
 	r.Feed()
 	_, err := feed.Open(r.Config, r.State, r.Env)
-	held, is := errors.AsType[*feed.HeldError](err)
+	held, is := errors.AsType[*state.HeldError](err)
 	require.True(t, is, "%v", err)
 	assert.Equal(t, os.Getpid(), held.Holder.PID)
 }

@@ -14,11 +14,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/baler/baler/buffer"
-	"github.com/baler/baler/internal/feed"
-	"github.com/baler/baler/internal/feedtest"
 	"github.com/baler/baler/internal/rejects"
-	"github.com/baler/baler/internal/storage"
-	"github.com/baler/baler/internal/testenv"
+	"github.com/baler/baler/internal/storage/local"
+	"github.com/baler/baler/internal/testing/feedtest"
+	"github.com/baler/baler/internal/testing/testenv"
 )
 
 // A wreck is a feed whose state a test damages. Corrections wait in it until Flush.
@@ -30,7 +29,7 @@ type wreck struct {
 func newWreck(t *testing.T, keys ...string) wreck {
 	r := feedtest.NewRig(t, keys...)
 	r.Env.Readers = 1 // so that drops which land together share a spool file
-	return wreck{r, feed.StateDir(r.State, r.Config)}
+	return wreck{r, r.StateDir()}
 }
 
 // tied returns a drop whose copies tie on order_by with all others. Their note is the drop's name.
@@ -260,7 +259,7 @@ func TestNoPartOfAnUnfinishedCommitIsTakenIn(t *testing.T) {
 	w := newWreck(t)
 	w.Pass()
 	putBack := w.backUp()
-	b, err := buffer.Open(buffer.Options{FS: storage.Local{Root: w.state}, Now: w.Clock.Now})
+	b, err := buffer.Open(buffer.Options{FS: local.Dir(w.state), Now: w.Clock.Now})
 	require.NoError(t, err)
 	spools, receipts := []*buffer.Spool{b.NewSpool(), b.NewSpool()}, []*buffer.Receipt{{Drop: "a"}, {Drop: "b"}}
 	for i, r := range receipts {
@@ -277,7 +276,7 @@ func TestNoPartOfAnUnfinishedCommitIsTakenIn(t *testing.T) {
 
 func TestSpoolFilesOfVersion1AreKeptWhenTheDatabaseIsLost(t *testing.T) {
 	r, _ := openFixture(t, testenv.Project("testdata/formats/1.zip"))
-	w := wreck{r, feed.StateDir(r.State, r.Config)}
+	w := wreck{r, r.StateDir()}
 	spooled := len(w.files("spool/*"))
 	require.Positive(t, spooled)
 	w.loseDatabase()

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/baler/baler/internal/feedtest"
+	"github.com/baler/baler/internal/testing/feedtest"
 )
 
 // passAt makes a pass at a time of March 2024, given as "01 22:30:00" in UTC.

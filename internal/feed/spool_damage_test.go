@@ -9,8 +9,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/baler/baler/buffer"
-	"github.com/baler/baler/internal/feed"
-	"github.com/baler/baler/internal/feedtest"
+	"github.com/baler/baler/internal/backfill"
+	"github.com/baler/baler/internal/report"
+	"github.com/baler/baler/internal/testing/feedtest"
 )
 
 // spoolDamage harms the spool files that have rows of the drop named "bad".
@@ -156,12 +157,12 @@ func TestReadingADamagedSpoolRepairsNothing(t *testing.T) {
 	w.buffer(tied(0, "bad", "a"))
 	w.spoil()
 	before := w.Status().Counts
-	assert.EqualValues(t, 1, replayWith(w.Rig, feed.ReplayOptions{Range: hoursOf(0, 0), DryRun: true}).Published)
+	assert.EqualValues(t, 1, replayWith(w.Rig, backfill.Options{Range: hoursOf(0, 0), DryRun: true}).Published)
 	assert.Equal(t, before, w.Status().Counts)
 
 	require.NoError(t, w.Close())
 	require.NoError(t, os.Truncate(w.files("spool/*")[0], 40))
-	_, err := feed.ReadOverview(w.state, w.Config, w.Env)
+	_, err := report.ReadOverview(w.state, w.Config, w.Env)
 	require.ErrorIs(t, err, buffer.ErrDamaged)
 	assert.Len(t, w.files("spool/*"), 1)
 	assert.Empty(t, w.files("damaged"))

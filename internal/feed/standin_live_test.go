@@ -10,13 +10,15 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/baler/baler/internal/backfill"
 	"github.com/baler/baler/internal/feed"
-	"github.com/baler/baler/internal/feedtest"
+	"github.com/baler/baler/internal/report"
 	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/storage/backend"
+	"github.com/baler/baler/internal/testing/feedtest"
 )
 
-// A replay that shows no progress first gives way once it has compared the table and read a group of
-// drops, however little time has passed. So the sidecar replaces a file that the dry run has seen.
+// The sidecar replaces a file that the dry run has seen, once that has compared the table and read a drop.
 func TestADryRunBesideASidecarThatReplacesAFileFindsNoDamage(t *testing.T) {
 	for name, late := range map[string]feedtest.Row{"corrected": feedtest.Copy("a", 2, "1.50"), "topped up": feedtest.Copy("b", 2, "2.00")} {
 		t.Run(name, func(t *testing.T) {
@@ -31,11 +33,15 @@ func TestADryRunBesideASidecarThatReplacesAFileFindsNoDamage(t *testing.T) {
 			r.Write(fridayBatch.Path(), fridayBatch.CSV())
 			drops := everyByte(t, r.Config.Landing)
 
-			var planned *feed.Summary
+			var planned *report.Summary
 			require.NoError(t, whileRunning(r, func(f *feed.Feed) (err error) {
 				assert.Equal(t, first, r.Files(), "the late row still waits")
-				r.Clock.Advance(3 * time.Hour)
-				planned, err = f.Replay(t.Context(), feed.ReplayOptions{Range: hoursOf(0, present), DryRun: true}, nil)
+				planned, err = f.Replay(t.Context(), backfill.Options{Range: hoursOf(0, present), DryRun: true}, func(p backfill.Progress) {
+					if p.Drops == 1 && !p.Flushing {
+						r.Clock.Advance(3 * time.Hour)
+						assert.NoError(t, f.Pass(t.Context()))
+					}
+				})
 				assert.NotEqual(t, first, r.Files(), "the sidecar has replaced the file meanwhile")
 				return err
 			}))
@@ -59,7 +65,7 @@ func TestADryRunBesideASidecarThatPublishesBehindItFindsNoDamage(t *testing.T) {
 		landing := r.Config.Landing
 		r.Config.Landing = "hdfs://landing"
 		r.Env.Open = func(location string, o storage.Options) (storage.FS, error) {
-			return storage.Open(strings.Replace(location, r.Config.Landing, landing, 1), o)
+			return backend.Open(strings.Replace(location, r.Config.Landing, landing, 1), o)
 		}
 		landInEachHour := func(name string) {
 			for hour := range 6 {
@@ -72,7 +78,7 @@ func TestADryRunBesideASidecarThatPublishesBehindItFindsNoDamage(t *testing.T) {
 		require.NoError(t, whileRunning(r, func(f *feed.Feed) error {
 			landInEachHour("b")
 			// The throttle makes groups of three drops, and gives the sidecar a turn after each.
-			planned, err := f.Replay(t.Context(), feed.ReplayOptions{Range: hoursOf(0, 5), DryRun: true, Throttle: 1}, func(p feed.Progress) {
+			planned, err := f.Replay(t.Context(), backfill.Options{Range: hoursOf(0, 5), DryRun: true, Throttle: 1}, func(p backfill.Progress) {
 				if p.Drops == 6 && !p.Flushing {
 					assert.Positive(t, p.Files, "the dry run has written")
 					r.Clock.Advance(200 * time.Hour)

@@ -11,9 +11,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/baler/baler/internal/feed"
-	"github.com/baler/baler/internal/feedtest"
+	"github.com/baler/baler/internal/backfill"
+	"github.com/baler/baler/internal/report"
 	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/testing/feedtest"
 )
 
 // everyByte returns all that a folder holds, by name.
@@ -28,7 +29,7 @@ func everyByte(t *testing.T, dir string) map[string][]byte {
 	return found
 }
 
-func rehearsed(r *feedtest.Rig, options feed.ReplayOptions) *feed.Summary {
+func rehearsed(r *feedtest.Rig, options backfill.Options) *report.Summary {
 	r.Feed()
 	before := everyByte(r.T.(*testing.T), r.Dir)
 	options.DryRun = true
@@ -50,7 +51,7 @@ func TestADryRunForetellsTheReplayAndChangesNothing(t *testing.T) {
 	told := filepath.Join(r.Dir, "told")
 	r.Configure("input: {after_publish: delete, retain: 0s}, on_publish: [touch, " + told + "]")
 
-	planned := rehearsed(r, feed.ReplayOptions{Range: schema.Always})
+	planned := rehearsed(r, backfill.Options{Range: schema.Always})
 	done := r.Replay()
 	r.RequireTable()
 	assert.FileExists(t, told)
@@ -64,7 +65,7 @@ func TestADryRunKeepsOnlyAWindowOfFilesOnDisk(t *testing.T) {
 	r.Land(feedtest.Generate(feedtest.Shape{Drops: 12, Hours: 12, Rows: 30, Reach: 1, Retries: 0.2})...)
 	r.Configure("flush: {max_buffer: 30kB}")
 	var hollow, all int
-	_, err := r.Feed().Replay(t.Context(), feed.ReplayOptions{Range: schema.Always, DryRun: true}, func(p feed.Progress) {
+	_, err := r.Feed().Replay(t.Context(), backfill.Options{Range: schema.Always, DryRun: true}, func(p backfill.Progress) {
 		hollow, all = 0, 0
 		for name, content := range everyByte(t, r.State) {
 			if strings.HasSuffix(name, ".parquet") {
@@ -84,9 +85,9 @@ func TestADryRunOfARebuildSaysWhatWouldGo(t *testing.T) {
 	r := withALateRetry(t)
 	withdraw(r, mondayBatch)
 	planned := rehearsed(r, rebuilding(friday, monday))
-	assert.Equal(t, feed.Rebuilt{Range: hoursOf(friday, monday), Partitions: 2, Before: 4, After: 2, Going: 2, GoneDrops: 1, LostEvents: 1}, *planned.Rebuilt)
+	assert.Equal(t, report.Rebuilt{Range: hoursOf(friday, monday), Partitions: 2, Before: 4, After: 2, Going: 2, GoneDrops: 1, LostEvents: 1}, *planned.Rebuilt)
 
 	done := replayWith(r, forced(rebuilding(friday, monday)))
 	assert.Equal(t, done.Rebuilt, planned.Rebuilt)
-	assert.Equal(t, []feed.WrittenFile{{Partition: "dt=2024-03-01/hour=22", Bytes: done.Files.Bytes, Rows: 2}}, planned.Planned)
+	assert.Equal(t, []report.WrittenFile{{Partition: "dt=2024-03-01/hour=22", Bytes: done.Files.Bytes, Rows: 2}}, planned.Planned)
 }

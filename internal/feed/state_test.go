@@ -8,7 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/baler/baler/internal/feed"
-	"github.com/baler/baler/internal/feedtest"
+	"github.com/baler/baler/internal/state"
+	"github.com/baler/baler/internal/testing/feedtest"
 )
 
 func TestAFeedWhoseStateWasDeletedLeavesTheFolderToItsNextHolder(t *testing.T) {
@@ -23,7 +24,7 @@ func TestAFeedWhoseStateWasDeletedLeavesTheFolderToItsNextHolder(t *testing.T) {
 	require.NoError(t, err)
 	assert.ErrorContains(t, r.Feed().Pass(t.Context()), "was deleted")
 	_, err = r.Feed().Successor()
-	require.ErrorAs(t, err, new(*feed.HeldError))
+	require.ErrorAs(t, err, new(*state.HeldError))
 	require.NoError(t, rival.Close())
 
 	next, err := r.Feed().Successor()

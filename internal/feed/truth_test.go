@@ -10,9 +10,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/baler/baler/internal/feed"
-	"github.com/baler/baler/internal/feedtest"
+	"github.com/baler/baler/internal/backfill"
 	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/stage"
+	"github.com/baler/baler/internal/testing/feedtest"
 )
 
 // replayedRig has replayed four hours of drops, into a few files each.
@@ -122,7 +123,7 @@ func TestAPartitionThatRetentionRemovedStaysAway(t *testing.T) {
 	files := r.Files()
 	r.PassAfter(25 * time.Hour)
 	r.Flush()
-	_, err := r.Feed().Replay(t.Context(), feed.ReplayOptions{Range: schema.Range{From: feedtest.Start + 2, To: schema.Always.To}}, nil)
+	_, err := r.Feed().Replay(t.Context(), backfill.Options{Range: schema.Range{From: feedtest.Start + 2, To: schema.Always.To}}, nil)
 	require.NoError(t, err)
 	assert.Equal(t, files, r.Files())
 	assert.NoDirExists(t, filepath.Join(r.Config.Table, "dt=2024-03-01"))
@@ -172,6 +173,6 @@ func TestSettingsThatWouldChangeWhatRowsMeanAreRefused(t *testing.T) {
 		r.Configure(keys)
 		err := r.Feed().Pass(t.Context())
 		require.ErrorContains(t, err, want)
-		assert.True(t, feed.Refusal(err))
+		assert.True(t, stage.Refusal(err))
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/baler/baler/internal/feedtest"
+	"github.com/baler/baler/internal/testing/feedtest"
 )
 
 // typeSamples are each type's extremes and oddities, as feedtest spells them.

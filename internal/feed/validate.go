@@ -7,6 +7,7 @@ import (
 
 	"github.com/baler/baler/internal/config"
 	"github.com/baler/baler/internal/hive"
+	"github.com/baler/baler/internal/stage"
 	"github.com/baler/baler/writer"
 )
 
@@ -18,10 +19,10 @@ type Validation struct {
 }
 
 // Validate returns the refusal that a feed would meet, without taking its state or writing anything.
-func Validate(ctx context.Context, cfg *config.Feed, env Env) (*Validation, error) {
+func Validate(ctx context.Context, cfg *config.Feed, env stage.Env) (*Validation, error) {
 	v := &Validation{Feed: cfg.Name, Notes: []string{}}
 	note := func(what string, err error) error {
-		if err != nil && !Refusal(err) {
+		if err != nil && !stage.Refusal(err) {
 			v.Notes, err = append(v.Notes, what+": "+err.Error()), nil
 		}
 		return err

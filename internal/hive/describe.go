@@ -12,7 +12,7 @@ import (
 	"github.com/baler/baler/internal/config"
 )
 
-// A Description is what the metastore knows of any table. Its locations suit storage.Open.
+// A Description is what the metastore knows of any table. Its locations suit backend.Open.
 type Description struct {
 	Location        string
 	Columns         []Column

@@ -36,7 +36,7 @@ func sameLocation(a, b string) bool {
 	return schemeA == schemeB && dirA == dirB && (authorityA == authorityB || authorityA == "" || authorityB == "")
 }
 
-// storageLocation turns a location in the metastore into one that storage.Open takes.
+// storageLocation turns a location in the metastore into one that backend.Open takes.
 func storageLocation(location string) string {
 	if scheme, _, dir := splitLocation(location); scheme == "file" {
 		return dir

@@ -3,7 +3,6 @@ package hive
 import (
 	"fmt"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -58,26 +57,23 @@ func without(names, others []string) []string {
 	})
 }
 
-var periodSyntax = regexp.MustCompile(`(?i)(?:^|/)dt=([^/]+)(?:/hour=0?(\d+))?`)
-
 // uncovered returns the partitions whose period none of the others overlaps. The two lists may
 // differ in spelling (hour=7) and in length of period (a day).
 func uncovered(names, others []string) []string {
-	type period struct{ day, hour string }
-	parse := func(name string) period {
-		if match := periodSyntax.FindStringSubmatch(name); match != nil {
-			return period{match[1], match[2]}
-		}
-		return period{day: name}
-	}
-	periods, days := map[period]bool{}, map[string]bool{}
+	named, hours := map[string]bool{}, map[schema.Hour]bool{}
 	for _, name := range others {
-		p := parse(name)
-		periods[p], days[p.day] = true, true
+		named[name] = true
+		for f := schema.FolderAt(name); f.Dated() && f.Period.From <= f.Period.To; f.Period.From++ {
+			hours[f.Period.From] = true
+		}
 	}
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
-		p := parse(name)
-		return periods[p] || periods[period{day: p.day}] || p.hour == "" && days[p.day]
+		for f := schema.FolderAt(name); f.Dated() && f.Period.From <= f.Period.To; f.Period.From++ {
+			if hours[f.Period.From] {
+				return true
+			}
+		}
+		return named[name]
 	})
 }
 

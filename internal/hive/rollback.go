@@ -13,6 +13,7 @@ import (
 
 	"github.com/baler/baler/internal/config"
 	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/storage/backend"
 )
 
 // Rollback plans to undo Cutover. The old table first gets the partitions that it missed, so it
@@ -45,7 +46,7 @@ func (t *Table) planCatchUp(ctx context.Context, c *client, plan *Plan, s *switc
 	if len(s.old.PartitionKeys) == 0 {
 		return nil
 	}
-	landing, err := storage.Open(storageLocation(s.old.Sd.Location), t.feed.Storage.Options())
+	landing, err := backend.Open(storageLocation(s.old.Sd.Location), t.feed.Storage.Options())
 	if err != nil {
 		return err
 	}

@@ -76,6 +76,14 @@ func (t *Table) Check(ctx context.Context, def *schema.Table) error {
 	})
 }
 
+// Mismatch is Check, but takes an outage for no reason to wait.
+func (t *Table) Mismatch(ctx context.Context, def *schema.Table) error {
+	if mismatch, differs := errors.AsType[*MismatchError](t.Check(ctx, def)); differs {
+		return mismatch
+	}
+	return nil
+}
+
 func (t *Table) checked(ctx context.Context, c *client, def *schema.Table) (*hms.Table, error) {
 	table, err := c.table(ctx, t.name)
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"sync"
 
 	"github.com/klauspost/compress/gzip"
@@ -59,6 +60,25 @@ func List(table storage.FS) (map[schema.Hour]Mark, error) {
 		}
 		if day, err := schema.ParseRange(date, date); err == nil && Dir+"/"+entry.Name == Name(day.From) {
 			marks[day.From] = MarkOf(entry)
+		}
+	}
+	return marks, nil
+}
+
+// Marks is List for the days of a range. It asks about a few days one by one, so that a pass costs no
+// more on an old table than on a new one.
+func Marks(table storage.FS, within schema.Range) (map[schema.Hour]Mark, error) {
+	if !within.FewDays() {
+		marks, err := List(table)
+		maps.DeleteFunc(marks, func(day schema.Hour, _ Mark) bool { return !within.Has(day) })
+		return marks, err
+	}
+	marks := map[schema.Hour]Mark{}
+	for day := within.From; day <= within.To; day += 24 {
+		if entry, err := table.Stat(Name(day)); err == nil {
+			marks[day] = MarkOf(entry)
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
 		}
 	}
 	return marks, nil

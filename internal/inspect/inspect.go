@@ -11,7 +11,8 @@ import (
 	"strings"
 
 	"github.com/baler/baler/internal/storage"
-	"github.com/baler/baler/writer"
+	"github.com/baler/baler/internal/table"
+	"github.com/baler/baler/internal/table/hivedir"
 )
 
 // A File is one that Hive would read.
@@ -58,10 +59,10 @@ func Tree(ctx context.Context, fsys storage.FS, block int64) (dirs []*Directory,
 }
 
 func ownedHere(fsys storage.FS, dir string, entries []storage.Entry) bool {
-	if _, found := find(entries, writer.Private); !found {
+	if _, found := find(entries, table.Private); !found {
 		return false
 	}
-	_, err := fsys.Stat(path.Join(dir, writer.Private, "table.json"))
+	_, err := fsys.Stat(path.Join(dir, hivedir.DefinitionFile))
 	return err == nil
 }
 

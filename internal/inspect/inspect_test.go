@@ -13,18 +13,20 @@ import (
 
 	"github.com/baler/baler/internal/hive"
 	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/storage/backend"
+	"github.com/baler/baler/internal/storage/local"
 )
 
 const kb = 1.0 / 1024
 
 // sparse makes files that have sizes, in MB, and take no disk.
-func sparse(t *testing.T, sizes map[string]float64) storage.Local {
+func sparse(t *testing.T, sizes map[string]float64) storage.FS {
 	root := t.TempDir()
 	for name, size := range sizes {
 		put(t, root, name, "")
 		require.NoError(t, os.Truncate(filepath.Join(root, name), int64(size*MB)))
 	}
-	return storage.Local{Root: root}
+	return local.Dir(root)
 }
 
 func put(t *testing.T, root, name, content string) {
@@ -137,23 +139,23 @@ func TestUnsplittableFiles(t *testing.T) {
 
 func TestOneListingForEachFolderAndNoLinkFollowed(t *testing.T) {
 	local := sparse(t, map[string]float64{"a/b/1": 1, "a/b/2": 1, "a/c/1": 1})
-	require.NoError(t, os.Symlink("..", filepath.Join(local.Root, "a/loop")))
+	require.NoError(t, os.Symlink("..", filepath.Join(local.String(), "a/loop")))
 	var calls []string
-	fsys, err := storage.Open(local.Root, storage.Options{Observe: func(op string, _ error) { calls = append(calls, op) }})
+	fsys, err := backend.Open(local.String(), storage.Options{Observe: func(op string, _ error) { calls = append(calls, op) }})
 	require.NoError(t, err)
 	assert.Len(t, tree(t, fsys), 4)
 	assert.Equal(t, []string{"list", "list", "list", "list"}, calls)
 }
 
 func TestAgainstHive(t *testing.T) {
-	fsys := storage.Local{Root: t.TempDir()}
-	put(t, fsys.Root, "dt=1/ids.csv", "ORCID,name\n1,a\n")
-	put(t, fsys.Root, "dt=1/misnamed.csv", "PAR1\x15\x04")
-	put(t, fsys.Root, "dt=1/rows.lzo", "\x89LZO\x00\r\n")
-	put(t, fsys.Root, "dt=2/rows.csv", "1,a\n")
+	fsys := local.Dir(t.TempDir())
+	put(t, fsys.String(), "dt=1/ids.csv", "ORCID,name\n1,a\n")
+	put(t, fsys.String(), "dt=1/misnamed.csv", "PAR1\x15\x04")
+	put(t, fsys.String(), "dt=1/rows.lzo", "\x89LZO\x00\r\n")
+	put(t, fsys.String(), "dt=2/rows.csv", "1,a\n")
 	warnings, err := AgainstHive(t.Context(), fsys, tree(t, fsys), hive.Description{
-		Location: "file:" + fsys.Root, InputFormat: "org.apache.hadoop.mapred.TextInputFormat",
-		PartitionKeys: []hive.Column{{Name: "dt"}}, Partitions: []hive.Partition{{Location: fsys.Root + "/dt=1/"}},
+		Location: "file:" + fsys.String(), InputFormat: "org.apache.hadoop.mapred.TextInputFormat",
+		PartitionKeys: []hive.Column{{Name: "dt"}}, Partitions: []hive.Partition{{Location: fsys.String() + "/dt=1/"}},
 	})
 	require.NoError(t, err)
 	problems := map[string]string{}

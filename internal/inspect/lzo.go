@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"io"
 	"path"
 	"strings"
 
@@ -70,17 +69,11 @@ func (r *Indexing) write(fsys storage.FS, name string) error {
 		return nil
 	}
 	draft := path.Join(path.Dir(name), "."+path.Base(name)+indexEnding)
-	err = storage.WriteFile(fsys, draft, func(w io.Writer) error {
-		_, err := index.WriteTo(w)
-		return err
-	})
-	if err == nil {
-		err = fsys.Rename(draft, name+indexEnding)
-	}
-	if r.Written = err == nil; err != nil {
+	if err := storage.Replace(fsys, draft, name+indexEnding, storage.Bytes(index.Bytes())); err != nil {
 		return errors.Join(err, fsys.RemoveAll(draft))
 	}
-	return fsys.SyncDir(path.Dir(name))
+	r.Written = true
+	return nil
 }
 
 func indexed(file storage.Entry, siblings []storage.Entry) bool {

@@ -12,11 +12,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/baler/baler/internal/backfill"
 	"github.com/baler/baler/internal/config"
-	"github.com/baler/baler/internal/feed"
-	"github.com/baler/baler/internal/feedtest"
 	"github.com/baler/baler/internal/schema"
-	"github.com/baler/baler/internal/testenv"
+	"github.com/baler/baler/internal/testing/feedtest"
+	"github.com/baler/baler/internal/testing/testenv"
 )
 
 // A story takes a real feed into trouble and out again. At each step it names all alerts that fire.
@@ -65,7 +65,7 @@ var stories = map[string]story{
 		r.Replay()
 		r.restart()
 		expect("lost_events")
-		_, err := r.Feed().Replay(r.T.Context(), feed.ReplayOptions{Range: schema.Always, AcceptLoss: true}, nil)
+		_, err := r.Feed().Replay(r.T.Context(), backfill.Options{Range: schema.Always, AcceptLoss: true}, nil)
 		require.NoError(r.T, err)
 	},
 	"blocked_partitions": func(r *rig, expect func(...string)) {

@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/baler/baler/internal/testenv"
+	"github.com/baler/baler/internal/testing/testenv"
 )
 
 // chromium opens a path of a listener, beside which /frames serves testdata/frames.html.

@@ -1,12 +1,11 @@
 package monitor
 
 import (
-	"encoding/json"
 	"errors"
-	"io"
 	"strings"
 
 	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/storage/local"
 	"github.com/baler/baler/internal/versioned"
 )
 
@@ -26,7 +25,7 @@ type checks struct {
 
 // loadChecks takes a missing or damaged file for none, since the checks only have to run again.
 func loadChecks(stateDir string) (c checks, err error) {
-	err = versioned.Read(storage.Local{Root: stateDir}, checksFile, formatVersion, &c)
+	err = versioned.Read(local.Dir(stateDir), checksFile, formatVersion, &c)
 	if errors.Is(err, versioned.ErrNewer) {
 		return checks{}, err
 	} else if err != nil {
@@ -37,12 +36,7 @@ func loadChecks(stateDir string) (c checks, err error) {
 
 func (c checks) save(stateDir string) error {
 	c.Version = formatVersion
-	state := storage.Local{Root: stateDir}
-	err := storage.WriteFile(state, checksFile+".new", func(w io.Writer) error { return json.NewEncoder(w).Encode(c) })
-	if err != nil {
-		return err
-	}
-	return state.Rename(checksFile+".new", checksFile)
+	return storage.Replace(local.Dir(stateDir), checksFile+".new", checksFile, storage.JSON(c))
 }
 
 func (f *facts) readFailedChecks() (readings []Reading) {

@@ -3,7 +3,7 @@ package monitor
 import (
 	"github.com/baler/baler/buffer"
 	"github.com/baler/baler/internal/config"
-	"github.com/baler/baler/internal/feed"
+	"github.com/baler/baler/internal/report"
 	"github.com/baler/baler/internal/schema"
 )
 
@@ -46,7 +46,7 @@ type day struct {
 }
 
 // history returns the latest days up to today, in order and without gaps.
-func history(cfg *config.Feed, o *feed.Overview, today schema.Hour) (days []*day) {
+func history(cfg *config.Feed, o *report.Overview, today schema.Hour) (days []*day) {
 	known := map[schema.Hour]*day{}
 	first, last := today, schema.Always.From
 	enter := func(h schema.Hour, t tally) {

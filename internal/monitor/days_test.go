@@ -10,9 +10,9 @@ import (
 
 	"github.com/baler/baler/buffer"
 	"github.com/baler/baler/internal/config"
-	"github.com/baler/baler/internal/feed"
-	"github.com/baler/baler/internal/feedtest"
+	"github.com/baler/baler/internal/report"
 	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/testing/feedtest"
 )
 
 func TestLimitsOnFilesGiveWayToWhatThePartitionsNeed(t *testing.T) {
@@ -30,7 +30,7 @@ func TestLimitsOnFilesGiveWayToWhatThePartitionsNeed(t *testing.T) {
 		"a few files of enough size": {hours(2, 64, 64), nil},
 		"splinters":                  {hours(24, 1, 1), []string{"too_many_files", "small_files"}},
 	} {
-		state := &feed.Snapshot{Timezone: "UTC"}
+		state := &report.Snapshot{Timezone: "UTC"}
 		for hour, sizes := range c.partitions {
 			p := &buffer.Partition{Hour: feedtest.Start.Day() + schema.Hour(hour)}
 			for _, megabytes := range sizes {
@@ -39,7 +39,7 @@ func TestLimitsOnFilesGiveWayToWhatThePartitionsNeed(t *testing.T) {
 			state.Partitions = append(state.Partitions, p)
 		}
 		for _, now := range []schema.Hour{feedtest.Start + 1, feedtest.Start + 1000} {
-			f := newFacts(config.NewFeed(), &feed.Overview{State: state}, checks{}, now.In(time.UTC))
+			f := newFacts(config.NewFeed(), &report.Overview{State: state}, checks{}, now.In(time.UTC))
 			assert.Equal(t, c.alerts, names(f.health().Alerts), name)
 		}
 	}

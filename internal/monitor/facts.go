@@ -8,14 +8,14 @@ import (
 
 	"github.com/baler/baler/buffer"
 	"github.com/baler/baler/internal/config"
-	"github.com/baler/baler/internal/feed"
+	"github.com/baler/baler/internal/report"
 	"github.com/baler/baler/internal/schema"
 )
 
 // facts are all that is known of a feed at one moment. Alerts, metrics and the page are made from
 // them alone, so the three agree.
 type facts struct {
-	*feed.Overview
+	*report.Overview
 	cfg    *config.Feed
 	checks checks
 	// now is in the feed's zone.
@@ -24,9 +24,9 @@ type facts struct {
 	days  []*day
 }
 
-func newFacts(cfg *config.Feed, o *feed.Overview, c checks, now time.Time) *facts {
+func newFacts(cfg *config.Feed, o *report.Overview, c checks, now time.Time) *facts {
 	if o.State == nil {
-		o.State = &feed.Snapshot{Timezone: cfg.Timezone}
+		o.State = &report.Snapshot{Timezone: cfg.Timezone}
 	}
 	if len(cfg.Alerts.NameNode.JMX) == 0 { // as after a reload
 		c.queues = nil

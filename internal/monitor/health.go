@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/baler/baler/internal/config"
-	"github.com/baler/baler/internal/feed"
+	"github.com/baler/baler/internal/report"
 )
 
 // Health is the verdict on a feed.
@@ -17,7 +17,7 @@ type Health struct {
 	// Alerts are past their limits, the most urgent first. Passed are within them.
 	Alerts []Reading `json:"alerts"`
 	Passed []Reading `json:"passed"`
-	// Stranded is as in feed.Overview.
+	// Stranded is as in report.Overview.
 	Stranded []string `json:"stranded,omitempty"`
 }
 
@@ -55,7 +55,7 @@ func (r Reading) fires() bool {
 
 // Check judges a feed whose state is in a folder. It asks the NameNodes now, and takes the daily
 // verify and the probe as a sidecar last left them.
-func Check(ctx context.Context, cfg *config.Feed, stateDir string, o *feed.Overview, now time.Time) (*Health, error) {
+func Check(ctx context.Context, cfg *config.Feed, stateDir string, o *report.Overview, now time.Time) (*Health, error) {
 	c, err := loadChecks(stateDir)
 	if err != nil {
 		return nil, err

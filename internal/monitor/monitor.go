@@ -9,11 +9,13 @@ import (
 	"sync/atomic"
 
 	"github.com/baler/baler/internal/feed"
+	"github.com/baler/baler/internal/report"
+	"github.com/baler/baler/internal/stage"
 )
 
 // A Monitor watches the feeds of a sidecar. Any goroutine may use it.
 type Monitor struct {
-	env   feed.Env
+	env   stage.Env
 	state string
 	calls storageCalls
 	ready atomic.Bool
@@ -36,17 +38,17 @@ type watch struct {
 	unreadable error
 	started    map[string]*attempt
 	// last stands in while the state is being opened again, as it is after each failed pass.
-	last     *feed.Overview
+	last     *report.Overview
 	counters map[string]*counter
 }
 
 // New returns a monitor of the sidecar that has a state directory. It has no feeds, and is not ready.
-func New(state string, env feed.Env) *Monitor {
+func New(state string, env stage.Env) *Monitor {
 	return &Monitor{env: env, state: state, watches: map[*feed.Feed]*watch{}}
 }
 
 // Env returns the world for the feeds to run in, where their calls on storage are counted.
-func (m *Monitor) Env() feed.Env {
+func (m *Monitor) Env() stage.Env {
 	env := m.env
 	env.Open = m.calls.counting(env.Open)
 	return env

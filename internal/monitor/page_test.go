@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/baler/baler/buffer"
-	"github.com/baler/baler/internal/feedtest"
+	"github.com/baler/baler/internal/testing/feedtest"
 )
 
 const hostileCause = `<script>document.body.remove()</script>`

@@ -14,9 +14,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/baler/baler/internal/feedtest"
 	"github.com/baler/baler/internal/schema"
-	"github.com/baler/baler/internal/testenv"
+	"github.com/baler/baler/internal/testing/feedtest"
+	"github.com/baler/baler/internal/testing/testenv"
 )
 
 var pictures = flag.String("pictures", "", "draw docs/status.png, and put the other views in this `folder`")

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/baler/baler/internal/testenv"
+	"github.com/baler/baler/internal/testing/testenv"
 )
 
 // A step is a scrape, and the alerts that must come of it if it stays so.

@@ -15,14 +15,15 @@ import (
 	"github.com/baler/baler/internal/compact"
 	"github.com/baler/baler/internal/config"
 	"github.com/baler/baler/internal/feed"
-	"github.com/baler/baler/internal/feedtest"
+	"github.com/baler/baler/internal/stage"
+	"github.com/baler/baler/internal/testing/feedtest"
 )
 
 // A rig is a feed under a monitor.
 type rig struct {
 	*feedtest.Rig
 	monitor *Monitor
-	world   feed.Env
+	world   stage.Env
 	events  int
 }
 

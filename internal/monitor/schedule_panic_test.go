@@ -6,7 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/baler/baler/internal/feed"
-	"github.com/baler/baler/internal/feedtest"
+	"github.com/baler/baler/internal/testing/feedtest"
 )
 
 func TestACheckThatPanicsIsLoggedAndRunsAgain(t *testing.T) {

@@ -14,8 +14,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/baler/baler/internal/config"
-	"github.com/baler/baler/internal/feed"
-	"github.com/baler/baler/internal/feedtest"
+	"github.com/baler/baler/internal/stage"
+	"github.com/baler/baler/internal/testing/feedtest"
 )
 
 func TestMetricsTellTheAccounts(t *testing.T) {
@@ -72,7 +72,7 @@ func TestAnOutageShowsInMetricsAndNotInProbes(t *testing.T) {
 
 func TestAStartThatHangsOnStorageBecomesReady(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		m := New("", feed.System(slog.New(slog.DiscardHandler)))
+		m := New("", stage.System(slog.New(slog.DiscardHandler)))
 		require.NoError(t, m.Starting(func() error {
 			assert.False(t, m.ready.Load())
 			time.Sleep(time.Minute)

@@ -18,8 +18,8 @@ import (
 // readDrops gives each drop its Content or its Err, and the searches what the readable ones need.
 func (p *prover) readDrops(ctx context.Context, rows, rejects *search) error {
 	err := inParallel(ctx, p.Workers, len(p.drops), func() func(context.Context, int) error {
-		reader := ingest.NewReader(p.Table.Def, p.Input)
-		sink := &needs{def: p.Table.Def, rows: rows, rejects: rejects}
+		reader := ingest.NewReader(p.Table.Def(), p.Input)
+		sink := &needs{def: p.Table.Def(), rows: rows, rejects: rejects}
 		return func(ctx context.Context, number int) error {
 			d := &p.drops[number]
 			sink.ctx, sink.source = ctx, fromDrop(number)

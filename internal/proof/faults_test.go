@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/baler/baler/internal/feedtest"
 	"github.com/baler/baler/internal/proof"
+	"github.com/baler/baler/internal/testing/feedtest"
 )
 
 func TestAnUnreadablePartitionLeavesOnlyItsRowsUnproven(t *testing.T) {

@@ -5,13 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"path"
 	"slices"
 
+	"github.com/baler/baler/internal/parquet"
 	"github.com/baler/baler/internal/schema"
-	"github.com/baler/baler/internal/storage"
-	"github.com/baler/baler/writer"
+	"github.com/baler/baler/internal/table"
 )
 
 // offerBytes of records are given to a search at a time.
@@ -42,32 +40,26 @@ func (p *prover) readPartitions(ctx context.Context, partitions []schema.Hour, f
 		}
 	})
 	for i := 0; err == nil && i < len(files); i++ {
-		if damage, damaged := errors.AsType[*writer.DamagedError](failures[i]); damaged {
+		if damage, damaged := errors.AsType[*parquet.DamagedError](failures[i]); damaged {
 			p.result.Damaged = append(p.result.Damaged, DamagedFile{files[i].partition, files[i].name, damage.Cause})
 		} else if failures[i] != nil {
-			err = p.skip(failures[i])
+			err = p.skip(ctx, failures[i])
 		}
 	}
 	return sound, err
 }
 
-// list passes over subfolders, for which writer.Files would refuse the whole partition.
 func (p *prover) list(ctx context.Context, partitions []schema.Hour) (files []file, err error) {
 	for _, partition := range partitions {
-		dir := p.Table.Def.Layout().Dir(partition)
-		entries, err := p.Table.FS.List(dir)
-		if errors.Is(err, fs.ErrNotExist) {
-			err = nil
-		} else if err != nil {
-			err = p.skip(fmt.Errorf("list %s/%s: %w", p.Table.FS, dir, err))
+		listed, err := p.Table.Files(ctx, partition)
+		if err != nil {
+			err = p.skip(ctx, fmt.Errorf("list %s/%s: %w", p.Table, p.Table.Def().Layout().Dir(partition), err))
 		}
 		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return nil, err
 		}
-		for _, entry := range entries {
-			if !entry.Dir && !entry.Special && !storage.Hidden(entry.Name) {
-				files = append(files, file{partition, entry.Name})
-			}
+		for _, f := range listed {
+			files = append(files, file{partition, f.Name})
 		}
 	}
 	return files, nil
@@ -75,7 +67,7 @@ func (p *prover) list(ctx context.Context, partitions []schema.Hour) (files []fi
 
 // A fileReader offers a search the rows of one file after another.
 type fileReader struct {
-	table  Table
+	table  table.View
 	search *search
 
 	keys    []schema.Key
@@ -85,18 +77,18 @@ type fileReader struct {
 // read reports whether the file has offered rows and is sound. If it has none to offer, only its
 // key and order_by are read.
 func (r *fileReader) read(ctx context.Context, f file, from source) (sound bool, err error) {
-	def, name := r.table.Def, path.Join(r.table.Def.Layout().Dir(f.partition), f.name)
-	opened, err := writer.OpenFile(r.table.FS, name)
+	def := r.table.Def()
+	opened, err := r.table.Open(ctx, f.partition, f.name)
 	if err != nil {
 		return false, err
 	}
 	defer opened.Close()
-	audit, err := opened.Audit()
+	audit, err := parquet.NewAudit(opened)
 	if err != nil {
 		return false, err
 	}
 	if !def.Extends(opened.Definition()) {
-		return false, fmt.Errorf("%s/%s %w for a table with these columns, key and partitions", r.table.FS, name, writer.ErrForeign)
+		return false, table.OfAnotherTable(r.table, f.partition, f.name)
 	}
 	columns := def.KeyColumns()
 	if order := orderColumn(def); order >= 0 && order < len(opened.Definition().Columns) && !slices.Contains(columns, order) {
@@ -123,8 +115,8 @@ func (r *fileReader) read(ctx context.Context, f file, from source) (sound bool,
 
 // offer gives the search those rows of a batch whose keys it may need, and counts them.
 func (r *fileReader) offer(b *schema.Batch, partition schema.Hour, from source) (count int, err error) {
-	r.keys, r.records = b.AppendKeys(r.keys[:0], r.table.Def.KeyColumns()), r.records[:0]
-	order := orderOf(r.table.Def, b)
+	r.keys, r.records = b.AppendKeys(r.keys[:0], r.table.Def().KeyColumns()), r.records[:0]
+	order := orderOf(r.table.Def(), b)
 	for row, key := range r.keys {
 		if !r.search.needed.mayHave(key) {
 			continue

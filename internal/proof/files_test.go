@@ -9,18 +9,20 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/parquet-go/parquet-go"
+	parquetgo "github.com/parquet-go/parquet-go"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/baler/baler/internal/feedtest"
+	"github.com/baler/baler/internal/parquet"
 	"github.com/baler/baler/internal/proof"
 	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/storage/backend"
+	"github.com/baler/baler/internal/testing/feedtest"
 	"github.com/baler/baler/writer"
 )
 
-func metadata(t *testing.T, content []byte) *parquet.File {
-	f, err := parquet.OpenFile(bytes.NewReader(content), int64(len(content)))
+func metadata(t *testing.T, content []byte) *parquetgo.File {
+	f, err := parquetgo.OpenFile(bytes.NewReader(content), int64(len(content)))
 	require.NoError(t, err)
 	return f
 }
@@ -104,7 +106,7 @@ func audit(t *testing.T, table storage.FS, name string) error {
 		return err
 	}
 	defer f.Close()
-	a, err := f.Audit()
+	a, err := parquet.NewAudit(f)
 	if err != nil {
 		return err
 	}
@@ -131,7 +133,7 @@ func TestEveryTypeAndShapeOfColumnIsSound(t *testing.T) {
 
 // An audit goes by how files are written, so a change to that must not make older files look damaged.
 func TestAFileOfFormat1IsSound(t *testing.T) {
-	testdata, err := storage.Open("testdata", storage.Options{})
+	testdata, err := backend.Open("testdata", storage.Options{})
 	require.NoError(t, err)
 	defer testdata.Close()
 	assert.NoError(t, audit(t, testdata, "format-1.parquet"))
@@ -150,7 +152,7 @@ func TestOnlyTheTablesOwnVisibleFilesVouch(t *testing.T) {
 	type event struct {
 		ID string `parquet:"event_id"`
 	}
-	require.NoError(t, parquet.WriteFile(folder+"/000000_0", []event{{"b"}}))
+	require.NoError(t, parquetgo.WriteFile(folder+"/000000_0", []event{{"b"}}))
 
 	assert.Equal(t, []int{0, 1}, r.missing(own, elsewhere))
 	result := r.prove(claims(elsewhere)...)

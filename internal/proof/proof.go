@@ -12,19 +12,13 @@ import (
 	"github.com/baler/baler/internal/config"
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/table"
 )
-
-// A Table is where the rows should be.
-type Table struct {
-	FS storage.FS
-	// Def is resolved.
-	Def *schema.Table
-}
 
 // Options say where the drops are, and how to read them.
 type Options struct {
 	Landing storage.FS
-	Table   Table
+	Table   table.View
 	Input   config.Input
 	// TempDir takes what does not fit in memory, in files that have no name.
 	TempDir string
@@ -109,7 +103,7 @@ func Prove(ctx context.Context, options Options, claims []Claim) (Result, error)
 }
 
 func (p *prover) prove(ctx context.Context) error {
-	if err := p.Table.reach(); err != nil {
+	if err := p.reachTable(ctx); err != nil {
 		return err
 	}
 	rows, rejects := newSearch(p.TempDir), newSearch(p.TempDir)
@@ -125,14 +119,14 @@ func (p *prover) prove(ctx context.Context) error {
 }
 
 // skip notes a part of the table that cannot be used. It fails if that is because none can.
-func (p *prover) skip(cause error) error {
+func (p *prover) skip(ctx context.Context, cause error) error {
 	p.result.Skipped = append(p.result.Skipped, cause)
-	return p.Table.reach()
+	return p.reachTable(ctx)
 }
 
-func (t Table) reach() error {
-	if _, err := t.FS.Stat("."); err != nil {
-		return fmt.Errorf("reach the table %s: %w", t.FS, err)
+func (p *prover) reachTable(ctx context.Context) error {
+	if _, err := p.Table.Records(ctx).Stat("."); err != nil {
+		return fmt.Errorf("reach the table %s: %w", p.Table, err)
 	}
 	return nil
 }

@@ -14,7 +14,7 @@ func (p *prover) findRejects(ctx context.Context, s *search) error {
 		return nil
 	}
 	var offer []byte
-	err := rejects.Open(p.Table.FS, func(e *rejects.Entry) error {
+	err := rejects.Open(p.Table.Records(ctx), func(e *rejects.Entry) error {
 		offer = appendReject(offer[:0], fromTable(0), e.Line, e.Raw)
 		if !s.needed.mayHave(record(offer).key()) {
 			return ctx.Err()
@@ -22,7 +22,7 @@ func (p *prover) findRejects(ctx context.Context, s *search) error {
 		return cmp.Or(s.add(offer), ctx.Err())
 	})
 	if err != nil && !stopsProof(ctx, err) {
-		err = p.skip(err)
+		err = p.skip(ctx, err)
 	}
 	if err != nil {
 		return err

@@ -7,9 +7,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/baler/baler/internal/feedtest"
 	"github.com/baler/baler/internal/proof"
 	"github.com/baler/baler/internal/rejects"
+	"github.com/baler/baler/internal/testing/feedtest"
 )
 
 var goodRow, badRow = newCopy("a", 1, "1"), newCopy("b", 1, "no number")

@@ -10,10 +10,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/baler/baler/internal/feedtest"
 	"github.com/baler/baler/internal/proof"
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/table/hivedir"
+	"github.com/baler/baler/internal/testing/feedtest"
 	"github.com/baler/baler/writer"
 )
 
@@ -42,7 +43,7 @@ func (r rig) options() proof.Options {
 	require.NoError(r.T, err)
 	def, err := r.Config.Define(stored, nil)
 	require.NoError(r.T, err)
-	return proof.Options{Landing: r.landing, Table: proof.Table{FS: r.table, Def: def}, Input: r.Config.Input}
+	return proof.Options{Landing: r.landing, Table: hivedir.Location{FS: r.table}.View(def), Input: r.Config.Input}
 }
 
 func claims(drops ...feedtest.Drop) (claims []proof.Claim) {

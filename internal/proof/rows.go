@@ -12,7 +12,7 @@ import (
 // are still unfound, twice as far each time. No partition is read twice: it is matched against all
 // unfound rows, wherever they landed.
 func (p *prover) findRows(ctx context.Context, s *search) error {
-	def := p.Table.Def
+	def := p.Table.Def()
 	windows, widest := map[schema.Hour]schema.Range{}, def.Layout().Step()
 	for o := range s.unmet {
 		window := def.Around(o.partition)
@@ -55,7 +55,7 @@ func (p *prover) findRows(ctx context.Context, s *search) error {
 // candidates returns, in order, the partitions that may hold an unfound row and are within some
 // distance of where it landed. A claim's Homes count as next to it, since they are likely places.
 func (p *prover) candidates(s *search, windows map[schema.Hour]schema.Range, distance schema.Hour) []schema.Hour {
-	partitions, step := map[schema.Hour]bool{}, p.Table.Def.Layout().Step()
+	partitions, step := map[schema.Hour]bool{}, p.Table.Def().Layout().Step()
 	for o := range s.unmet {
 		window := windows[o.partition]
 		for h := max(o.partition-distance, window.From); h <= min(o.partition+distance, window.To); h += step {

@@ -16,6 +16,7 @@ import (
 	"github.com/baler/baler/internal/hive"
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/storage/backend"
 )
 
 // Options are what the user already knows.
@@ -87,7 +88,7 @@ func (p *proposer) propose(ctx context.Context, log *slog.Logger) (*Proposal, er
 	if err != nil {
 		return nil, err
 	}
-	if p.landing, err = storage.Open(feed.Landing, feed.Storage.Options()); err != nil {
+	if p.landing, err = backend.Open(feed.Landing, feed.Storage.Options()); err != nil {
 		return nil, err
 	}
 	defer p.landing.Close()

@@ -4,6 +4,7 @@ package rejects
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -12,13 +13,13 @@ import (
 	"slices"
 
 	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/table"
 	"github.com/baler/baler/internal/versioned"
-	"github.com/baler/baler/writer"
 )
 
 const (
 	// Dir is the log's folder in the table.
-	Dir = writer.Private + "/rejects"
+	Dir = table.Private + "/rejects"
 	// A file's name has its number and its version, so that a listing is enough to refuse a newer log.
 	nameFormat    = "%06d.v%d.jsonl.gz"
 	formatVersion = 2
@@ -78,10 +79,11 @@ func Check(table storage.FS) error {
 	return err
 }
 
-// Append adds lines to the log of a table, whose files fsys holds. They are any number of results
+// Append adds lines to the log of a table. They are any number of results
 // of Lines.Take or Entry.AppendTo, end to end. A file that is damaged, full or of an earlier version
 // is left as it is, and the next is started.
-func Append(fsys storage.FS, table *writer.Table, lines []byte) error {
+func Append(ctx context.Context, t table.Format, lines []byte) error {
+	fsys := t.Records(ctx)
 	found, err := files(fsys)
 	if err != nil {
 		return err
@@ -101,5 +103,5 @@ func Append(fsys storage.FS, table *writer.Table, lines []byte) error {
 		}
 	}
 	members = appendMembers(members, lines)
-	return put(table, target.path(), seal(members), members)
+	return t.Put(ctx, target.path(), storage.Bytes(seal(members), members))
 }

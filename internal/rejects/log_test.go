@@ -3,6 +3,7 @@ package rejects
 import (
 	"bytes"
 	"compress/gzip"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -17,24 +18,26 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/baler/baler/internal/storage"
-	"github.com/baler/baler/writer"
+	"github.com/baler/baler/internal/storage/local"
+	"github.com/baler/baler/internal/table"
+	"github.com/baler/baler/internal/table/hivedir"
 )
 
 const firstFile, secondFile = "000001.v2.jsonl.gz", "000002.v2.jsonl.gz"
 
 type logRig struct {
 	*testing.T
-	fsys  storage.Local
-	table *writer.Table
+	fsys  storage.FS
+	table table.Format
 }
 
 func newLogRig(t *testing.T) logRig {
-	fsys := storage.Local{Root: t.TempDir()}
-	table, err := writer.Open(fsys, writer.Claim{Now: time.Now}, writer.Options{Compression: "snappy"})
+	fsys := local.Dir(t.TempDir())
+	held, err := hivedir.Open(hivedir.Location{FS: fsys}, table.Claim{Now: time.Now})
 	require.NoError(t, err)
-	t.Cleanup(func() { _ = table.Close() })
+	t.Cleanup(func() { _ = held.Close() })
 	require.NoError(t, fsys.MkdirAll(Dir))
-	return logRig{t, fsys, table}
+	return logRig{t, fsys, held}
 }
 
 func reject(raw string) Entry {
@@ -47,10 +50,10 @@ func (r logRig) add(raws ...string) {
 	for _, raw := range raws {
 		lines.Add(reject(raw))
 	}
-	require.NoError(r, Append(r.fsys, r.table, lines.Take()))
+	require.NoError(r, Append(r.Context(), r.table, lines.Take()))
 }
 
-func (r logRig) path(name string) string { return filepath.Join(r.fsys.Root, Dir, name) }
+func (r logRig) path(name string) string { return filepath.Join(r.fsys.String(), Dir, name) }
 
 func (r logRig) read(name string) []byte {
 	content, err := os.ReadFile(r.path(name))
@@ -142,7 +145,7 @@ func TestADamagedFileIsNeverToppedUp(t *testing.T) {
 
 func TestALineThatMakesNoSenseCostsOnlyItself(t *testing.T) {
 	r := newLogRig(t)
-	require.NoError(t, Append(r.fsys, r.table, reject("a").AppendTo([]byte("{\n{\"header_id\":7}\n"))))
+	require.NoError(t, Append(r.Context(), r.table, reject("a").AppendTo([]byte("{\n{\"header_id\":7}\n"))))
 	got, err := r.open()
 	assert.Equal(t, "a", got)
 	assert.ErrorIs(t, err, ErrDamaged)
@@ -186,7 +189,7 @@ func TestAFailureToReadIsNoDamage(t *testing.T) {
 		err := Open(fsys, func(*Entry) error { return errors.New("visited") })
 		assert.ErrorIs(t, err, cause)
 		assert.NotErrorIs(t, err, ErrDamaged)
-		assert.ErrorIs(t, Append(fsys, r.table, reject("b").AppendTo(nil)), cause)
+		assert.ErrorIs(t, Append(t.Context(), withRecords{r.table, fsys}, reject("b").AppendTo(nil)), cause)
 		assert.NoFileExists(t, r.path(secondFile))
 	}
 }
@@ -205,7 +208,7 @@ func TestBothVersionsReadAsOneLog(t *testing.T) {
 		}
 		buffered = append(buffered, lines.Take()...)
 	}
-	require.NoError(t, Append(r.fsys, r.table, reject("z").AppendTo(buffered)))
+	require.NoError(t, Append(r.Context(), r.table, reject("z").AppendTo(buffered)))
 	got, err := r.open()
 	require.NoError(t, err)
 	assert.Equal(t, want+"z", got)
@@ -227,7 +230,7 @@ func TestLongHeadersThatTakeTurnsAreStoredOnce(t *testing.T) {
 		lines.Add(Entry{Line: i, Header: Text(headers[i%3])})
 		require.False(t, lines.Full())
 	}
-	require.NoError(t, Append(r.fsys, r.table, lines.Take()))
+	require.NoError(t, Append(r.Context(), r.table, lines.Take()))
 	visited := 0
 	require.NoError(t, Open(r.fsys, func(e *Entry) error {
 		visited++
@@ -236,3 +239,11 @@ func TestLongHeadersThatTakeTurnsAreStoredOnce(t *testing.T) {
 	}))
 	assert.Equal(t, 90, visited)
 }
+
+// withRecords is a table whose records are read through another FS.
+type withRecords struct {
+	table.Format
+	records storage.FS
+}
+
+func (w withRecords) Records(context.Context) storage.FS { return w.records }

@@ -22,7 +22,7 @@ func TestMendKeepsWhatIsSoundAndSetsTheDamageAside(t *testing.T) {
 	assert.ErrorIs(t, err, ErrDamaged)
 	assert.Equal(t, want, tallies)
 
-	require.NoError(t, Mend(r.fsys, r.table))
+	require.NoError(t, Mend(t.Context(), r.table))
 	tallies, err = Tallies(r.fsys)
 	assert.NoError(t, err)
 	assert.Equal(t, want, tallies)

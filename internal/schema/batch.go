@@ -57,3 +57,11 @@ type Slice struct {
 
 // Len counts the slice's rows.
 func (s Slice) Len() int { return s.To - s.From }
+
+// CountRows adds up the lengths of some slices.
+func CountRows(rows []Slice) (n int) {
+	for _, s := range rows {
+		n += s.Len()
+	}
+	return n
+}

@@ -62,6 +62,9 @@ var Always = Range{
 	HourOf(time.Date(9999, 12, 31, 23, 0, 0, 0, time.UTC)),
 }
 
+// Never is the empty range.
+var Never = Range{Always.To, Always.From}
+
 // ParseRange reads two bounds, each a day ("2026-03-01"), an hour ("2026-03-01T07") or empty.
 func ParseRange(from, to string) (Range, error) {
 	first, err := parseBound(from)
@@ -95,6 +98,9 @@ func (r Range) Has(h Hour) bool { return r.From <= h && h <= r.To }
 
 // Overlaps reports whether two ranges share an hour.
 func (r Range) Overlaps(other Range) bool { return r.From <= other.To && other.From <= r.To }
+
+// FewDays reports whether it costs less to look for each day of the range than to list all that there are.
+func (r Range) FewDays() bool { return r.To-r.From < 8*24 }
 
 // A Layout says how a table is partitioned.
 type Layout struct {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/baler/baler/internal/compact"
 	"github.com/baler/baler/internal/config"
-	"github.com/baler/baler/internal/feed"
 	"github.com/baler/baler/internal/panics"
+	"github.com/baler/baler/internal/stage"
 )
 
 // A compactor looks every minute for tables of the compact list that are due.
@@ -19,7 +19,7 @@ type compactor struct {
 	done   sync.WaitGroup
 }
 
-func startCompactor(cfg *config.Config, env feed.Env) *compactor {
+func startCompactor(cfg *config.Config, env stage.Env) *compactor {
 	ctx, cancel := context.WithCancel(context.Background())
 	c := &compactor{cancel: cancel}
 	c.tables.Store(&cfg.Compact)

@@ -13,11 +13,13 @@ import (
 	"github.com/baler/baler/internal/config"
 	"github.com/baler/baler/internal/feed"
 	"github.com/baler/baler/internal/panics"
+	"github.com/baler/baler/internal/stage"
+	"github.com/baler/baler/internal/state"
 )
 
 // A Sidecar is some running feeds. Feeds may be called from any goroutine.
 type Sidecar struct {
-	env       feed.Env
+	env       stage.Env
 	state     string
 	listen    string
 	compactor *compactor
@@ -28,7 +30,7 @@ type Sidecar struct {
 
 // Start takes every feed's state and starts the feeds. It fails if a state is held, or if the
 // tables refuse every feed. Any other trouble is a feed's own, and it keeps trying.
-func Start(ctx context.Context, cfg *config.Config, env feed.Env) (*Sidecar, error) {
+func Start(ctx context.Context, cfg *config.Config, env stage.Env) (*Sidecar, error) {
 	s := &Sidecar{env: env, state: cfg.State, listen: cfg.Listen}
 	opened, err := s.open(cfg, nil)
 	if err != nil {
@@ -39,7 +41,7 @@ func Start(ctx context.Context, cfg *config.Config, env feed.Env) (*Sidecar, err
 	for i, r := range opened {
 		attaching.Go(func() {
 			err := panics.Catch(func() error { return r.feed.Attach(ctx) })
-			if feed.Refusal(err) {
+			if stage.Refusal(err) {
 				refusals[i] = err
 			} else if panics.In(err) {
 				env.Log.Error("take the table", "feed", r.feed.Config().Name, "cause", err)
@@ -107,7 +109,7 @@ func (s *Sidecar) removeAllBut(kept map[*runner]*config.Feed) (removed []*runner
 func (s *Sidecar) runnerOf(f *config.Feed) *runner {
 	at := slices.IndexFunc(s.running, func(r *runner) bool { return r.current().Config().Table == f.Table })
 	if at < 0 {
-		dir := s.env.StateDir(s.state, f)
+		dir := state.Dir(s.state, f, s.env)
 		at = slices.IndexFunc(s.running, func(r *runner) bool { return r.current().Dir() == dir })
 	}
 	if at < 0 {

@@ -1,7 +1,6 @@
 package sidecar_test
 
 import (
-	"context"
 	"errors"
 	"os"
 	"strings"
@@ -13,13 +12,17 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/baler/baler/internal/backfill"
 	"github.com/baler/baler/internal/config"
 	"github.com/baler/baler/internal/control"
 	"github.com/baler/baler/internal/feed"
-	"github.com/baler/baler/internal/feedtest"
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/sidecar"
+	"github.com/baler/baler/internal/stage"
+	"github.com/baler/baler/internal/state"
 	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/storage/backend"
+	"github.com/baler/baler/internal/testing/feedtest"
 )
 
 // A hookedTree calls a hook before it lists, opens or creates, and fails if that does.
@@ -53,7 +56,7 @@ func (h hookedTree) Create(name string) (storage.Writer, error) {
 
 func hook(r *feedtest.Rig, hook func(op, path string) error) {
 	r.Env.Open = func(location string, options storage.Options) (storage.FS, error) {
-		fsys, err := storage.Open(location, options)
+		fsys, err := backend.Open(location, options)
 		return hookedTree{fsys, hook}, err
 	}
 }
@@ -72,8 +75,8 @@ func start(r *feedtest.Rig) *sidecar.Sidecar {
 }
 
 func call(r *feedtest.Rig, op control.Op) (control.Result, error) {
-	request := control.Request{Op: op, Replay: feed.ReplayOptions{Range: schema.Always}}
-	return control.Call(r.T.Context(), r.State, r.Config, feed.System(r.Env.Log), request, nil)
+	request := control.Request{Op: op, Replay: backfill.Options{Range: schema.Always}}
+	return control.Call(r.T.Context(), r.State, r.Config, stage.System(r.Env.Log), request, nil)
 }
 
 func eventually(t *testing.T, holds func() bool) {
@@ -117,9 +120,10 @@ func TestAFeedStartsOverAfterAPanic(t *testing.T) {
 func TestAJobsPanicIsItsError(t *testing.T) {
 	r := feedtest.NewRig(t)
 	f := start(r).Feeds()[0]
-	assert.ErrorContains(t, f.Do(t.Context(), func(context.Context) error { panic("a bug") }), "a bug")
 	r.Land(oneEvent("a"))
-	_, err := call(r, control.Replay)
+	_, err := f.Replay(t.Context(), backfill.Options{Range: schema.Always}, func(backfill.Progress) { panic("a bug") })
+	assert.ErrorContains(t, err, "a bug")
+	_, err = call(r, control.Replay)
 	require.NoError(t, err)
 	r.RequireTable()
 }
@@ -181,11 +185,11 @@ func TestASidecarRebuildsAStateThatIsDeletedUnderIt(t *testing.T) {
 	require.NoError(t, r.Close())
 	s := start(r)
 	first := s.Feeds()[0]
-	require.NoError(t, first.Do(t.Context(), func(context.Context) error { return os.RemoveAll(r.State) }))
+	require.NoError(t, os.Rename(r.State, r.Dir+"/deleted")) // in one step, since the sidecar may be writing there
 	eventually(t, func() bool { return s.Feeds()[0] != first })
 
 	_, err := feed.Open(r.Config, r.State, r.Env)
-	require.ErrorAs(t, err, new(*feed.HeldError))
+	require.ErrorAs(t, err, new(*state.HeldError))
 	r.Land(oneEvent("b"))
 	_, err = call(r, control.Replay)
 	require.NoError(t, err, "the sidecar answers at its socket")

@@ -1,9 +1,13 @@
 package storage
 
 import (
+	"encoding/json"
+	"errors"
 	"io"
+	"io/fs"
 	"path"
 	"strings"
+	"sync/atomic"
 )
 
 // Hidden reports whether Hive skips a file or folder of this name.
@@ -37,6 +41,42 @@ func WriteFile(fsys FS, name string, write func(io.Writer) error) error {
 	return w.Commit()
 }
 
+// Bytes is the argument of WriteFile or Replace for a file that consists of some parts.
+func Bytes(parts ...[]byte) func(io.Writer) error {
+	return func(w io.Writer) error {
+		for _, part := range parts {
+			if _, err := w.Write(part); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+// JSON is the argument of WriteFile or Replace for a file of one JSON value.
+func JSON(value any) func(io.Writer) error {
+	return func(w io.Writer) error { return json.NewEncoder(w).Encode(value) }
+}
+
+// Replace makes or replaces a file atomically and durably. It writes a draft, and renames that.
+func Replace(fsys FS, draft, name string, write func(io.Writer) error) error {
+	if err := WriteFile(fsys, draft, write); err != nil {
+		return err
+	}
+	if err := fsys.Rename(draft, name); err != nil {
+		return err
+	}
+	return SyncPath(fsys, path.Dir(name))
+}
+
+// UnlessMissing takes a missing file or folder for no error.
+func UnlessMissing(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
 // SyncPath makes a folder's entries durable, and the folder's own name up to the root.
 func SyncPath(fsys FS, dir string) error {
 	for ; ; dir = path.Dir(dir) {
@@ -44,4 +84,31 @@ func SyncPath(fsys FS, dir string) error {
 			return err
 		}
 	}
+}
+
+// A Witness remembers a failed read, so that whoever decodes a file can tell an outage from damage.
+// Any goroutine may use it.
+type Witness struct {
+	io.ReaderAt
+	failure atomic.Pointer[error]
+}
+
+// ReadAt takes a negative offset, to which a damaged file can point, for one beyond the end.
+func (w *Witness) ReadAt(p []byte, offset int64) (int, error) {
+	if offset < 0 {
+		return 0, io.EOF
+	}
+	n, err := w.ReaderAt.ReadAt(p, offset)
+	if err != nil && !errors.Is(err, io.EOF) {
+		w.failure.Store(&err)
+	}
+	return n, err
+}
+
+// Failure returns the error of the last read that failed, or nil.
+func (w *Witness) Failure() error {
+	if failure := w.failure.Load(); failure != nil {
+		return *failure
+	}
+	return nil
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/baler/baler/internal/storage"
-	"github.com/baler/baler/internal/testcluster"
+	"github.com/baler/baler/internal/testing/testcluster"
 )
 
 func TestContractOnHDFS(t *testing.T) {

@@ -8,11 +8,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/storage/backend"
 )
 
 func open(t testing.TB, location string, o storage.Options) storage.FS {
 	t.Helper()
-	fsys, err := storage.Open(location, o)
+	fsys, err := backend.Open(location, o)
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, fsys.Close()) })
 	return fsys

@@ -1,6 +1,7 @@
 package storage_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -16,8 +17,11 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/time/rate"
 
 	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/storage/backend"
+	"github.com/baler/baler/internal/storage/local"
 )
 
 func hadoopConf(t *testing.T, settings map[string]string) {
@@ -38,7 +42,7 @@ func TestOpenNamesWhatIsWrongWithHadoopsSettings(t *testing.T) {
 		"must be a number":            {"fs.defaultFS": "hdfs://localhost", "dfs.replication": "two"},
 	} {
 		hadoopConf(t, settings)
-		assert.ErrorContains(t, second(storage.Open("hdfs:///data", storage.Options{})), want)
+		assert.ErrorContains(t, second(backend.Open("hdfs:///data", storage.Options{})), want)
 	}
 }
 
@@ -51,6 +55,16 @@ func TestSilentNameNodeTimesOut(t *testing.T) {
 	_, err = fsys.List(".")
 	assert.ErrorIs(t, err, os.ErrDeadlineExceeded)
 	assert.ErrorContains(t, err, "list hdfs:///data")
+}
+
+func TestTheEndOfAContextEndsTheWaitForANameNode(t *testing.T) {
+	gone, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	require.NoError(t, gone.Close())
+	hadoopConf(t, map[string]string{"fs.defaultFS": "hdfs://" + gone.Addr().String()})
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	assert.ErrorIs(t, second(storage.In(ctx, open(t, "hdfs:///data", storage.Options{})).List(".")), context.Canceled)
 }
 
 func TestLocalModeAndGroup(t *testing.T) {
@@ -112,10 +126,13 @@ func TestObserveSeesEveryCall(t *testing.T) {
 
 func TestThrottleSpacesCalls(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		fsys, start := storage.Throttle(storage.Local{Root: t.TempDir()}, func() { time.Sleep(time.Second) }), time.Now()
+		ctx := storage.Throttle(t.Context(), rate.NewLimiter(1, 1))
+		fsys, start := storage.In(ctx, local.Dir(t.TempDir())), time.Now()
 		write(t, fsys, "a", "created and committed")
 		assert.NoError(t, fsys.SyncDir("."))
 		stat(t, fsys, "a")
-		assert.Equal(t, 3*time.Second, time.Since(start))
+		assert.Equal(t, 2*time.Second, time.Since(start))
+		stat(t, storage.In(storage.Throttle(ctx, nil), fsys), "a")
+		assert.Equal(t, 2*time.Second, time.Since(start), "a throttle can be lifted")
 	})
 }

@@ -1,7 +1,8 @@
-// Package storage is the one door to files, on local disk or HDFS.
+// Package storage says what baler needs of a place that keeps files. Each back end is a package below it.
 package storage
 
 import (
+	"context"
 	"errors"
 	"io"
 	"io/fs"
@@ -12,40 +13,46 @@ import (
 // ErrStillOpen is Open's answer for a file that its writer has not closed. Only HDFS can tell.
 var ErrStillOpen = errors.New("still open for writing")
 
-// FS is a tree of files. Names are slash-separated and relative to its root, which is ".".
-// A missing name gives an error that matches fs.ErrNotExist. An FS is safe for concurrent use.
+// A Store keeps files under names that are slash-separated and relative to its root, which is ".".
+// A missing name gives an error that matches fs.ErrNotExist. A Store is safe for concurrent use.
+// The context of Open or Create also governs the Reader or Writer.
 //
-// Any call that changes the tree may have taken effect even though it returned an error.
-type FS interface {
+// Any call that changes something may have taken effect even though it returned an error.
+type Store interface {
 	// List returns a folder's entries in order of name. If only some fail, its error is a *PartialError.
-	List(dir string) ([]Entry, error)
-	Stat(name string) (Entry, error)
-	Open(name string) (Reader, error)
-	// Create starts a file, replacing any of that name. It never makes the folder.
-	Create(name string) (Writer, error)
-	// MkdirAll makes a folder and its parents, the root included.
-	MkdirAll(dir string) error
-	// Rename is atomic and replaces a file of the new name. It never makes the folder.
-	Rename(from, to string) error
-	// Exchange gives two folders each other's name in one atomic step. Where the platform cannot, it
-	// changes nothing and its error matches errors.ErrUnsupported.
-	Exchange(a, b string) error
-	// RemoveAll removes a file or a tree. A missing name is not an error.
-	RemoveAll(name string) error
-	// RemoveEmpty removes a folder in one atomic step. If that holds anything, the error matches fs.ErrExist.
-	RemoveEmpty(dir string) error
-	// SyncDir makes a folder's entries survive power loss, as they now stand.
-	SyncDir(dir string) error
-	// Touch sets a file's modification time.
-	Touch(name string, at time.Time) error
-	// Link gives a file a second name. Where the platform cannot, its error matches errors.ErrUnsupported.
-	Link(from, to string) error
-	// CopyAccess gives a file or folder the mode, group, ACL and owner of another. Without the right
-	// to change the owner, it fails unless the group can do what the owner needs to.
-	CopyAccess(from, to string) error
+	List(ctx context.Context, dir string) ([]Entry, error)
+	Stat(ctx context.Context, name string) (Entry, error)
+	Open(ctx context.Context, name string) (Reader, error)
+	// Create starts a file, replacing any of that name. In a Tree it never makes the folder.
+	Create(ctx context.Context, name string) (Writer, error)
+	// RemoveAll removes a file, or a folder with all that it holds. A missing name is not an error.
+	RemoveAll(ctx context.Context, name string) error
 	// String is the root's location, for messages.
 	String() string
 	Close() error
+}
+
+// A Tree is a Store that has real folders, and renames atomically. A table of Hive folders needs one.
+type Tree interface {
+	Store
+	// MkdirAll makes a folder and its parents, the root included.
+	MkdirAll(ctx context.Context, dir string) error
+	// Rename is atomic and replaces a file of the new name. It never makes the folder.
+	Rename(ctx context.Context, from, to string) error
+	// Exchange gives two folders each other's name in one atomic step. Where the platform cannot, it
+	// changes nothing and its error matches errors.ErrUnsupported.
+	Exchange(ctx context.Context, a, b string) error
+	// RemoveEmpty removes a folder in one atomic step. If that holds anything, the error matches fs.ErrExist.
+	RemoveEmpty(ctx context.Context, dir string) error
+	// SyncDir makes a folder's entries survive power loss, as they now stand.
+	SyncDir(ctx context.Context, dir string) error
+	// Touch sets a file's modification time.
+	Touch(ctx context.Context, name string, at time.Time) error
+	// Link gives a file a second name. Where the platform cannot, its error matches errors.ErrUnsupported.
+	Link(ctx context.Context, from, to string) error
+	// CopyAccess gives a file or folder the mode, group, ACL and owner of another. Without the right
+	// to change the owner, it fails unless the group can do what the owner needs to.
+	CopyAccess(ctx context.Context, from, to string) error
 }
 
 // An Entry describes a file or folder. A symbolic link is described by its target.

@@ -6,10 +6,8 @@ package swap
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"net/url"
 	"path"
@@ -109,19 +107,15 @@ func (a Area) record(swaps []Swap) error {
 		if used, err := a.exists(a.Original(s.Folder)); err != nil || used {
 			return cmp.Or(err, fmt.Errorf("%s may hold the originals of an earlier swap", a.Original(s.Folder)))
 		}
-		if err := storage.WriteFile(a.FS, path.Join(a.Staged(s.Folder), markName), func(io.Writer) error { return nil }); err != nil {
+		if err := storage.WriteFile(a.FS, path.Join(a.Staged(s.Folder), markName), storage.Bytes()); err != nil {
 			return err
 		}
 		if err := a.FS.SyncDir(a.Staged(s.Folder)); err != nil {
 			return err
 		}
 	}
-	draft := path.Join(a.Dir, "intent.draft")
-	if err := storage.WriteFile(a.FS, draft, func(w io.Writer) error { return json.NewEncoder(w).Encode(intent{formatVersion, swaps}) }); err != nil {
-		return err
-	}
 	if err := storage.SyncPath(a.FS, path.Join(a.Dir, "new")); err != nil {
 		return err
 	}
-	return a.move(draft, path.Join(a.Dir, intentName))
+	return storage.Replace(a.FS, path.Join(a.Dir, "intent.draft"), path.Join(a.Dir, intentName), storage.JSON(intent{formatVersion, swaps}))
 }

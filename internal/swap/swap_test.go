@@ -14,9 +14,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/baler/baler/internal/faults"
 	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/storage/local"
 	"github.com/baler/baler/internal/swap"
+	"github.com/baler/baler/internal/testing/faults"
 	"github.com/baler/baler/internal/versioned"
 )
 
@@ -44,7 +45,7 @@ func put(t *testing.T, fsys storage.FS, name, content string) {
 func setScene(t *testing.T, m *faults.Machine) (root string, area swap.Area) {
 	root = t.TempDir()
 	for name, content := range before {
-		put(t, storage.Local{Root: root}, name, content)
+		put(t, local.Dir(root), name, content)
 	}
 	fsys, err := m.Open(root, storage.Options{})
 	require.NoError(t, err)
@@ -117,7 +118,7 @@ func TestASwapIsAllOrNothingWhateverFails(t *testing.T) {
 }
 
 func canExchange(t *testing.T) bool {
-	fsys := storage.Local{Root: t.TempDir()}
+	fsys := local.Dir(t.TempDir())
 	require.NoError(t, errors.Join(fsys.MkdirAll("a"), fsys.MkdirAll("b")))
 	return fsys.Exchange("a", "b") == nil
 }
@@ -137,7 +138,7 @@ func TestRenamingTheAreaStopsItsUserAtAnyPoint(t *testing.T) {
 			var left map[string]string
 			m.Check = func(op faults.Op) (err error) {
 				if op.N == point.N {
-					taker := swap.Area{FS: storage.Local{Root: root}, Dir: ".taken"}
+					taker := swap.Area{FS: local.Dir(root), Dir: ".taken"}
 					require.NoError(t, taker.FS.Rename(area.Dir, taker.Dir))
 					_, err = taker.Finish()
 					left = tree(root)

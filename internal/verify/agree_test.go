@@ -11,9 +11,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/baler/baler/internal/feedtest"
 	"github.com/baler/baler/internal/schema"
-	"github.com/baler/baler/internal/testenv"
+	"github.com/baler/baler/internal/testing/feedtest"
+	"github.com/baler/baler/internal/testing/testenv"
 )
 
 var variants = []string{

@@ -9,8 +9,10 @@ import (
 	"github.com/baler/baler/buffer"
 	"github.com/baler/baler/ingest"
 	"github.com/baler/baler/internal/control"
-	"github.com/baler/baler/internal/feed"
+	"github.com/baler/baler/internal/report"
 	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/stage"
+	"github.com/baler/baler/internal/state"
 )
 
 // readBuffer takes the keys of the rows that sit in the buffer. The state is not believed about
@@ -20,15 +22,15 @@ func (r *run) readBuffer(ctx context.Context) error {
 	if r.State == "" {
 		return nil
 	}
-	dir := feed.Env{Open: r.Open}.StateDir(r.State, r.cfg)
-	query := feed.ManifestQuery{Range: r.widened(max(r.Around, r.window)), Back: 2 * r.noticedWithin()}
+	dir := state.Dir(r.State, r.cfg, stage.Env{Open: r.Open})
+	query := report.ManifestQuery{Range: r.widened(max(r.Around, r.window)), Back: 2 * r.noticedWithin()}
 	if r.def.PartitionFrom != "" {
 		query.Range = schema.Always
 	}
 	var err, spillErr error
 	var next []byte
 	for range 10 { // a flush may remove a spool file before it is read
-		var manifest *feed.Manifest
+		var manifest *report.Manifest
 		if manifest, err = control.AskManifest(ctx, dir, query); err != nil || manifest.Table != r.def.ID {
 			break
 		}

@@ -6,7 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/baler/baler/internal/feed"
+	"github.com/baler/baler/internal/backfill"
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/writer"
 )
@@ -32,7 +32,7 @@ func TestADamagedPrivateFileIsNamedAndItsCureWorks(t *testing.T) {
 			}
 			writeFile(rig, c.file, []byte(c.content))
 			_, verifyErr := Run(t.Context(), rig.Config, Options{Range: schema.Always, State: rig.State})
-			_, replayErr := rig.Feed().Replay(t.Context(), feed.ReplayOptions{Range: schema.Always}, nil)
+			_, replayErr := rig.Feed().Replay(t.Context(), backfill.Options{Range: schema.Always}, nil)
 			for _, err := range []error{verifyErr, replayErr} {
 				assert.ErrorContains(t, err, c.file+" is damaged")
 				assert.ErrorContains(t, err, "remove")

@@ -7,8 +7,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/baler/baler/internal/feedtest"
 	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/testing/feedtest"
 )
 
 func TestDropsThatWereDeleted(t *testing.T) {

@@ -11,10 +11,10 @@ import (
 	"github.com/parquet-go/parquet-go"
 	"github.com/stretchr/testify/require"
 
-	"github.com/baler/baler/internal/feed"
-	"github.com/baler/baler/internal/feedtest"
+	"github.com/baler/baler/internal/backfill"
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/testing/feedtest"
 )
 
 type found = map[Kind]int64
@@ -43,7 +43,7 @@ func replayed(t *testing.T, keys string, drops ...feedtest.Drop) *feedtest.Rig {
 }
 
 func replayRange(rig *feedtest.Rig, within schema.Range) {
-	_, err := rig.Feed().Replay(rig.T.Context(), feed.ReplayOptions{Range: within}, nil)
+	_, err := rig.Feed().Replay(rig.T.Context(), backfill.Options{Range: within}, nil)
 	require.NoError(rig.T, err)
 }
 

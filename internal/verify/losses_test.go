@@ -6,10 +6,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/baler/baler/internal/feed"
-	"github.com/baler/baler/internal/feedtest"
+	"github.com/baler/baler/internal/backfill"
 	"github.com/baler/baler/internal/holdings"
 	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/testing/feedtest"
 )
 
 // lostToASetting returns a table that has lost an event whose drop is there, but now gives a reject for it.
@@ -29,7 +29,7 @@ func TestALossShowsUntilItIsAccepted(t *testing.T) {
 	check(rig, schema.Always, found{Lost: 1}, withoutState)
 	check(rig, hours(1, 2), found{})
 
-	_, err := rig.Feed().Replay(t.Context(), feed.ReplayOptions{Range: hours(0, 0), AcceptLoss: true}, nil)
+	_, err := rig.Feed().Replay(t.Context(), backfill.Options{Range: hours(0, 0), AcceptLoss: true}, nil)
 	require.NoError(t, err)
 	check(rig, schema.Always, found{})
 }

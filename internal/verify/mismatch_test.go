@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/baler/baler/internal/feedtest"
 	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/testing/feedtest"
 )
 
 // threeHours has a, b and c in hour 0, d in hour 1, and e in hour 2, which also corrects b.

@@ -2,16 +2,17 @@ package verify
 
 import (
 	"cmp"
-	"errors"
+	"encoding/binary"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/deprecated"
+	"github.com/parquet-go/parquet-go/format"
 
-	"github.com/baler/baler/internal/panics"
+	"github.com/baler/baler/internal/parquet"
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/storage"
 )
@@ -34,20 +35,6 @@ type fileScan struct {
 	skip func(from, to int) bool
 }
 
-// watchedReader tells an outage from damage.
-type watchedReader struct {
-	io.ReaderAt
-	failure error
-}
-
-func (w *watchedReader) ReadAt(p []byte, offset int64) (int, error) {
-	n, err := w.ReaderAt.ReadAt(p, offset)
-	if err != nil && offset >= 0 && !errors.Is(err, io.EOF) {
-		w.failure = err
-	}
-	return n, err
-}
-
 // read visits each batch with the number of its first row.
 func (s fileScan) read(fsys storage.FS, name string, visit func(b *schema.Batch, first int) error) error {
 	source, err := fsys.Open(name)
@@ -55,74 +42,57 @@ func (s fileScan) read(fsys storage.FS, name string, visit func(b *schema.Batch,
 		return err
 	}
 	defer source.Close()
-	watched := &watchedReader{ReaderAt: source}
+	witness := &storage.Witness{ReaderAt: source}
 	var refused error
-	err = panics.Catch(func() error {
-		return s.readFile(watched, source.Size(), func(b *schema.Batch, first int) error {
+	damage, failure := parquet.Decode(witness, func() error {
+		return s.readFile(io.NewSectionReader(witness, 0, source.Size()), func(b *schema.Batch, first int) error {
 			refused = visit(b, first)
 			return refused
 		})
 	})
-	if caught, panicked := errors.AsType[*panics.Error](err); panicked {
-		if !caught.RaisedIn("github.com/parquet-go/") { // only the decoder's panic says anything about the file
-			return err
-		}
-		err = fmt.Errorf("%v", caught.Value)
+	if refused == nil && damage != nil {
+		return contentError{damage}
 	}
-	if err == nil {
-		return nil
-	}
-	return cmp.Or[error](refused, watched.failure, contentError{err})
+	return cmp.Or(refused, failure)
 }
 
-func (s fileScan) readFile(source io.ReaderAt, size int64, visit func(b *schema.Batch, first int) error) error {
-	file, err := parquet.OpenFile(source, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true),
-		parquet.ReadBufferSize(min(256<<10, 8<<20/len(s.columns), int(size)+1)))
-	if err != nil {
-		return err
-	}
+func (s fileScan) readFile(file *io.SectionReader, visit func(b *schema.Batch, first int) error) error {
+	footer, err := parquet.ReadFooter(file)
 	first := 0
-	for _, group := range file.RowGroups() {
-		if group.NumRows() < 0 {
-			return fmt.Errorf("a row group has %d rows", group.NumRows())
-		}
-		end := first + int(group.NumRows())
+	for i := 0; err == nil && i < len(footer.RowGroups); i++ {
+		end := first + int(footer.RowGroups[i].NumRows)
 		if s.skip == nil || !s.skip(first, end) {
-			err = s.readGroup(file, group, func(b *schema.Batch) error {
+			err = s.readGroup(file, footer.Leaves, footer.RowGroups[i], func(b *schema.Batch) error {
 				err := visit(b, first)
 				first += b.Rows
 				return err
 			})
 		}
-		if first = end; err != nil {
-			return err
-		}
+		first = end
 	}
-	return nil
+	return err
 }
 
-func (s fileScan) readGroup(file *parquet.File, group parquet.RowGroup, visit func(*schema.Batch) error) error {
-	decoders, stored := make([]columnDecoder, len(s.columns)), file.Root().Columns()
+func (s fileScan) readGroup(file *io.SectionReader, leaves []parquet.Leaf, group format.RowGroup, visit func(*schema.Batch) error) (err error) {
+	decoders := make([]columnDecoder, len(s.columns))
 	for i, column := range s.columns {
-		at := slices.IndexFunc(stored, func(c *parquet.Column) bool { return strings.EqualFold(c.Name(), column.Name) })
+		at := slices.IndexFunc(leaves, func(l parquet.Leaf) bool { return strings.EqualFold(l.Path[0], column.Name) })
 		if at < 0 || !s.wanted(column.Name) {
 			continue
 		}
-		if decoders[i].convert = converter(stored[at], column.Type); decoders[i].convert == nil {
-			return fmt.Errorf("its column %s is %s, and the table's is %s", column.Name, stored[at].Type(), column.Type)
+		if decoders[i].convert = converter(leaves[at], column.Type); decoders[i].convert == nil {
+			return fmt.Errorf("its column %s is %s, and the table's is %s", column.Name, declared(leaves[at]), column.Type)
 		}
-		if stored[at].Index() >= len(group.ColumnChunks()) {
-			return fmt.Errorf("a row group lacks the column %s", column.Name)
+		if decoders[i].column, err = parquet.NewColumn(file, leaves[at], group.Columns[at], min(256<<10, 8<<20/len(s.columns))); err != nil {
+			return err
 		}
-		decoders[i].reader = parquet.NewColumnChunkValueReader(group.ColumnChunks()[stored[at].Index()])
-		defer decoders[i].reader.Close()
 	}
-	b, values := schema.NewBatch(s.columns), make([]parquet.Value, min(scanRows, group.NumRows()))
-	for left, rows := int(group.NumRows()), 64; left > 0; left -= b.Rows {
+	b := schema.NewBatch(s.columns)
+	for left, rows := int(group.NumRows), 64; left > 0; left -= b.Rows {
 		b.Truncate(0)
 		b.Rows = min(left, rows)
 		for i := range decoders {
-			if err := decoders[i].decode(&b.Vectors[i], values[:b.Rows]); err != nil {
+			if err := decoders[i].decode(&b.Vectors[i], b.Rows); err != nil {
 				return fmt.Errorf("column %s: %w", s.columns[i].Name, err)
 			}
 		}
@@ -134,80 +104,86 @@ func (s fileScan) readGroup(file *parquet.File, group parquet.RowGroup, visit fu
 	return nil
 }
 
+// A columnDecoder gives NULLs if it has no column.
 type columnDecoder struct {
-	reader  parquet.ColumnChunkValueReader
-	convert func(dst []byte, v parquet.Value) []byte
-	scratch []byte
+	column  *parquet.Column
+	convert func(stored []byte) []byte
 }
 
-// decode appends as many rows as there is room for in values.
-func (d *columnDecoder) decode(to *schema.Vector, values []parquet.Value) error {
-	if d.reader == nil {
-		for range values {
+func (d *columnDecoder) decode(to *schema.Vector, rows int) error {
+	if d.column == nil {
+		for range rows {
 			to.AppendNull()
 		}
 		return nil
 	}
-	for len(values) > 0 {
-		n, err := d.reader.ReadValues(values)
-		for _, value := range values[:n] {
-			if value.IsNull() {
-				to.AppendNull()
-			} else {
-				d.scratch = d.convert(d.scratch[:0], value)
-				to.Append(d.scratch)
-			}
+	return d.column.Read(int64(rows), func(c parquet.Cell) {
+		if c.Value == nil {
+			to.AppendNull()
+		} else {
+			to.Append(d.convert(c.Value))
 		}
-		if values = values[n:]; err != nil && len(values) > 0 {
-			return err
-		}
-	}
-	return nil
+	})
 }
 
-var physicalKinds = map[schema.Kind]parquet.Kind{
-	schema.String: parquet.ByteArray, schema.Boolean: parquet.Boolean, schema.Float: parquet.Float, schema.Double: parquet.Double,
-	schema.TinyInt: parquet.Int32, schema.SmallInt: parquet.Int32, schema.Int: parquet.Int32, schema.Date: parquet.Int32,
-	schema.BigInt: parquet.Int64,
+// declared spells a column's type, with the annotations that change what its values mean.
+func declared(l parquet.Leaf) string {
+	if len(l.Path) > 1 || l.MaxRepetition > 0 {
+		return "nested"
+	}
+	switch logical := l.LogicalType.Value.(type) {
+	case *format.DecimalType:
+		return fmt.Sprintf("decimal(%d,%d)", logical.Precision, logical.Scale)
+	case *format.TimestampType:
+		return fmt.Sprintf("%s in %s", l.Type.V, &logical.Unit)
+	}
+	switch converted := l.ConvertedType; {
+	case converted.Valid && converted.V == deprecated.Decimal:
+		return fmt.Sprintf("decimal(%d,%d)", l.Precision.V, l.Scale.V)
+	case converted.Valid && converted.V == deprecated.TimestampMicros:
+		return l.Type.V.String() + " in MICROS"
+	}
+	return l.Type.V.String()
 }
 
 // converter returns how to make a stored value one of the table's type, or nil if it cannot be.
 // Other writers than baler store timestamps and decimals in other forms.
-func converter(stored *parquet.Column, want schema.Type) func([]byte, parquet.Value) []byte {
-	if !stored.Leaf() || stored.Repeated() {
+func converter(stored parquet.Leaf, want schema.Type) func([]byte) []byte {
+	var room []byte
+	instant := func(at func(int64) time.Time) func([]byte) []byte {
+		return func(v []byte) []byte {
+			at := at(int64(binary.LittleEndian.Uint64(v)))
+			room = want.AppendTime(room[:0], at.Unix(), int64(at.Nanosecond()))
+			return room
+		}
+	}
+	switch kind := declared(stored); {
+	case want.Kind == schema.Timestamp && kind == "INT64 in MICROS":
+		return instant(time.UnixMicro)
+	case want.Kind == schema.Timestamp && kind == "INT64 in NANOS":
+		return instant(func(n int64) time.Time { return time.Unix(0, n) })
+	case want.Kind == schema.Decimal && kind == want.String():
+		width, littleEndian := want.Width(), stored.Type.V == format.Int32 || stored.Type.V == format.Int64
+		return func(v []byte) []byte {
+			if room = append(room[:0], v...); littleEndian {
+				slices.Reverse(room)
+			}
+			room = widen(room, width)
+			return room[len(room)-width:]
+		}
+	case kind == "nested" || want.Kind == schema.Decimal || want.Micros || parquet.Physical(want) != stored.Type.V:
 		return nil
 	}
-	kind, declared := stored.Type().Kind(), stored.Type().String()
-	switch {
-	case want.Kind == schema.Timestamp && kind == parquet.Int96 && !want.Micros:
-	case want.Kind == schema.Timestamp && kind == parquet.Int64 && strings.Contains(declared, "MICROS"):
-		return func(dst []byte, v parquet.Value) []byte { return appendInstant(dst, want, time.UnixMicro(v.Int64())) }
-	case want.Kind == schema.Timestamp && kind == parquet.Int64 && strings.Contains(declared, "NANOS"):
-		return func(dst []byte, v parquet.Value) []byte { return appendInstant(dst, want, time.Unix(0, v.Int64())) }
-	case want.Kind == schema.Decimal && strings.EqualFold(declared, want.String()):
-		width := want.Width()
-		return func(dst []byte, v parquet.Value) []byte { return appendDecimal(dst, width, v) }
-	case want.Kind == schema.Timestamp || want.Kind == schema.Decimal || physicalKinds[want.Kind] != kind:
-		return nil
-	}
-	return func(dst []byte, v parquet.Value) []byte { return v.AppendBytes(dst) }
+	return func(v []byte) []byte { return v }
 }
 
-func appendInstant(dst []byte, t schema.Type, at time.Time) []byte {
-	return t.AppendTime(dst, at.Unix(), int64(at.Nanosecond()))
-}
-
-// appendDecimal gives the unscaled number exactly width bytes, big-endian.
-func appendDecimal(dst []byte, width int, v parquet.Value) []byte {
-	dst = v.AppendBytes(dst)
-	if v.Kind() == parquet.Int32 || v.Kind() == parquet.Int64 {
-		slices.Reverse(dst)
+// widen gives a big-endian number at least width bytes. No bytes stand for zero.
+func widen(number []byte, width int) []byte {
+	if len(number) == 0 {
+		number = append(number, 0)
 	}
-	if len(dst) == 0 { // no bytes stand for zero
-		dst = append(dst, 0)
+	for len(number) < width {
+		number = slices.Insert(number, 0, byte(int8(number[0])>>7))
 	}
-	for len(dst) < width {
-		dst = slices.Insert(dst, 0, byte(int8(dst[0])>>7))
-	}
-	return dst[len(dst)-width:]
+	return number
 }

@@ -1,17 +1,17 @@
 package verify
 
 import (
-	"context"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/baler/baler/internal/backfill"
 	"github.com/baler/baler/internal/control"
-	"github.com/baler/baler/internal/feed"
-	"github.com/baler/baler/internal/feedtest"
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/storage/backend"
+	"github.com/baler/baler/internal/testing/feedtest"
 )
 
 func TestDropThatIsPublishedAtAnyStepOfAVerification(t *testing.T) {
@@ -24,10 +24,8 @@ func TestDropThatIsPublishedAtAnyStepOfAVerification(t *testing.T) {
 			if opened++; opened != at {
 				return nil
 			}
-			return rig.Feed().Do(t.Context(), func(ctx context.Context) error {
-				_, err := rig.Feed().Replay(ctx, feed.ReplayOptions{Range: schema.Always}, nil)
-				return err
-			})
+			_, err := rig.Feed().Replay(t.Context(), backfill.Options{Range: schema.Always}, nil)
+			return err
 		}))
 		reached = opened >= at
 	}
@@ -48,7 +46,7 @@ func TestAgreesAtEveryStepOfAPublication(t *testing.T) {
 	rig := feedtest.NewRig(t, "flush: {size: 6kB}")
 	armed, steps := false, 0
 	rig.Env.Open = func(location string, options storage.Options) (storage.FS, error) {
-		fsys, err := storage.Open(location, options)
+		fsys, err := backend.Open(location, options)
 		return renaming{fsys, func() {
 			if armed && location == rig.Config.Table {
 				steps++

@@ -6,13 +6,12 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/baler/baler/ingest"
-	"github.com/baler/baler/internal/feed"
 	"github.com/baler/baler/internal/rejects"
 )
 
 // findLostRejects reports what the log of rejects lacks. That counts in the total, and in no period.
 func (r *run) findLostRejects() error {
-	audit, err := feed.AuditRejects(r.table, r.manifest.Rejects)
+	audit, err := rejects.NewAudit(r.table, r.manifest.Rejects)
 	if err != nil {
 		return err
 	}

@@ -15,9 +15,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/baler/baler/internal/control"
-	"github.com/baler/baler/internal/feedtest"
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/storage/backend"
+	"github.com/baler/baler/internal/testing/feedtest"
 )
 
 func TestBufferedRowsExcuseOnlyThemselves(t *testing.T) {
@@ -62,7 +63,10 @@ func runSidecar(rig *feedtest.Rig) {
 		running.Wait()
 		server.Close()
 	})
-	require.NoError(rig.T, f.Do(ctx, func(context.Context) error { return nil }))
+	require.Eventually(rig.T, func() bool {
+		status, err := f.Status()
+		return err == nil && status.Running && !status.LastSuccess.IsZero()
+	}, time.Minute, 5*time.Millisecond)
 }
 
 func TestDropThatASidecarIsAboutToRead(t *testing.T) {
@@ -118,7 +122,7 @@ func meddle(before func(name string) error) func(*Options) {
 	var one sync.Mutex
 	return func(o *Options) {
 		o.Open = func(location string, options storage.Options) (storage.FS, error) {
-			fsys, err := storage.Open(location, options)
+			fsys, err := backend.Open(location, options)
 			return meddling{fsys, func(name string) error {
 				one.Lock()
 				defer one.Unlock()

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/baler/baler/ingest"
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/storage"
 )
@@ -22,7 +21,7 @@ func (r *run) findStrays(dir string, at schema.Hour) error {
 	}
 	for _, e := range entries {
 		name := path.Join(dir, e.Name)
-		folder := ingest.DropAt(path.Join(name, "x"))
+		folder := schema.FolderAt(name)
 		switch {
 		case err != nil || storage.Hidden(e.Name):
 		case !e.Dir && strings.HasSuffix(e.Name, ".parquet"):
@@ -30,7 +29,7 @@ func (r *run) findStrays(dir string, at schema.Hour) error {
 				sample.Files = []Place{{Path: name, Hour: at}}
 			}
 		case !e.Dir || e.Link:
-		case !folder.Dated:
+		case !folder.Dated():
 			err = r.findStrays(name, at)
 		case r.Range.Overlaps(folder.Period) && name != r.def.Layout().Dir(folder.Period.From):
 			err = r.findStrays(name, max(folder.Period.From, r.Range.From))

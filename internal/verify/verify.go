@@ -16,11 +16,12 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/baler/baler/internal/config"
-	"github.com/baler/baler/internal/feed"
 	"github.com/baler/baler/internal/holdings"
 	"github.com/baler/baler/internal/panics"
+	"github.com/baler/baler/internal/report"
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/storage/backend"
 	"github.com/baler/baler/writer"
 )
 
@@ -43,7 +44,7 @@ type Options struct {
 	// Progress is called by one goroutine at a time.
 	Progress func(Progress)
 	Log      *slog.Logger
-	// Open is storage.Open unless it is set.
+	// Open is backend.Open unless it is set.
 	Open func(location string, options storage.Options) (storage.FS, error)
 
 	// memory is the size of the largest share of the keys that is compared at once.
@@ -65,7 +66,7 @@ type run struct {
 	carried        carried
 	start          time.Time
 	// manifest is empty if the state is not at hand.
-	manifest   feed.Manifest
+	manifest   report.Manifest
 	gone       goneDrops
 	shortfalls []shortfall
 	// shares are those that the table records for the range, by partition.
@@ -98,7 +99,7 @@ func reconcile(ctx context.Context, cfg *config.Feed, options Options) (*Report,
 	r := &run{Options: options, cfg: cfg, start: time.Now(), fed: map[schema.Hour]bool{}, shares: map[schema.Hour][]*holdings.Share{}}
 	r.Log, r.Around, r.memory = cmp.Or(r.Log, slog.New(slog.DiscardHandler)), cmp.Or(r.Around, defaultAround), cmp.Or(r.memory, 64<<20)
 	if r.Open == nil {
-		r.Open = storage.Open
+		r.Open = backend.Open
 	}
 	var err error
 	if r.landing, err = r.Open(cfg.Landing, cfg.Storage.Options()); err != nil {

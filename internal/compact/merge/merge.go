@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/baler/baler/internal/parquet"
 	"github.com/baler/baler/internal/storage"
 )
 
@@ -40,8 +41,8 @@ const (
 // Sniff returns the shape of a file that is not empty, or an Unfit.
 func Sniff(name string, file *io.SectionReader) (shape Shape, err error) {
 	err = blameFile(file, func(file *io.SectionReader) error {
-		start := make([]byte, len(magic))
-		if _, _ = file.ReadAt(start, 0); string(start) == magic {
+		start := make([]byte, len(parquet.Magic))
+		if _, _ = file.ReadAt(start, 0); string(start) == parquet.Magic {
 			shape, err = sniffParquet(name, file)
 		} else {
 			shape, err = sniffText(name, file)
@@ -184,30 +185,20 @@ func (e storageError) Unwrap() error { return e.error }
 // blameFile turns whatever stops read, a decoder's panic included, into an Unfit, unless the
 // storage failed.
 func blameFile(file *io.SectionReader, read func(*io.SectionReader) error) (err error) {
-	w := &witness{ReaderAt: file}
+	w := &storage.Witness{ReaderAt: file}
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("%v", cause)
+		}
+		if unsupported, is := errors.AsType[parquet.Unsupported](err); is {
+			err = Unfit(unsupported)
 		}
 		_, unfit := errors.AsType[Unfit](err)
 		_, stored := errors.AsType[storageError](err)
 		if err != nil && !unfit && !stored {
 			err = Unfit("unreadable: " + err.Error())
 		}
-		err = cmp.Or(w.failure, err)
+		err = cmp.Or(w.Failure(), err)
 	}()
 	return read(io.NewSectionReader(w, 0, file.Size()))
-}
-
-type witness struct {
-	io.ReaderAt
-	failure error
-}
-
-func (w *witness) ReadAt(p []byte, offset int64) (int, error) {
-	n, err := w.ReaderAt.ReadAt(p, offset)
-	if err != io.EOF {
-		w.failure = cmp.Or(w.failure, err)
-	}
-	return n, err
 }

@@ -1,14 +1,13 @@
 package merge
 
 import (
-	"errors"
 	"fmt"
 	"io"
 
 	"github.com/parquet-go/parquet-go/format"
 	"github.com/zeebo/xxh3"
 
-	"github.com/baler/baler/internal/footer"
+	"github.com/baler/baler/internal/parquet"
 )
 
 // groupBytes is the size of a row group, which is held in memory, compressed.
@@ -18,33 +17,30 @@ const groupBytes = 64 << 20
 type parquetRewriter struct {
 	out *pieces
 	// model is the first file. All have its schema and metadata.
-	model  *parquetFile
+	model  *parquet.Footer
 	codec  format.CompressionCodec
-	groups []footer.Group
+	groups parquet.Groups
 	// columns and rows are the row group being gathered.
-	columns []*chunkWriter
+	columns []*gatherer
 	rows    int64
 }
 
 func (p *parquetRewriter) digest(file *io.SectionReader, d digest) (digest, error) {
-	f, err := openParquet(file)
+	f, err := parquet.ReadFooter(file)
 	if err != nil {
 		return d, err
 	}
 	for _, g := range f.RowGroups {
-		if len(g.Columns) != len(f.leaves) || len(f.leaves) == 0 {
-			return d, errors.New("a row group lacks columns")
-		}
-		for i, l := range f.leaves {
+		for i, l := range f.Leaves {
 			row, place := d.rows, uint64(0)
-			err := readChunk(file, l, g.Columns[i], func(c cell) {
-				if place++; c.repetition == 0 {
+			err := readChunk(file, l, g.Columns[i], func(c parquet.Cell) {
+				if place++; c.Repetition == 0 {
 					row, place = row+1, 0
 				} else if row == d.rows {
 					panic("a column starts in mid-row")
 				}
 				const odd = 0x9e3779b97f4a7c15
-				d.sum += xxh3.HashSeed(c.value, ((uint64(row)*odd+place)*odd+uint64(i))*odd+uint64(c.repetition)<<8+uint64(c.definition))
+				d.sum += xxh3.HashSeed(c.Value, ((uint64(row)*odd+place)*odd+uint64(i))*odd+uint64(c.Repetition)<<8+uint64(c.Definition))
 			})
 			if err == nil && row != d.rows+g.NumRows {
 				err = fmt.Errorf("%d rows where the footer says %d", row-d.rows, g.NumRows)
@@ -58,8 +54,16 @@ func (p *parquetRewriter) digest(file *io.SectionReader, d digest) (digest, erro
 	return d, nil
 }
 
+func readChunk(file *io.SectionReader, l parquet.Leaf, chunk format.ColumnChunk, visit func(parquet.Cell)) error {
+	column, err := parquet.NewColumn(file, l, chunk, 256<<10)
+	if err != nil {
+		return err
+	}
+	return column.Read(chunk.MetaData.NumValues, visit)
+}
+
 func (p *parquetRewriter) append(file *io.SectionReader) error {
-	f, err := openParquet(file)
+	f, err := parquet.ReadFooter(file)
 	if err != nil {
 		return err
 	}
@@ -74,11 +78,11 @@ func (p *parquetRewriter) append(file *io.SectionReader) error {
 			return err
 		}
 		if p.codec == format.Uncompressed {
-			p.codec = f.codec()
+			p.codec = codecOf(f)
 		}
-		for i, l := range f.leaves {
+		for i, l := range f.Leaves {
 			if p.rows == 0 {
-				p.columns = append(p.columns, newChunkWriter(l, p.codec, min(1<<20, max(16<<10, groupBytes/4/len(f.leaves)))))
+				p.columns = append(p.columns, newGatherer(l, p.codec, min(1<<20, max(16<<10, groupBytes/4/len(f.Leaves)))))
 			}
 			if err := readChunk(file, l, g.Columns[i], p.columns[i].add); err != nil {
 				return err
@@ -98,7 +102,7 @@ func (p *parquetRewriter) makeRoom(next format.RowGroup) error {
 	for _, c := range next.Columns {
 		coming += c.MetaData.TotalCompressedSize
 	}
-	footerBytes := int64(len(p.model.opening) + 100*len(next.Columns)*(len(p.groups)+1))
+	footerBytes := int64(len(p.model.Opening) + 100*len(next.Columns)*(len(p.groups.All)+1))
 	full := p.out.size+gathered+coming+footerBytes > p.out.limit
 	if !full && gathered+coming <= groupBytes {
 		return nil
@@ -111,23 +115,21 @@ func (p *parquetRewriter) makeRoom(next format.RowGroup) error {
 
 func (p *parquetRewriter) endGroup() error {
 	if p.out.size == 0 {
-		_, _ = io.WriteString(p.out, magic)
+		_, _ = io.WriteString(p.out, parquet.Magic)
 	}
 	if p.rows == 0 {
 		return p.out.failure()
 	}
-	g := format.RowGroup{NumRows: p.rows, FileOffset: p.out.size, Ordinal: int16(len(p.groups))}
+	p.groups.Begin(int(p.rows))
 	for _, c := range p.columns {
-		chunk, err := c.writeTo(p.out)
-		if err != nil {
+		if err := c.finish(); err != nil {
 			return err
 		}
-		g.Columns = append(g.Columns, chunk)
-		g.TotalByteSize += chunk.MetaData.TotalUncompressedSize
-		g.TotalCompressedSize += chunk.MetaData.TotalCompressedSize
+		_, _ = c.chunk.WriteTo(p.out)
+		p.groups.Add(c.chunk.Meta)
 	}
-	p.groups, p.columns, p.rows = append(p.groups, footer.Store(g)), nil, 0
-	return nil
+	p.columns, p.rows = nil, 0
+	return p.out.failure()
 }
 
 // finish writes a piece even of no rows, since readers take the schema from it.
@@ -138,7 +140,7 @@ func (p *parquetRewriter) finish() error {
 	if err := p.endGroup(); err != nil {
 		return err
 	}
-	_, _ = p.out.Write(p.model.footerFor(p.groups))
-	p.groups = nil
+	_, _ = p.out.Write(p.model.Imitate(&p.groups))
+	p.groups = parquet.Groups{}
 	return p.out.commit()
 }

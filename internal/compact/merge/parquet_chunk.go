@@ -1,37 +1,25 @@
 package merge
 
 import (
-	"bytes"
-	"cmp"
-	"hash/crc32"
-	"math/bits"
-	"slices"
+	"encoding/binary"
 
-	"github.com/parquet-go/parquet-go"
-	"github.com/parquet-go/parquet-go/encoding/rle"
-	"github.com/parquet-go/parquet-go/encoding/thrift"
+	parquetgo "github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/format"
 
-	"github.com/baler/baler/internal/footer"
+	"github.com/baler/baler/internal/parquet"
 )
-
-// plainDictionary is the older name of dictionary encoding, and the only one that every reader knows.
-const plainDictionary = format.PlainDictionary //nolint:staticcheck
 
 // pageCells is where parquet-mr, too, ends a page.
 const pageCells = 20_000
 
-// A chunkWriter gathers one column of a row group, laid out as parquet-mr has always done it:
-// version 1 pages, by dictionary until that is full or proves useless, and PLAIN from then on.
-type chunkWriter struct {
-	leaf
-	meta format.ColumnMetaData
+// A gatherer makes one column of a row group from cells, as parquet-mr has always done it: by
+// dictionary until that is full or proves useless, and PLAIN from then on.
+type gatherer struct {
+	pages   parquet.ChunkWriter
+	chunk   parquet.Chunk
+	strings bool
 	// room bounds the dictionary, and the page being filled.
-	room   int
-	bounds bounds
-	nulls  int64
-	pages  [][]byte
-	err    error
+	room int
 
 	// codes is nil once the chunk has turned to PLAIN. Pages use the first usedEntries of the dictionary.
 	codes                  map[string]int32
@@ -42,114 +30,60 @@ type chunkWriter struct {
 	coded                           []int32
 }
 
-func newChunkWriter(l leaf, codec format.CompressionCodec, room int) *chunkWriter {
-	w := &chunkWriter{leaf: l, room: room, bounds: boundsOf(l), meta: format.ColumnMetaData{
-		Type: l.Type.V, PathInSchema: l.path, Codec: codec, Encoding: []format.Encoding{format.RLE},
-	}}
+func newGatherer(l parquet.Leaf, codec format.CompressionCodec, room int) *gatherer {
+	g := &gatherer{pages: parquet.ChunkWriter{OldNames: true}, strings: l.Type.V == format.ByteArray, room: room}
+	g.pages.Start(&g.chunk, l, parquetgo.LookupCompressionCodec(codec))
 	if t := l.Type.V; t != format.Boolean && t != format.FixedLenByteArray {
-		w.codes = map[string]int32{}
+		g.codes = map[string]int32{}
 	}
-	return w
+	return g
 }
 
-func (w *chunkWriter) add(c cell) {
-	if c.repetition == 0 && (len(w.plain) >= w.room || len(w.definitions) >= pageCells) {
-		w.endPage()
+func (g *gatherer) add(c parquet.Cell) {
+	if c.Repetition == 0 && (len(g.plain) >= g.room || len(g.definitions) >= pageCells) {
+		g.endPage()
 	}
-	w.repetitions, w.definitions = append(w.repetitions, c.repetition), append(w.definitions, c.definition)
-	if c.value == nil {
-		w.nulls++
+	g.repetitions, g.definitions = append(g.repetitions, c.Repetition), append(g.definitions, c.Definition)
+	if c.Value == nil {
 		return
 	}
-	from := len(w.plain)
-	if w.Type.V == format.ByteArray {
-		w.plain = le.AppendUint32(w.plain, uint32(len(c.value)))
+	from := len(g.plain)
+	if g.strings {
+		g.plain = binary.LittleEndian.AppendUint32(g.plain, uint32(len(c.Value)))
 	}
-	w.plain = append(w.plain, c.value...)
-	code, known := w.codes[string(c.value)]
-	if !known {
-		w.bounds.add(c.value)
-	}
-	if w.codes == nil {
+	if g.plain = append(g.plain, c.Value...); g.codes == nil {
 		return
 	}
+	code, known := g.codes[string(c.Value)]
 	if !known {
-		code = int32(len(w.codes))
-		w.codes[string(c.value)], w.dictionary = code, append(w.dictionary, w.plain[from:]...)
+		code = int32(len(g.codes))
+		g.codes[string(c.Value)], g.dictionary = code, append(g.dictionary, g.plain[from:]...)
 	}
-	w.coded = append(w.coded, code)
+	g.coded = append(g.coded, code)
 }
 
 // size is what the chunk takes so far, with its unfinished parts not yet compressed.
-func (w *chunkWriter) size() int64 {
-	return w.meta.TotalCompressedSize + int64(len(w.plain)+len(w.definitions)/4+w.usedBytes)
+func (g *gatherer) size() int64 {
+	return g.chunk.Meta.TotalCompressedSize + int64(len(g.plain)+len(g.definitions)/4+g.usedBytes)
 }
 
-func (w *chunkWriter) endPage() {
-	body := w.appendLevels(w.appendLevels(nil, w.repetitions, w.maxRepetition), w.definitions, w.maxDefinition)
-	useless := w.usedEntries == 0 && len(w.coded) > 0 && len(w.dictionary)+len(w.coded) >= len(w.plain)
-	if useless || len(w.dictionary) > w.room || len(w.codes) > w.room/16 {
-		w.codes = nil
+func (g *gatherer) endPage() {
+	useless := g.usedEntries == 0 && len(g.dictionary)+len(g.coded) >= len(g.plain)
+	// Some readers cannot go back to a dictionary after a PLAIN page, even one of NULLs.
+	if g.codes == nil || len(g.coded) == 0 || useless || len(g.dictionary) > g.room || len(g.codes) > g.room/16 {
+		g.pages.Plain(g.repetitions, g.definitions, g.plain)
+		g.codes = nil
+	} else {
+		g.pages.Coded(g.repetitions, g.definitions, g.coded)
+		g.usedEntries, g.usedBytes = len(g.codes), len(g.dictionary)
 	}
-	header := format.DataPageHeader{
-		NumValues: int32(len(w.definitions)), Encoding: format.Plain, DefinitionLevelEncoding: format.RLE, RepetitionLevelEncoding: format.RLE,
-		Statistics: format.Statistics{NullCount: int64(len(w.definitions) - bytes.Count(w.definitions, []byte{w.maxDefinition}))},
-	}
-	switch {
-	case w.codes != nil && len(w.coded) > 0:
-		runs, err := new(rle.DictionaryEncoding).EncodeInt32(nil, w.coded)
-		body, w.err = append(body, runs...), cmp.Or(w.err, err)
-		header.Encoding, w.usedEntries, w.usedBytes = plainDictionary, len(w.codes), len(w.dictionary)
-	case w.Type.V == format.Boolean:
-		packed := make([]byte, (len(w.plain)+7)/8)
-		for i, bit := range w.plain {
-			packed[i/8] |= bit << (i % 8)
-		}
-		body = append(body, packed...)
-	default:
-		// Some readers cannot go back to a dictionary after a PLAIN page, even one of NULLs.
-		body, w.codes = append(body, w.plain...), nil
-	}
-	// Readers go by this list to tell whether the dictionary holds every value.
-	if !slices.Contains(w.meta.Encoding, header.Encoding) {
-		w.meta.Encoding = append(w.meta.Encoding, header.Encoding)
-	}
-	w.meta.NumValues += int64(header.NumValues)
-	w.pages = append(w.pages, w.pack(format.PageHeader{Type: format.DataPage, DataPageHeader: thrift.New(header)}, body))
-	w.repetitions, w.definitions, w.plain, w.coded = w.repetitions[:0], w.definitions[:0], w.plain[:0], w.coded[:0]
+	g.repetitions, g.definitions, g.plain, g.coded = g.repetitions[:0], g.definitions[:0], g.plain[:0], g.coded[:0]
 }
 
-func (w *chunkWriter) appendLevels(body, levels []byte, highest byte) []byte {
-	if highest == 0 {
-		return body
+// finish ends a chunk that has cells.
+func (g *gatherer) finish() error {
+	if g.endPage(); g.usedEntries > 0 {
+		g.pages.Dictionary(g.usedEntries, g.dictionary[:g.usedBytes])
 	}
-	runs, err := (&rle.Encoding{BitWidth: bits.Len8(highest)}).EncodeLevels(nil, levels)
-	w.err = cmp.Or(w.err, err)
-	return append(le.AppendUint32(body, uint32(len(runs))), runs...)
-}
-
-func (w *chunkWriter) pack(header format.PageHeader, body []byte) []byte {
-	packed, err := parquet.LookupCompressionCodec(w.meta.Codec).Encode(nil, body)
-	w.err = cmp.Or(w.err, err)
-	header.UncompressedPageSize, header.CompressedPageSize, header.CRC = int32(len(body)), int32(len(packed)), int32(crc32.ChecksumIEEE(packed))
-	encoded := footer.Marshal(&header)
-	w.meta.TotalUncompressedSize += int64(len(encoded) + len(body))
-	w.meta.TotalCompressedSize += int64(len(encoded) + len(packed))
-	return slices.Concat(encoded, packed)
-}
-
-// writeTo ends a chunk that has cells.
-func (w *chunkWriter) writeTo(out *pieces) (format.ColumnChunk, error) {
-	w.endPage()
-	start := out.size
-	if w.usedEntries > 0 {
-		header := format.DictionaryPageHeader{NumValues: int32(w.usedEntries), Encoding: plainDictionary}
-		_, _ = out.Write(w.pack(format.PageHeader{Type: format.DictionaryPage, DictionaryPageHeader: thrift.New(header)}, w.dictionary[:w.usedBytes]))
-		w.meta.DictionaryPageOffset = start
-	}
-	w.meta.DataPageOffset, w.meta.Statistics = out.size, w.bounds.statistics(w.Type.V, w.nulls)
-	for _, page := range w.pages {
-		_, _ = out.Write(page)
-	}
-	return format.ColumnChunk{FileOffset: start, MetaData: w.meta}, cmp.Or(w.err, out.failure())
+	return g.pages.Finish()
 }

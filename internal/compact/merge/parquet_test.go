@@ -18,7 +18,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/baler/baler/internal/testenv"
+	"github.com/baler/baler/internal/testing/testenv"
 )
 
 type event struct {
@@ -152,7 +152,7 @@ func TestBoundsFollowEachTypesOrder(t *testing.T) {
 		"ffffffffffffffff..0100000000000000 true", "61..c3a9 false", ".. false", "01000000..00000080 false",
 		"0000000000000080..0000000000000000 true", "00..01 true", "ff0000..000001 false",
 	}, bounds(
-		event{ID: 1, Page: "é", Count: 1 << 31, Amount: [3]byte{0, 0, 1}, Token: new(strings.Repeat("x", maxBound+1))},
+		event{ID: 1, Page: "é", Count: 1 << 31, Amount: [3]byte{0, 0, 1}, Token: new(strings.Repeat("x", 256+1))},
 		event{ID: -1, Page: "a", Count: 1, Amount: [3]byte{0xff}, Seen: true},
 	))
 	assert.Equal(t, ".. false", bounds(event{Price: 1}, event{Price: math.NaN()}, event{Price: 2})[4])

@@ -1,4 +1,4 @@
-"""Answers SQL for internal/testcluster: a line of JSON in, a line of JSON out.
+"""Answers SQL for internal/testing/testcluster: a line of JSON in, a line of JSON out.
 
 sql.py duckdb                                 one session, on the standard streams
 sql.py spark SOCKET METASTORE_URI [HIVE_JARS] a session for each connection

@@ -1,0 +1,49 @@
+package buffer
+
+import (
+	"math"
+
+	"github.com/baler/baler/internal/schema"
+)
+
+// A Moment is the buffer without the drops that are committed after it. Whoever works by one is not
+// disturbed by an intake that goes on meanwhile.
+type Moment struct {
+	buffer *Buffer
+	// seq is the highest that had been given out.
+	seq uint64
+}
+
+// Moment returns the present one.
+func (b *Buffer) Moment() (m Moment, err error) {
+	err = b.view(func(t *txn) { m = Moment{b, t.header.Seq} })
+	return m, err
+}
+
+func (b *Buffer) forever() Moment { return Moment{b, math.MaxUint64} }
+
+// Backlogs is Buffer.Backlogs, without the later drops that are still unrouted.
+func (m Moment) Backlogs() (backlogs []Backlog, err error) {
+	err = m.buffer.view(func(t *txn) {
+		later := map[schema.Hour]int{}
+		c := t.bucket(segmentBucket).Cursor()
+		for key, value := c.Last(); key != nil && stage(key[0]) >= unrouted; key, value = c.Prev() {
+			var s segment
+			if stage(key[0]) != unrouted {
+				continue
+			}
+			if !t.decode(segmentBucket, key, value, &s) || s.Seq <= m.seq {
+				break
+			}
+			for p, rows := range s.Landed {
+				later[p] += rows
+			}
+		}
+		for _, b := range records[Backlog](t, backlogBucket, nil) {
+			if b.Unrouted -= later[b.Partition]; b.Rows()+b.Retries > 0 {
+				backlogs = append(backlogs, *b)
+			}
+		}
+	})
+	return backlogs, err
+}

@@ -1,0 +1,67 @@
+package announce
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/baler/baler/buffer"
+	"github.com/baler/baler/internal/config"
+	"github.com/baler/baler/internal/flush"
+	"github.com/baler/baler/internal/schema"
+)
+
+func seal(ctx context.Context, f *flush.Flusher, partitions []*buffer.Partition, complete schema.Range) error {
+	backlogs, err := f.Buffer.Backlogs()
+	if err != nil {
+		return err
+	}
+	waiting := map[schema.Hour]buffer.Backlog{}
+	for _, b := range backlogs {
+		waiting[b.Partition] = b
+	}
+	var sealed []schema.Hour
+	for _, p := range partitions {
+		backlog, buffered := waiting[p.Hour]
+		over := complete.Has(p.Hour) && complete.Has(p.Hour+f.Buffer.Table().Layout().Step()-1)
+		switch {
+		case p.Sealed && p.Blocked.Unwritable != "" && !buffered && f.Stock.Setbacks.Causes[p.Hour] == nil:
+			err = f.Confine(ctx, p.Hour, nil) // nothing is left to write there
+		case !p.Sealed && over && (len(p.Files) > 0 || p.Emptied) && p.Loss.Size() == 0 && backlog.Rows() == 0:
+			var blocked bool
+			if blocked, err = f.HoldsBack(p.Hour); err == nil && !blocked {
+				err, sealed = f.Confine(ctx, p.Hour, f.Stock.Table.Seal(ctx, p.Hour)), append(sealed, p.Hour)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return f.Buffer.Mark(sealed, func(p *buffer.Partition) { p.Sealed = true })
+}
+
+// FirstOpen returns the first hour whose period and grace are not over.
+func FirstOpen(def *schema.Table, flush config.Flush, now time.Time) schema.Hour {
+	return schema.HourOf(now.Add(-flush.Grace.Duration).In(def.Layout().Zone))
+}
+
+// CompleteThrough takes the first hour for which a drop may be missing from the buffer. It returns the last
+// hour before which no row is unpublished. sealable is the same, but a partition that is held back holds up no other.
+func CompleteThrough(f *flush.Flusher, open schema.Hour) (through, sealable schema.Hour, err error) {
+	def := f.Buffer.Table()
+	through, sealable = def.Layout().Partition(open)-1, def.Layout().Partition(open)-1
+	unknown, err := f.Unknown()
+	if err != nil {
+		return 0, 0, err
+	}
+	backlogs, err := f.Buffer.Backlogs()
+	for _, b := range backlogs {
+		if b.Rows() > 0 {
+			through = min(through, b.Partition-1)
+		}
+		if b.Rows() > 0 && f.Stock.Setbacks.Causes[b.Partition] == nil && !slices.ContainsFunc(unknown, def.Around(b.Partition).Overlaps) {
+			sealable = min(sealable, b.Partition-1)
+		}
+	}
+	return through, sealable, err
+}

@@ -1,0 +1,125 @@
+package feed
+
+import (
+	"cmp"
+	"context"
+	"runtime/debug"
+	"time"
+
+	"github.com/baler/baler/internal/backfill"
+	"github.com/baler/baler/internal/config"
+	"github.com/baler/baler/internal/panics"
+	"github.com/baler/baler/internal/pipeline"
+	"github.com/baler/baler/internal/report"
+	"github.com/baler/baler/internal/retry"
+	"github.com/baler/baler/internal/stage"
+)
+
+// Jobs are the commands that change a feed's table. They run one at a time, in the caller's goroutine,
+// and let the feed's live drops go first.
+type Jobs struct {
+	feed *Feed
+	// flags apply to these jobs alone.
+	flags []config.Setting
+}
+
+// With returns jobs that go by some flags.
+func (j Jobs) With(flags []config.Setting) Jobs { return Jobs{j.feed, flags} }
+
+func run[T any](ctx context.Context, j Jobs, work func(*pipeline.Job) (*T, error)) (_ *T, err error) {
+	f := j.feed
+	if err := f.takeJobTurn(ctx); err != nil {
+		return nil, err
+	}
+	defer f.jobTurn.Give()
+	var settings *config.Feed
+	if len(j.flags) > 0 {
+		if settings, err = f.Config().With(j.flags); err != nil {
+			return nil, err
+		}
+	}
+	if f.line.Vitals().Running {
+		defer debug.FreeOSMemory()
+		defer f.watcher.goOn.raise()
+	}
+	result, err := work(f.line.NewJob(settings))
+	if panics.In(err) {
+		f.line.Log.Error("a command failed", "cause", err)
+	}
+	return result, err
+}
+
+// Replay is backfill.Replay.
+func (j Jobs) Replay(ctx context.Context, options backfill.Options, show func(backfill.Progress)) (*report.Summary, error) {
+	return run(ctx, j, func(job *pipeline.Job) (*report.Summary, error) {
+		if err := j.spareLiveDrops(job.Config()); err != nil && !options.DryRun {
+			return nil, err
+		}
+		return backfill.Replay(ctx, job, options, show)
+	})
+}
+
+// spareLiveDrops refuses the flags that cannot be kept from a sidecar's live drops, since the two
+// share a buffer. A wider window does them no harm.
+func (j Jobs) spareLiveDrops(flagged *config.Feed) error {
+	// Where a definition is missing, the job meets the refusal itself.
+	job, _ := j.feed.define(flagged)
+	live, _ := j.feed.define(j.feed.Config())
+	if job != nil && live != nil && (job.Window < live.Window || job.OrderBy != live.OrderBy || job.KeepFirst != live.KeepFirst) {
+		return &config.Error{Problem: "a narrower --window, or another --order-by or --keep, would apply to the running baler's live drops too: change its configuration, or stop it"}
+	}
+	return nil
+}
+
+// RetryRejects is retry.Rejects.
+func (j Jobs) RetryRejects(ctx context.Context) (*report.Retried, error) {
+	return run(ctx, j, func(job *pipeline.Job) (*report.Retried, error) { return retry.Rejects(ctx, job) })
+}
+
+// Flush publishes all that is buffered, corrections included. A running sidecar first takes in
+// what has landed, giving the newest drops time to settle.
+func (j Jobs) Flush(ctx context.Context) (*report.Summary, error) {
+	return run(ctx, j, func(job *pipeline.Job) (*report.Summary, error) {
+		return job.Summarize(ctx, func() error { return j.flush(ctx, job) })
+	})
+}
+
+func (j Jobs) flush(ctx context.Context, job *pipeline.Job) error {
+	var s scan
+	var behind error // is no reason to hold back what is buffered
+	if job.Vitals().Running {
+		_ = job.Pause(func() { s, behind = j.feed.catchUp(ctx) }) // the job has no stages yet that could have been given up
+	}
+	if b := job.State.Buffer(); b != nil && b.Table() == nil {
+		return behind
+	}
+	stages, err := job.Attach(ctx, nil)
+	if stages == nil {
+		return err
+	}
+	if err := stages.FlushAll(ctx); err != nil {
+		return err
+	}
+	s.whole = s.whole && behind == nil
+	return cmp.Or(j.feed.publisher.finish(ctx, stages, s, job.Pause), behind)
+}
+
+// catchUp returns the last of its scans, and its failure, drops that were skipped included.
+func (f *Feed) catchUp(ctx context.Context) (s scan, err error) {
+	f.line.Rescan()
+	for waited := false; ; {
+		switch s, err = f.watcher.takeIn(ctx); {
+		case stage.Stopped(err):
+			return s, err
+		case s.full:
+			if goOn, err := f.publisher.pass(ctx); !goOn && err != nil {
+				return s, err
+			}
+		case s.unsettled > 0 && !waited:
+			await(ctx, nil, nil, time.After(f.Config().Input.Settle.Duration))
+			waited = true
+		default:
+			return s, err
+		}
+	}
+}

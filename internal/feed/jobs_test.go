@@ -1,0 +1,154 @@
+package feed_test
+
+import (
+	"slices"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/baler/baler/internal/backfill"
+	"github.com/baler/baler/internal/config"
+	"github.com/baler/baler/internal/feed"
+	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/stage"
+	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/storage/backend"
+	"github.com/baler/baler/internal/testing/feedtest"
+)
+
+func TestAThrottleHoldsForLandingAreaAndTableTogether(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := feedtest.NewRig(t)
+		var calls atomic.Int64
+		r.Env.Open = func(location string, o storage.Options) (storage.FS, error) {
+			if location == r.Config.Landing || location == r.Config.Table {
+				o.Observe = func(op string, _ error) {
+					if op != "sync" {
+						calls.Add(1)
+					}
+				}
+			}
+			return backend.Open(location, o)
+		}
+		r.Land(feedtest.Generate(feedtest.Shape{Drops: 12, Hours: 3, Rows: 2})...)
+		start := time.Now()
+		replayWith(r, backfill.Options{Range: schema.Always, Throttle: 4})
+		assert.InDelta(t, calls.Load()-1, 4*time.Since(start).Seconds(), 1)
+		r.RequireTable()
+
+		start = time.Now()
+		r.Land(feedtest.NewDrop(1, "live.csv", feedtest.Copy("live", 1, "1.00")))
+		r.Replay()
+		assert.Zero(t, time.Since(start), "the next replay is not throttled")
+		require.NoError(t, r.Close())
+	})
+}
+
+// present is an hour long after those that are backfilled.
+const present = 500
+
+// newLiveRig returns a feed whose sidecar watches only the present, and publishes at once.
+func newLiveRig(t *testing.T) *feedtest.Rig {
+	r := feedtest.NewRig(t, "input: {horizon: 24h, poll: 50ms}, flush: {max_age: 0s}")
+	r.Env.Now = func() time.Time { return r.Clock.Advance(10 * time.Millisecond) }
+	r.Clock.Advance(present * time.Hour)
+	return r
+}
+
+// replayLive replays in the running feed. It lands drops at the first progress that suits, and
+// pauses there until their turn has come.
+func replayLive(r *feedtest.Rig, options backfill.Options, land func(backfill.Progress) []feedtest.Drop) error {
+	return whileRunning(r, func(f *feed.Feed) error {
+		_, err := f.Replay(r.T.Context(), options, func(p backfill.Progress) {
+			if drops := land(p); drops != nil {
+				taken := r.Status().Drops + int64(len(drops))
+				r.Land(drops...)
+				r.Clock.Advance(time.Minute)
+				eventually(r, func() bool { return r.Status().Drops >= taken })
+				assert.NoError(r.T, f.Pass(r.T.Context()))
+			}
+		})
+		return err
+	})
+}
+
+func hasEvent(r *feedtest.Rig, id string) bool {
+	return slices.ContainsFunc(r.Rows(), func(row feedtest.Row) bool { return row["event_id"] == id })
+}
+
+func TestLiveDropsGoAheadOfABackfillAndItsThrottle(t *testing.T) {
+	for name, dryRun := range map[string]bool{"for real": false, "in a dry run": true} {
+		t.Run(name, func(t *testing.T) {
+			r := newLiveRig(t)
+			r.Land(feedtest.Generate(feedtest.Shape{Drops: 20, Hours: 20, Rows: 2})...)
+			live := []feedtest.Drop{feedtest.NewDrop(present, "live.csv", feedtest.Copy("live", 1, "1.00"))}
+			ahead := false
+			require.NoError(t, replayLive(r, backfill.Options{Range: hoursOf(0, 19), Throttle: 5000, DryRun: dryRun}, func(p backfill.Progress) (drops []feedtest.Drop) {
+				ahead = ahead || p.Files < 10 && hasEvent(r, "live")
+				drops, live = live, nil
+				return drops
+			}))
+			assert.True(t, ahead)
+			if dryRun {
+				assert.Len(t, r.Rows(), 1)
+			} else {
+				r.RequireTable()
+				r.RequireAccounts()
+			}
+		})
+	}
+}
+
+func TestABackfillLeavesTheLiveHourToItsSchedule(t *testing.T) {
+	r := newLiveRig(t)
+	r.Configure("flush: {max_age: 75m}")
+	r.Land(fridayBatch, feedtest.NewDrop(present, "live.csv", feedtest.Copy("live", 1, "1.00")))
+	require.NoError(t, replayLive(r, backfill.Options{Range: hoursOf(0, 0)}, func(backfill.Progress) []feedtest.Drop { return nil }))
+	assert.Len(t, r.Rows(), 2)
+	assert.EqualValues(t, 1, r.Status().Buffered)
+}
+
+func TestDropsThatLandDuringARebuildAreNeitherLostNorDoubled(t *testing.T) {
+	r := newLiveRig(t)
+	r.Land(feedtest.NewDrop(present-2, "a.csv", feedtest.Copy("a", 1, "1.00")))
+	r.Replay()
+	late := []feedtest.Drop{
+		feedtest.NewDrop(present-2, "late.csv", feedtest.Copy("a", 5, "1.50"), feedtest.Copy("b", 5, "2.00")),
+		feedtest.NewDrop(present, "live.csv", feedtest.Copy("b", 6, "2.50"), feedtest.Copy("c", 6, "3.00")),
+	}
+	var taken int64
+	require.NoError(t, replayLive(r, rebuilding(present-2, present-2), func(p backfill.Progress) (drops []feedtest.Drop) {
+		if p.Swapping != nil {
+			taken = r.Status().Drops
+		}
+		if p.Drops == 1 { // which only the stand-in reads
+			drops, late = late, nil
+		}
+		return drops
+	}))
+	assert.EqualValues(t, 3, taken, "the sidecar went on taking drops")
+	r.RequireTable()
+	requirePublishedAreTheRows(r)
+}
+
+func TestFlagsThatWouldHarmLiveDropsAreRefused(t *testing.T) {
+	r := newLiveRig(t)
+	r.Land(fridayBatch)
+	r.Replay()
+	startRunning(r)
+	f := r.Feed()
+	for setting, refused := range map[config.Setting]bool{
+		{Flag: "--window", Key: "dedup.window", Value: "1h"}:           true,
+		{Flag: "--keep", Key: "dedup.keep", Value: "first"}:            true,
+		{Flag: "--order-by", Key: "dedup.order_by", Value: "event_ts"}: true,
+		{Flag: "--window", Key: "dedup.window", Value: "96h"}:          false,
+		{Flag: "--flush-size", Key: "flush.size", Value: "1MB"}:        false,
+	} {
+		_, err := f.With([]config.Setting{setting}).Replay(t.Context(), backfill.Options{Range: hoursOf(0, 0)}, nil)
+		assert.Equal(t, refused, stage.Refusal(err), "%v: %v", setting, err)
+	}
+}

@@ -1,0 +1,47 @@
+package feed
+
+import (
+	"errors"
+	"io"
+
+	"github.com/baler/baler/ingest"
+	"github.com/baler/baler/internal/config"
+	"github.com/baler/baler/internal/hive"
+	"github.com/baler/baler/internal/pipeline"
+	"github.com/baler/baler/internal/stage"
+	"github.com/baler/baler/internal/table/hivedir"
+)
+
+// places are a feed's landing area and table, as its settings name them.
+type places struct {
+	pipeline.Connection
+	// scanner finds the live drops. It is for whoever has the intake's turn.
+	scanner *ingest.Landing
+	closers []io.Closer
+}
+
+// openPlaces touches neither of the two, so it succeeds during an outage. It is where a table's format is chosen.
+func openPlaces(cfg *config.Feed, ties *stage.Ties, tempDir string) (*places, error) {
+	options := cfg.Storage.Options()
+	options.TempDir = tempDir
+	landing, err := ties.Open(cfg.Landing, options)
+	if err != nil {
+		return nil, err
+	}
+	files, err := ties.Open(cfg.Table, options)
+	if err != nil {
+		return nil, errors.Join(err, landing.Close())
+	}
+	location, scanner := hivedir.Location{FS: files}, ingest.NewLanding(landing, cfg, cfg.Zone(), ties.Now, ties.Log)
+	closers := []io.Closer{scanner, landing, files}
+	if metastore := hive.New(cfg); metastore != nil {
+		location.Metastore, closers = metastore, append(closers, metastore)
+	}
+	return &places{pipeline.Connection{Config: cfg, Landing: landing, Table: location}, scanner, closers}, nil
+}
+
+func (p *places) close() {
+	for _, closer := range p.closers {
+		_ = closer.Close() // nothing is waiting to be written
+	}
+}

@@ -1,0 +1,146 @@
+package feed
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/baler/baler/buffer"
+	"github.com/baler/baler/ingest"
+	"github.com/baler/baler/internal/announce"
+	"github.com/baler/baler/internal/config"
+	"github.com/baler/baler/internal/flush"
+	"github.com/baler/baler/internal/intake"
+	"github.com/baler/baler/internal/pipeline"
+	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/stage"
+	"github.com/baler/baler/internal/storage"
+)
+
+// A watcher takes live drops into the buffer. It goes on while the table is being written or is out of reach.
+type watcher struct {
+	// worker is the publisher's, for the times when the intake needs the table.
+	worker *pipeline.Worker
+	// places is for whoever has the intake's turn.
+	places *places
+	// took wakes the publisher, and goOn the watcher.
+	took, goOn signal
+	// last is nil while a scan is taking drops in.
+	last atomic.Pointer[scan]
+	// mayOverfill lets one group into a full buffer, since the publisher has made all the room that it can.
+	mayOverfill atomic.Bool
+}
+
+// A scan is the outcome of one look at the landing area. The zero scan was not made, since the table is not attached.
+type scan struct {
+	made bool
+	// full means that it stopped at the buffer's budget, and whole that it took all that was complete.
+	full, whole bool
+	// open is the first hour for which a drop may be missing from the buffer, if the scan was whole.
+	open schema.Hour
+	// unsettled counts the unread drops that it saw and did not take.
+	unsettled int
+	// wait is the time until the next scan is due.
+	wait time.Duration
+}
+
+// samples yields live drops to the holder of the table's turn, so that it can infer columns.
+func (w *watcher) samples(yield func(ingest.Drop, error) bool) {
+	_ = w.worker.Exclusive(func() error {
+		b := w.worker.State.Buffer()
+		w.places.scanner.ScanSparingly(b.Unread, b.UnreadAmong)(yield)
+		return nil
+	})
+}
+
+// attach does some work on the attached table. Without a table or a row to make one of, it does nothing.
+func (w *watcher) attach(ctx context.Context, work func(*pipeline.Stages) error) error {
+	return w.worker.Attempt(ctx, func() error {
+		stages, err := w.worker.Attach(ctx, w.samples)
+		if stages == nil {
+			return err
+		}
+		return work(stages)
+	})
+}
+
+// takeIn takes the drops that are complete, as far as the buffer's budget allows.
+func (w *watcher) takeIn(ctx context.Context) (s scan, err error) {
+	defer func() {
+		w.last.Store(new(s))
+		w.worker.Note(func(v *stage.Vitals) { v.IntakeFailure = err })
+		w.took.raise()
+	}()
+	for {
+		s = scan{wait: w.worker.Config().Input.Poll.Duration}
+		// The publisher reports any failure to attach, since it meets the same.
+		if !w.worker.Admits() && !stage.Stopped(w.attach(ctx, func(*pipeline.Stages) error { return nil })) && !w.worker.Admits() {
+			w.worker.BetweenIntakes(func() { s.wait = w.places.scanner.NextScan() })
+		}
+		err = w.worker.TakeIn(ctx, func(live pipeline.Live) error { return w.scan(ctx, live, &s) })
+		if columns, needed := errors.AsType[pipeline.NewColumns](err); needed {
+			added := w.attach(ctx, func(s *pipeline.Stages) error { return s.Intake.AddColumns(ctx, columns.Drop, columns.Names) })
+			if stage.Stopped(added) {
+				return s, fmt.Errorf("%w: %w", err, added)
+			}
+		} else if stage.Stopped(err) || !s.made || s.whole || s.full {
+			return s, err
+		}
+	}
+}
+
+// scan ends early if the buffer is full, or if another wants the intake's turn.
+func (w *watcher) scan(ctx context.Context, live pipeline.Live, s *scan) (err error) {
+	scanner, b, cfg := w.places.scanner, live.Intake.Buffer, live.Intake.Config
+	if live.Rescan {
+		scanner.Rescan()
+	}
+	*s = scan{made: true, wait: s.wait, open: announce.FirstOpen(b.Table(), cfg.Flush, w.worker.Now())}
+	if s.full, err = flush.OverBudget(b, cfg.Flush); err != nil || s.full && !w.mayOverfill.Swap(false) {
+		return err
+	}
+	moment, err := b.Moment()
+	if err != nil {
+		return err
+	}
+	counted := func(ask ingest.Unread) ingest.Unread {
+		return func(folder string, drops []storage.Entry) ([]storage.Entry, error) {
+			unread, err := ask(folder, drops)
+			s.unsettled += len(unread)
+			return unread, err
+		}
+	}
+	stop, stopped := false, false
+	found := func(yield func(ingest.Drop, error) bool) {
+		scanner.ScanSparingly(counted(moment.Unread), counted(b.UnreadAmong))(func(drop ingest.Drop, err error) bool {
+			stopped = stop
+			return !stop && yield(drop, err)
+		})
+	}
+	left, err := live.Intake.Take(ctx, found, intake.Options{AsListed: true, Committed: func(group []ingest.Drop) (err error) {
+		s.unsettled -= len(group)
+		w.last.Store(nil)
+		w.took.raise()
+		s.full, err = flush.OverBudget(b, cfg.Flush)
+		stop = stop || s.full || live.Wanted()
+		return err
+	}})
+	if s.whole, s.full = err == nil && !stopped, s.full && stopped; s.whole {
+		s.wait = min(scanner.NextScan(), nextDeadline(b, cfg))
+	}
+	if unread, waits := scanner.Waiting(); waits {
+		s.open = min(s.open, unread)
+	}
+	return cmp.Or(err, left.Skipped)
+}
+
+// nextDeadline keeps a flush on time where its waits are shorter than the poll.
+func nextDeadline(b *buffer.Buffer, cfg *config.Feed) time.Duration {
+	if backlogs, err := b.Backlogs(); err != nil || len(backlogs) == 0 {
+		return cfg.Input.Poll.Duration
+	}
+	return max(min(cfg.Flush.Grace.Duration, cfg.Flush.MaxAge.Duration, cfg.Flush.CorrectEvery.Duration)/4, 250*time.Millisecond)
+}

@@ -1,0 +1,168 @@
+// Package flush gives buffered rows their homes, and publishes those that are due.
+package flush
+
+import (
+	"context"
+	"runtime"
+	"runtime/debug"
+	"time"
+
+	"github.com/baler/baler/buffer"
+	"github.com/baler/baler/internal/config"
+	"github.com/baler/baler/internal/inventory"
+	"github.com/baler/baler/internal/rejects"
+	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/stage"
+	"github.com/baler/baler/writer"
+)
+
+// A Flusher moves rows from a buffer into its table. Drops may be committed to the buffer meanwhile.
+type Flusher struct {
+	*stage.Ties
+	Config    config.Flush
+	Buffer    *buffer.Buffer
+	Stock     *inventory.Inventory
+	Publisher *writer.Publisher
+	Reserved  *Reservation
+	// RetryAfter is how long a partition that could not be written is left alone, since each try encodes its rows.
+	RetryAfter time.Duration
+	// Published is told of each file.
+	Published func(schema.Intent)
+
+	// routed says that rows have been routed since the last Rest.
+	routed bool
+}
+
+// Publish flushes the routed rows that are due, or that the budget has no room for.
+func (f *Flusher) Publish(ctx context.Context, backlogs []buffer.Backlog, when Schedule) error {
+	full, err := OverBudget(f.Buffer, f.Config)
+	for i := 0; err == nil && i < len(backlogs); i++ {
+		b := backlogs[i]
+		d := when(b)
+		if full {
+			d = Everything(b)
+		}
+		if !d.Any(b) || f.Reserved.Holds != nil && f.Reserved.Holds(b.Partition) {
+			continue
+		}
+		var blocked bool
+		if blocked, err = f.HoldsBack(b.Partition); err == nil && !blocked {
+			err = f.Confine(ctx, b.Partition, f.flushPartition(ctx, b, d))
+		}
+		if err == nil {
+			full, err = OverBudget(f.Buffer, f.Config)
+		}
+	}
+	return err
+}
+
+// OverBudget reports whether the buffer has reached flush.max_buffer.
+func OverBudget(b *buffer.Buffer, cfg config.Flush) (bool, error) {
+	rows, _, err := b.Sizes()
+	return rows >= int64(cfg.MaxBuffer), err
+}
+
+// flushPartition corrects first, so that it need not look through the files that it then writes.
+func (f *Flusher) flushPartition(ctx context.Context, b buffer.Backlog, d Due) error {
+	if b.Retries > 0 && d.Corrections {
+		if err := f.correct(ctx, b.Partition); err != nil {
+			return err
+		}
+	}
+	if b.New == 0 || !d.FullFiles && !d.AllRows {
+		return nil
+	}
+	p, err := f.Buffer.Partition(b.Partition)
+	if err != nil {
+		return err
+	}
+	events, err := f.Buffer.NewEvents(p.Hour)
+	if err != nil {
+		return err
+	}
+	defer events.Close()
+	addition := writer.Addition{Partition: p.Hour, Files: p.Files, Rows: events.Rows, FullOnly: !d.AllRows}
+	return f.Publisher.Append(ctx, addition, journal{events, ctx, f})
+}
+
+func (f *Flusher) correct(ctx context.Context, h schema.Hour) error {
+	p, err := f.Buffer.Partition(h)
+	if err != nil {
+		return err
+	}
+	corrections, err := f.Buffer.Corrections(h)
+	if err != nil {
+		return err
+	}
+	defer corrections.Close()
+	var keys []schema.Key
+	apply := func(file *writer.File, group int) (_ []schema.Slice, err error) {
+		if keys, err = file.AppendKeys(keys[:0], group); err != nil {
+			return nil, err
+		}
+		return corrections.Apply(keys, func() (*schema.Batch, error) { return file.Read(group) })
+	}
+	for _, file := range p.Files {
+		if err := f.Publisher.Correct(ctx, h, file.Name, apply, journal{f.Buffer, ctx, f}); err != nil {
+			return err
+		}
+	}
+	return corrections.Finish()
+}
+
+// A journal has each publication planned in the table's record too, and tells of it.
+type journal struct {
+	writer.Journal
+	ctx     context.Context
+	flusher *Flusher
+}
+
+func (j journal) Intend(intent schema.Intent) error {
+	plan, err := j.flusher.Buffer.Holdings().Plan(intent)
+	if err == nil {
+		err = j.Journal.Intend(intent)
+	}
+	if err != nil {
+		return err
+	}
+	return j.flusher.Stock.Write(j.ctx, intent.Partition.Day(), plan)
+}
+
+func (j journal) Done(intent schema.Intent) error {
+	if err := j.Journal.Done(intent); err != nil {
+		return err
+	}
+	j.flusher.Note(func(v *stage.Vitals) { v.LastPublished = j.flusher.Now() })
+	j.flusher.Published(intent)
+	return nil
+}
+
+// StoreRejects moves buffered rejects to the table's log, unless that was done within a period.
+func (f *Flusher) StoreRejects(ctx context.Context, period time.Duration) error {
+	if f.RanWithin(period, "store rejects") {
+		return nil
+	}
+	return f.Buffer.DrainRejects(func(lines []byte) error {
+		f.Ran("store rejects")
+		return rejects.Append(ctx, f.Stock.Table, lines)
+	})
+}
+
+// StoreRejectsIfFull comes before a flush, so that rejects neither keep the buffer over its budget
+// nor force rows out into small files.
+func (f *Flusher) StoreRejectsIfFull(ctx context.Context) error {
+	if full, err := OverBudget(f.Buffer, f.Config); err != nil || !full {
+		return err
+	}
+	return f.StoreRejects(ctx, 0)
+}
+
+// Rest returns the memory of routing and flushing to the system, which Go would leave for minutes.
+func (f *Flusher) Rest() {
+	if f.routed {
+		f.routed = false
+		f.Publisher.Rest()
+		runtime.GC() // a sync.Pool outlives one collection
+		debug.FreeOSMemory()
+	}
+}

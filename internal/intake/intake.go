@@ -1,0 +1,224 @@
+// Package intake reads drops into the buffer, a drop to a core.
+package intake
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+
+	"github.com/baler/baler/buffer"
+	"github.com/baler/baler/ingest"
+	"github.com/baler/baler/internal/config"
+	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/stage"
+	"github.com/baler/baler/internal/storage"
+)
+
+// Drops are committed in groups, so that small ones share the cost of a sync.
+const (
+	maxGroupBytes = 116 << 20
+	maxGroupDrops = 4000
+)
+
+// Drops can be ranged over more than once.
+type Drops = iter.Seq2[ingest.Drop, error]
+
+// An Intake is the way from a landing area into a buffer.
+type Intake struct {
+	*stage.Ties
+	Config  *config.Feed
+	Landing storage.FS
+	Buffer  *buffer.Buffer
+	// AddColumns gives the table the columns that a drop has and it lacks.
+	AddColumns func(ctx context.Context, drop string, names []string) error
+}
+
+// Options say how one call of Take reads.
+type Options struct {
+	// GroupDrops, unless it is 0, is the most drops in a commit.
+	GroupDrops int
+	// AsListed skips a drop that has changed since it was listed, where otherwise it is taken as it is.
+	AsListed bool
+	// Restores reads every drop from its start once more, for the partitions in a range alone.
+	Restores *schema.Range
+	// Retries reads a drop that was a reject as a whole, even if it has not changed.
+	Retries bool
+	// RowsRead, if it is set, gets the number of rows of each reading, by source.
+	RowsRead map[string]int
+	// Committed is called with each group once it is durable, and can end the intake with an error.
+	Committed func(group []ingest.Drop) error
+}
+
+// Left is what a call of Take has had to leave for later.
+type Left struct {
+	// Skipped is nil or a stage.Skipped.
+	Skipped error
+	// Open are the hours of the drops that their writers had not closed.
+	Open []schema.Hour
+}
+
+// A taking is one call of Take.
+type taking struct {
+	Intake
+	Options
+	skipped stage.Skipped
+	open    []schema.Hour
+	// idle are workers that no group is using.
+	idle []*worker
+}
+
+// Take reads drops and commits them, in their order.
+func (in Intake) Take(ctx context.Context, found Drops, options Options) (Left, error) {
+	in.Landing = storage.In(ctx, in.Landing)
+	t := &taking{Intake: in, Options: options}
+	if err := t.take(ctx, found); err != nil || t.skipped.Count == 0 {
+		return Left{Open: t.open}, err
+	}
+	return Left{t.skipped, t.open}, nil
+}
+
+// LandingIsDown tells an outage from the failure of one drop.
+func (in Intake) LandingIsDown() bool {
+	_, err := in.Landing.Stat(".")
+	return err != nil
+}
+
+// take reads each group while the one before it is committed.
+func (t *taking) take(ctx context.Context, found Drops) error {
+	var reading *group
+	defer func() { reading.abandon() }()
+	for drops, err := range t.groups(found) {
+		if err != nil {
+			return cmp.Or(t.finish(ctx, reading), err)
+		}
+		reading.wait()
+		read := reading
+		if reading = nil; read.failed() { // nothing may go ahead of the failure, or be read with too few columns
+			if err := t.finish(ctx, read); err != nil {
+				return err
+			}
+			read = nil
+		}
+		reading = t.start(ctx, drops)
+		if err := t.finish(ctx, read); err != nil {
+			return err
+		}
+	}
+	return t.finish(ctx, reading)
+}
+
+func (t *taking) groups(found Drops) iter.Seq2[[]ingest.Drop, error] {
+	return func(yield func([]ingest.Drop, error) bool) {
+		var drops []ingest.Drop
+		var size int64
+		for drop, err := range found {
+			switch {
+			case ingest.Skippable(err):
+				t.skip(err)
+				continue
+			case err != nil:
+				if len(drops) == 0 || yield(drops, nil) {
+					yield(nil, err)
+				}
+				return
+			}
+			if drops, size = append(drops, drop), size+drop.Size; size >= t.groupBytes() || len(drops) == cmp.Or(t.GroupDrops, maxGroupDrops) {
+				if !yield(drops, nil) {
+					return
+				}
+				drops, size = nil, 0
+			}
+		}
+		if len(drops) > 0 {
+			yield(drops, nil)
+		}
+	}
+}
+
+// groupBytes keeps the two groups under way well within the buffer's budget.
+func (in Intake) groupBytes() int64 { return min(maxGroupBytes, int64(in.Config.Flush.MaxBuffer)/4) }
+
+func (t *taking) skip(err error) {
+	if t.skipped.Count++; t.skipped.First == nil {
+		t.skipped.First = err
+	}
+}
+
+// finish commits a group's drops in their order, up to the first that fails. New columns are added
+// between two commits, so that they too come in the order of reading.
+func (t *taking) finish(ctx context.Context, g *group) error {
+	defer func() { g.abandon() }()
+	for g != nil {
+		g.wait()
+		taken, failure := g.taken()
+		if _, unspooled := errors.AsType[SpoolError](failure); unspooled {
+			return failure
+		}
+		if err := t.commit(g, taken); err != nil {
+			return err
+		}
+		if drift, drifted := errors.AsType[*ingest.NewColumnsError](failure); drifted {
+			failure = t.AddColumns(ctx, g.drops[taken].Path, drift.Names)
+		} else if errors.Is(failure, errGroupFull) {
+			failure = nil
+		}
+		if failure == nil && taken > 0 {
+			failure = t.Committed(g.drops[:taken])
+		}
+		if failure != nil || taken == len(g.drops) {
+			return failure
+		}
+		g = t.start(ctx, g.drops[taken:])
+	}
+	return nil
+}
+
+func (t *taking) commit(g *group, taken int) error {
+	var receipts []*buffer.Receipt
+	var spools []*buffer.Spool
+	for _, r := range g.readings[:taken] {
+		if r.receipt != nil {
+			receipts = append(append(receipts, r.parts...), r.receipt)
+		}
+	}
+	for i := 0; t.RowsRead != nil && i < len(receipts); i++ {
+		source := string(receipts[i].Record.Source())
+		t.RowsRead[source] = max(t.RowsRead[source], receipts[i].Rows())
+	}
+	for _, w := range g.workers {
+		spools = append(spools, w.spool)
+	}
+	if err := t.Buffer.Commit(spools, receipts); err != nil {
+		return err
+	}
+	t.idle, g.workers = append(t.idle, g.workers...), nil
+	for i, r := range g.readings[:taken] {
+		t.report(g.drops[i], r)
+	}
+	return nil
+}
+
+// report speaks of a drop once, however many of its rows are wrong.
+func (t *taking) report(drop ingest.Drop, r reading) {
+	if r.unreadable != nil {
+		t.skip(r.unreadable)
+	}
+	if r.open && drop.Dated {
+		t.open = append(t.open, drop.Period.From)
+	}
+	if r.wasCut {
+		t.Log.Warn("a drop has grown since its unfinished last line was read; if that cut a key or keep is first, `baler verify` finds the row", "drop", drop.Path)
+	}
+	if r.rejects > 0 {
+		t.Log.Warn("rejects kept; see `baler rejects list`", "drop", drop.Path, "rejects", r.rejects,
+			"line", r.firstReject.Line, "reason", r.firstReject.Reason)
+	}
+	if len(r.missing) > 0 {
+		t.Note(func(v *stage.Vitals) { v.Drift.Missing++ })
+		if t.Every(stage.WarnAgain, fmt.Sprint("missing", r.missing)) {
+			t.Log.Warn("a drop lacks columns, which are NULL in its rows", "drop", drop.Path, "columns", r.missing)
+		}
+	}
+}

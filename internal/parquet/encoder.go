@@ -1,0 +1,66 @@
+package parquet
+
+import (
+	"cmp"
+	"runtime"
+	"slices"
+	"sync/atomic"
+
+	"github.com/baler/baler/internal/panics"
+	"github.com/baler/baler/internal/schema"
+)
+
+// Options say how rows are encoded.
+type Options struct {
+	// Compression must be a KnownCompression.
+	Compression string
+	Dictionary  bool
+}
+
+// A Group is an encoded row group.
+type Group struct {
+	Rows   int
+	Chunks []Chunk
+}
+
+// Size is what the group adds to a file, its entry in the footer included.
+func (g *Group) Size() (size int64) {
+	for i := range g.Chunks {
+		size += g.Chunks[i].Meta.TotalCompressedSize + int64(len(marshal(&g.Chunks[i].Meta)))
+	}
+	return size
+}
+
+// An Encoder keeps the memory that one row group after another is encoded in. The zero value is usable.
+type Encoder struct{ workers []vectorEncoder }
+
+// Encode encodes rows into the memory of a group, a column to a core.
+func (e *Encoder) Encode(g *Group, columns schema.Columns, options Options, rows []schema.Slice) error {
+	if e.workers == nil {
+		e.workers = make([]vectorEncoder, runtime.GOMAXPROCS(0))
+	}
+	g.Rows = schema.CountRows(rows)
+	g.Chunks = append(g.Chunks, make([]Chunk, len(columns)-len(g.Chunks))...)
+
+	// The columns that were largest last time go first, so that the cores finish together.
+	order := make([]int, len(columns))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(len(g.Chunks[b].dataPages), len(g.Chunks[a].dataPages)) })
+
+	var taken atomic.Int32
+	var workers panics.Group
+	for w := range e.workers {
+		workers.Go(func() error {
+			for n := int(taken.Add(1)); n <= len(order); n = int(taken.Add(1)) {
+				i := order[n-1]
+				if err := e.workers[w].encode(&g.Chunks[i], options, columns[i], i, rows); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	return workers.Wait()
+}

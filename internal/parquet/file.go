@@ -1,0 +1,214 @@
+package parquet
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/baler/baler/internal/panics"
+	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/versioned"
+)
+
+// A DamagedError is about a file of baler's whose bytes could be read, but are not what was written.
+type DamagedError struct {
+	// Name is relative to the table.
+	Name  string
+	Cause error
+}
+
+func (e *DamagedError) Error() string { return fmt.Sprintf("%s is damaged: %v", e.Name, e.Cause) }
+
+// ErrForeign marks something in a table's folder that baler did not write.
+var ErrForeign = errors.New("was not written by baler")
+
+// Foreign returns the ErrForeign of a name.
+func Foreign(fsys storage.FS, name string) error {
+	return fmt.Errorf("%s/%s %w, which must have the table's folder to itself: move it away, or choose another folder", fsys, name, ErrForeign)
+}
+
+var publishedName = regexp.MustCompile(`^part-\d{8}T\d{6}-[a-z2-7]{10}\.parquet$`)
+
+// StagedEnding ends the name of a file that is being written.
+const StagedEnding = ".staged"
+
+// NewName returns a name to publish a file under, which no other will ever have.
+func NewName(now time.Time) string {
+	return fmt.Sprintf("part-%s-%s.parquet", now.UTC().Format("20060102T150405"), strings.ToLower(rand.Text()[:10]))
+}
+
+// IsName reports whether NewName can have made a name.
+func IsName(name string) bool { return publishedName.MatchString(name) }
+
+// A File is an open Parquet file that baler wrote.
+type File struct {
+	// Path is where the file was opened, and Name what it was to be published as.
+	Path, Name string
+
+	location string
+	closer   io.Closer
+	witness  *storage.Witness
+	content  *io.SectionReader
+	footer   *Footer
+	def      *schema.Table
+}
+
+// OpenFile reads a file's footer. One that makes no sense gives a *DamagedError if the file has a
+// name of baler's, and otherwise ErrForeign.
+func OpenFile(fsys storage.FS, name string) (*File, error) {
+	r, err := fsys.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	f := &File{Path: name, location: fsys.String() + "/" + name, closer: r, witness: &storage.Witness{ReaderAt: r}}
+	f.content = io.NewSectionReader(f.witness, 0, r.Size())
+	err = f.guard(f.readFooter)
+	if errors.As(err, new(*DamagedError)) && !IsName(path.Base(name)) && !strings.HasSuffix(name, StagedEnding) {
+		err = Foreign(fsys, name)
+	}
+	if err != nil {
+		return nil, errors.Join(err, r.Close())
+	}
+	return f, nil
+}
+
+func (f *File) readFooter() (err error) {
+	if f.footer, err = ReadFooter(f.content); err != nil {
+		return err
+	}
+	f.Name, f.def = f.footer.Note(fileKey), new(schema.Table)
+	if err := versioned.Decode([]byte(f.footer.Note(TableKey)), TableVersion, f.def); err != nil {
+		return err
+	}
+	if err := f.def.Resolve(); err != nil {
+		return err
+	}
+	fits := func(l Leaf, c schema.Column) bool {
+		return l.Width() == c.Type.Width() && l.MaxDefinition == 1 && l.MaxRepetition == 0
+	}
+	if !slices.EqualFunc(f.footer.Leaves, f.def.Columns, fits) {
+		return errors.New("its columns are not those of its definition")
+	}
+	return nil
+}
+
+// Decode runs a decoder of bytes that are read through a witness. damage is an error that only the
+// bytes can have caused. The library may panic on those, but a panic in baler says nothing of them.
+func Decode(witness *storage.Witness, decode func() error) (damage, failure error) {
+	err := panics.Catch(decode)
+	caught, panicked := errors.AsType[*panics.Error](err)
+	switch {
+	case panicked && !caught.RaisedIn("github.com/parquet-go/"), errors.Is(err, versioned.ErrNewer):
+		return nil, err
+	case witness.Failure() != nil:
+		return nil, witness.Failure()
+	case panicked:
+		return fmt.Errorf("%v", caught.Value), nil
+	}
+	return err, nil
+}
+
+func (f *File) guard(decode func() error) error {
+	damage, failure := Decode(f.witness, decode)
+	if damage != nil {
+		return &DamagedError{f.Path, damage}
+	}
+	if failure != nil {
+		return fmt.Errorf("read %s: %w", f.location, failure)
+	}
+	return nil
+}
+
+// Size is the file's length.
+func (f *File) Size() int64 { return f.content.Size() }
+
+// Partition returns the one that the file was written for. A file of version 1 does not say.
+func (f *File) Partition() (p schema.Hour, says bool) {
+	err := p.UnmarshalText([]byte(f.footer.Note(partitionKey)))
+	return p, err == nil
+}
+
+// GroupSize is the number of bytes that a row group takes.
+func (f *File) GroupSize(group int) int64 { return f.footer.RowGroups[group].TotalCompressedSize }
+
+// CopyGroup adds a row group to another file byte for byte, and returns how many rows it has.
+func (f *File) CopyGroup(group int, to io.Writer, groups *Groups) (rows int, err error) {
+	source := f.footer.RowGroups[group]
+	groups.Begin(int(source.NumRows))
+	for _, c := range source.Columns {
+		meta, start := c.MetaData, startOf(&c.MetaData)
+		if _, err := io.CopyN(to, io.NewSectionReader(f.content, start, meta.TotalCompressedSize), meta.TotalCompressedSize); err != nil {
+			return 0, fmt.Errorf("copy from %s: %w", f.location, err)
+		}
+		meta.DataPageOffset -= start
+		groups.Add(meta)
+	}
+	return int(source.NumRows), nil
+}
+
+// Close closes the file.
+func (f *File) Close() error { return f.closer.Close() }
+
+// Definition returns the table's definition as it was when the file was written.
+func (f *File) Definition() *schema.Table { return f.def }
+
+// Rows counts the file's rows.
+func (f *File) Rows() int { return int(f.footer.NumRows) }
+
+// Groups counts the file's row groups.
+func (f *File) Groups() int { return len(f.footer.RowGroups) }
+
+// Read decodes the given columns of a row group, or all of them if none is given.
+func (f *File) Read(group int, columns ...int) (*schema.Batch, error) {
+	rowGroup, b := f.footer.RowGroups[group], schema.NewBatch(f.def.Columns)
+	b.Rows = int(rowGroup.NumRows)
+	if len(columns) == 0 {
+		for i := range b.Vectors {
+			columns = append(columns, i)
+		}
+	}
+	var decoders errgroup.Group
+	decoders.SetLimit(runtime.GOMAXPROCS(0))
+	for _, i := range columns {
+		decoders.Go(func() error {
+			return f.guard(func() error {
+				column, err := NewColumn(f.content, f.footer.Leaves[i], rowGroup.Columns[i], 256<<10)
+				if err != nil {
+					return err
+				}
+				return column.appendTo(&b.Vectors[i], b.Rows)
+			})
+		})
+	}
+	return b, decoders.Wait()
+}
+
+// AppendKeys appends the keys of a row group's events.
+func (f *File) AppendKeys(keys []schema.Key, group int) ([]schema.Key, error) {
+	columns := f.def.KeyColumns()
+	b, err := f.Read(group, columns...)
+	if err != nil {
+		return nil, err
+	}
+	return b.AppendKeys(keys, columns), nil
+}
+
+func (c *Column) appendTo(v *schema.Vector, rows int) error {
+	return c.Read(int64(rows), func(cell Cell) {
+		if cell.Value == nil {
+			v.AppendNull()
+		} else {
+			v.Append(cell.Value)
+		}
+	})
+}

@@ -1,0 +1,76 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+
+	"github.com/baler/baler/ingest"
+	"github.com/baler/baler/internal/intake"
+	"github.com/baler/baler/internal/inventory"
+	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/stage"
+	"github.com/baler/baler/internal/state"
+	"github.com/baler/baler/internal/table"
+)
+
+// Attach takes the table's lock, binds the state to the table, and settles any publication that was
+// interrupted. It is for the work of an Attempt. If neither table nor feed names the columns, it infers
+// them from samples, which may be nil. If those have no rows, it returns no stages and no error.
+func (w *Worker) Attach(ctx context.Context, samples intake.Drops) (*Stages, error) {
+	err := w.attach(ctx, samples)
+	if w.settings == nil || err == nil {
+		b := w.State.Buffer()
+		unreachable := err != nil && b != nil && b.Table() != nil && !stage.Refusal(err) && !errors.Is(err, state.ErrOtherState)
+		w.admits.Store(unreachable || err == nil && w.stock != nil)
+	}
+	if err != nil || w.stock == nil {
+		return nil, err
+	}
+	if w.stages == nil || w.stagesEpoch != w.epoch {
+		w.stages, w.stagesEpoch = w.newStages(), w.epoch
+	}
+	return w.stages, nil
+}
+
+func (w *Worker) attach(ctx context.Context, samples intake.Drops) error {
+	if w.stock != nil && (w.settings == nil || w.settings == w.attachedBy) {
+		switch err := w.stock.Table.Renew(); {
+		case err == nil && !w.patient: // a pass leaves this to the daily upkeep, since it lists a record for every day
+			return w.stock.CompareRecords(ctx)
+		case !errors.Is(err, table.ErrLockLost):
+			return err
+		}
+	}
+	if w.stock != nil {
+		w.detach(nil)
+	}
+	if err := w.prepare(); err != nil {
+		return err
+	}
+	b := w.newBinder()
+	inferred, err := b.check(ctx, samples)
+	if errors.Is(err, ingest.ErrNoRows) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	held, err := b.location.Lock(ctx, w.State.Claim())
+	if err != nil {
+		return err
+	}
+	w.releaseFormerLock()
+	w.stock, w.attachedBy = inventory.New(held, b.buffer, w.Log, &w.setbacks), b.cfg
+	// Another baler may have written the table before the lock was ours.
+	err = w.Exclusive(func() error { return b.settle(ctx, held, inferred) })
+	if err == nil {
+		err = b.buffer.Recover(func(intent schema.Intent) (bool, error) { return held.Committed(ctx, intent) })
+	}
+	if err == nil {
+		err = w.stock.SettleRebuild(ctx)
+	}
+	if err == nil {
+		err = w.stock.CompareRecords(ctx)
+	}
+	return err
+}

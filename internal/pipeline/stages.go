@@ -1,0 +1,163 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/baler/baler/buffer"
+	"github.com/baler/baler/internal/announce"
+	"github.com/baler/baler/internal/clearance"
+	"github.com/baler/baler/internal/config"
+	"github.com/baler/baler/internal/flush"
+	"github.com/baler/baler/internal/intake"
+	"github.com/baler/baler/internal/inventory"
+	"github.com/baler/baler/internal/mend"
+	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/stage"
+	"github.com/baler/baler/writer"
+)
+
+// Stages are a worker's, on a table that is attached. They serve only within an Attempt.
+type Stages struct {
+	*stage.Ties
+	Config  *config.Feed
+	Buffer  *buffer.Buffer
+	Stock   *inventory.Inventory
+	Intake  intake.Intake
+	Flusher *flush.Flusher
+	Mender  *mend.Mender
+	Sweeper *clearance.Sweeper
+	// Bind gives the table a definition that has more columns.
+	Bind      func(context.Context, *schema.Table) error
+	announcer *announce.Announcer
+}
+
+func (w *Worker) newStages() *Stages {
+	cfg, b, binder := w.Config(), w.stock.Buffer, w.newBinder()
+	s := &Stages{Ties: w.Ties, Config: cfg, Buffer: b, Stock: w.stock, announcer: &w.announcer}
+	s.Bind = func(ctx context.Context, def *schema.Table) error {
+		return w.Exclusive(func() error { return binder.bind(ctx, s.Stock.Table, def) })
+	}
+	s.Intake = intake.Intake{Ties: w.Ties, Config: cfg, Landing: binder.landing, Buffer: b, AddColumns: s.addColumns}
+	files := &writer.Options{Size: int64(cfg.Flush.Size), Compression: cfg.Parquet.Compression, Dictionary: cfg.Parquet.Dictionary}
+	s.Flusher = &flush.Flusher{
+		Ties: w.Ties, Config: cfg.Flush, Buffer: b, Stock: w.stock, Publisher: writer.NewPublisher(w.stock.Table, files, w.Now),
+		Reserved: &w.reserved, Published: func(intent schema.Intent) { w.published(b.Table(), intent) },
+	}
+	if w.patient {
+		s.Flusher.RetryAfter = cfg.Input.Poll.Duration
+	}
+	s.Mender = &mend.Mender{Flusher: s.Flusher, Intake: s.Intake, Stock: w.stock, Exclusive: w.Exclusive}
+	s.Sweeper = &clearance.Sweeper{Ties: w.Ties, Config: cfg, Mender: s.Mender, Stock: w.stock, TempDir: w.State.Dir(), Unproven: w.unproven}
+	return s
+}
+
+// addColumns appends those of a drop's columns that the table still lacks.
+func (s *Stages) addColumns(ctx context.Context, drop string, names []string) error {
+	def := *s.Buffer.Table()
+	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return def.Columns.Index(name) >= 0 })
+	if len(names) == 0 {
+		return nil
+	}
+	def.Columns = slices.Clone(def.Columns)
+	for _, name := range names {
+		def.Columns = append(def.Columns, schema.Column{Name: name})
+	}
+	if err := s.Bind(ctx, &def); err != nil {
+		return err
+	}
+	s.Log.Warn("new columns were added to the table as strings", "columns", strings.Join(names, ", "), "drop", drop)
+	s.Note(func(v *stage.Vitals) { v.Drift.Added, v.Drift.AddedAt = slices.Concat(v.Drift.Added, names), s.Now() })
+	return nil
+}
+
+// Flush publishes what a schedule says is due and, oldest first, whatever else it takes to bring the
+// buffer under its budget.
+func (s *Stages) Flush(ctx context.Context, when flush.Schedule) error {
+	moment, err := s.Buffer.Moment()
+	if err != nil {
+		return err
+	}
+	return s.FlushAsOf(ctx, moment, when)
+}
+
+// routeAt leaves room for one more group of drops, so that routing seldom needs two scans.
+const routeAt = buffer.RouteRows * 3 / 4
+
+// FlushAsOf is Flush for the rows of a moment.
+func (s *Stages) FlushAsOf(ctx context.Context, moment buffer.Moment, when flush.Schedule) error {
+	if err := s.Mender.Mend(ctx); err != nil {
+		return err
+	}
+	backlogs, err := moment.Backlogs()
+	full, sizeErr := flush.OverBudget(s.Buffer, s.Config.Flush)
+	if err := cmp.Or(err, sizeErr); err != nil {
+		return err
+	}
+	unrouted := 0
+	for _, b := range backlogs {
+		unrouted += b.Unrouted
+	}
+	if full || unrouted >= routeAt || slices.ContainsFunc(backlogs, func(b buffer.Backlog) bool { return when(b).Any(b) }) {
+		if backlogs, err = s.route(ctx, moment); err == nil {
+			err = s.Flusher.Publish(ctx, backlogs, when)
+		}
+		if err == nil { // a new event may have brought back a partition that was removed
+			err = s.Mender.Mend(ctx)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return s.Stock.Record(ctx)
+}
+
+// route gives the rows of a moment their homes, by the table as it now is, and returns their backlogs.
+func (s *Stages) route(ctx context.Context, moment buffer.Moment) (_ []buffer.Backlog, err error) {
+	for differed := true; differed; {
+		if differed, err = s.Flusher.CompareHomes(ctx); err == nil {
+			err = s.Mender.Mend(ctx)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return s.Flusher.Route(ctx, moment, false)
+}
+
+// FlushAll empties the buffer of all that it has now, and that is not held back.
+func (s *Stages) FlushAll(ctx context.Context) error {
+	moment, err := s.Buffer.Moment()
+	for before := []buffer.Backlog(nil); err == nil; {
+		var left []buffer.Backlog
+		if err = s.FlushAsOf(ctx, moment, flush.Everything); err == nil {
+			left, err = moment.Backlogs()
+		}
+		if err == nil && (len(left) == 0 || flush.SameRows(left, before)) {
+			return s.Flusher.StoreRejects(ctx, 0)
+		}
+		before = left
+	}
+	return err
+}
+
+// MakeRoom stores and flushes only what it takes to keep the buffer within its budget.
+func (s *Stages) MakeRoom(ctx context.Context) error {
+	if err := s.Flusher.StoreRejectsIfFull(ctx); err != nil {
+		return err
+	}
+	return s.Flush(ctx, func(buffer.Backlog) flush.Due { return flush.Due{} })
+}
+
+// CheckRejects restores what the log of rejects lacks, and accepts no loss.
+func (s *Stages) CheckRejects(ctx context.Context) error {
+	_, err := s.Mender.RestoreRejects(ctx, schema.Never)
+	return err
+}
+
+// Announce is announce.Announcer's, for this table.
+func (s *Stages) Announce(ctx context.Context, complete schema.Range, wait announce.Wait) error {
+	return s.announcer.Announce(ctx, s.Flusher, s.Config, complete, wait)
+}

@@ -1,0 +1,99 @@
+package hdfs
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"github.com/colinmarc/hdfs/v2"
+
+	"github.com/baler/baler/internal/storage"
+)
+
+// access is what a new entry of some folder must be given.
+type access struct {
+	mode  fs.FileMode // to create it with
+	chmod bool        // a default ACL may narrow the mode that was asked for
+	group string      // empty if the folder hands down the right one
+}
+
+// accessIn follows Hadoop's own client: a default ACL takes the place of the umask.
+func (h *tree) accessIn(c *connection, dir string, info fs.FileInfo) (a access, err error) {
+	folder := info.(*hdfs.FileInfo)
+	if folder.OwnerGroup() != h.options.Group {
+		a.group = h.options.Group
+	}
+	if h.options.Mode != 0 {
+		a.mode, a.chmod = h.options.Mode, folder.HasAcl()
+		return a, nil
+	}
+	a.mode = 0o666 &^ h.umask
+	if folder.HasAcl() {
+		acl, err := c.GetAclStatus(dir)
+		if err != nil {
+			return a, err
+		}
+		if slices.ContainsFunc(acl.Entries, func(e hdfs.AclEntry) bool { return e.Scope == hdfs.AclDefaultScope }) {
+			a.mode = 0o666
+		}
+	}
+	return a, nil
+}
+
+func (a access) apply(c *connection, name string) error {
+	if a.group != "" {
+		if err := c.Chown(name, "", a.group); err != nil {
+			return fmt.Errorf("set group %s as user %s: %w", a.group, c.User(), err)
+		}
+	}
+	if a.chmod {
+		return c.Chmod(name, a.mode)
+	}
+	return nil
+}
+
+func (h *tree) CopyAccess(ctx context.Context, from, to string) error {
+	return h.call(ctx, "copy access to", to, func(c *connection) error {
+		from, to := h.path(from), h.path(to)
+		source, err := c.Stat(from)
+		if err != nil {
+			return err
+		}
+		target, err := c.Stat(to)
+		if err != nil {
+			return err
+		}
+		want, have := source.(*hdfs.FileInfo), target.(*hdfs.FileInfo)
+		if want.OwnerGroup() != have.OwnerGroup() {
+			err = access{group: want.OwnerGroup()}.apply(c, to)
+		}
+		if err == nil && have.HasAcl() {
+			err = c.RemoveAcl(to)
+		}
+		if err == nil && want.HasAcl() {
+			err = copyACL(c, from, to)
+		}
+		if err == nil { // after the ACL, since the group's bits are its mask
+			err = c.Chmod(to, fs.FileMode(status(want).GetPermission().GetPerm()&0o1777))
+		}
+		if err != nil || want.Owner() == have.Owner() {
+			return err
+		}
+		return storage.OwnerKept(want.Mode(), want.Owner(), c.Chown(to, want.Owner(), ""))
+	})
+}
+
+// copyACL adds the three basic entries, which the NameNode demands and does not list.
+func copyACL(c *connection, from, to string) error {
+	acl, err := c.GetAclStatus(from)
+	if err != nil {
+		return err
+	}
+	for _, kind := range []hdfs.AclEntryType{hdfs.AclUserEntry, hdfs.AclGroupEntry, hdfs.AclOtherEntry} {
+		if !slices.ContainsFunc(acl.Entries, func(e hdfs.AclEntry) bool { return e.Scope == hdfs.AclAccessScope && e.Type == kind && e.Name == "" }) {
+			acl.Entries = append(acl.Entries, hdfs.AclEntry{Type: kind, Permissions: 0o7})
+		}
+	}
+	return c.SetAcl(to, acl.Entries)
+}

@@ -1,0 +1,29 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+func changeTime(info fs.FileInfo) int64 { return info.Sys().(*syscall.Stat_t).Ctim.Nano() }
+
+// startWriteBack does not wait, and leaves any error for Sync to report.
+func startWriteBack(f *os.File, offset, length int64) {
+	_ = unix.SyncFileRange(int(f.Fd()), offset, length, unix.SYNC_FILE_RANGE_WRITE)
+}
+
+func (l tree) Exchange(_ context.Context, a, b string) error {
+	err := unix.Renameat2(unix.AT_FDCWD, l.path(a), unix.AT_FDCWD, l.path(b), unix.RENAME_EXCHANGE)
+	if errors.Is(err, unix.EINVAL) { // the answer of a file system that cannot, such as NFS
+		err = errors.ErrUnsupported
+	}
+	if err != nil {
+		return &os.LinkError{Op: "exchange", Old: l.path(a), New: l.path(b), Err: err}
+	}
+	return nil
+}

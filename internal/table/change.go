@@ -1,0 +1,44 @@
+package table
+
+import (
+	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/storage"
+)
+
+// A Change adds files to some partitions, and removes others.
+type Change struct {
+	Edits []Edit
+	// Remakes means that the partitions were made again, and that events may move between them. Any
+	// other change is one edit that adds one file, with all the events of the one that it may remove.
+	Remakes bool
+}
+
+// An Edit is one partition's part of a change.
+type Edit struct {
+	Partition schema.Hour
+	Add       []NewFile
+	Remove    []string
+	// Loses and Gains say whether any event leaves or enters a partition that is made again.
+	Loses, Gains bool
+}
+
+// A Staged is the place of a file that readers cannot see.
+type Staged struct {
+	FS   storage.FS
+	Path string
+}
+
+// A NewFile is a staged file that is complete and durable, with the name that it is to have.
+type NewFile struct {
+	schema.File
+	Staged Staged
+}
+
+// ChangeOf returns the change that carries out an intent.
+func ChangeOf(intent schema.Intent, staged Staged) Change {
+	edit := Edit{Partition: intent.Partition, Add: []NewFile{{intent.File, staged}}}
+	if intent.Replaces != "" {
+		edit.Remove = []string{intent.Replaces}
+	}
+	return Change{Edits: []Edit{edit}}
+}

@@ -1,0 +1,132 @@
+package hivedir
+
+import (
+	"context"
+	"iter"
+	"path"
+	"slices"
+
+	"github.com/baler/baler/internal/parquet"
+	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/table"
+)
+
+// folders is a table.View.
+type folders struct {
+	Location
+	def *schema.Table
+	// mayChange fails unless the lock is held.
+	mayChange func() error
+}
+
+func (f *folders) Def() *schema.Table { return f.def }
+
+func (f *folders) path(p schema.Hour, name string) string {
+	return path.Join(f.def.Layout().Dir(p), name)
+}
+
+func (f *folders) Partitions(ctx context.Context, within schema.Range) iter.Seq2[schema.Hour, error] {
+	return Partitions(f.Records(ctx), f.def.Layout(), within)
+}
+
+// Partitions is table.View's, for a caller that has only a layout.
+func Partitions(fsys storage.FS, layout schema.Layout, within schema.Range) iter.Seq2[schema.Hour, error] {
+	return func(yield func(schema.Hour, error) bool) {
+		days, err := daysToList(fsys, layout, within)
+		if err != nil {
+			yield(schema.Always.From, err)
+			return
+		}
+		for _, day := range days {
+			partitions := []schema.Hour{day}
+			if !layout.Daily {
+				if partitions, err = subfolders(fsys, daily.Dir(day), layout, within); err != nil && !yield(day, err) {
+					return
+				}
+			}
+			for _, p := range partitions {
+				if !yield(p, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+var daily = schema.Layout{Daily: true}
+
+func daysToList(fsys storage.FS, layout schema.Layout, within schema.Range) (days []schema.Hour, err error) {
+	if !within.FewDays() {
+		return subfolders(fsys, ".", daily, within)
+	}
+	for day := within.From.Day(); day <= within.To; day += 24 {
+		if layout.Daily { // otherwise the day's own listing shows whether it is there
+			entry, err := fsys.Stat(daily.Dir(day))
+			if err := storage.UnlessMissing(err); err != nil {
+				return nil, err
+			}
+			if !entry.Dir {
+				continue
+			}
+		}
+		days = append(days, day)
+	}
+	return days, nil
+}
+
+// subfolders returns the partitions of a layout that have their folder in dir.
+func subfolders(fsys storage.FS, dir string, layout schema.Layout, within schema.Range) (partitions []schema.Hour, err error) {
+	entries, err := visible(fsys, dir)
+	for _, entry := range entries {
+		name := path.Join(dir, entry.Name)
+		if period := schema.FolderAt(name).Period; entry.Dir && within.Overlaps(period) && name == layout.Dir(period.From) {
+			partitions = append(partitions, period.From)
+		}
+	}
+	return partitions, err
+}
+
+// visible lists a folder as Hive does. A missing folder is empty.
+func visible(fsys storage.FS, dir string) ([]storage.Entry, error) {
+	entries, err := fsys.List(dir)
+	return slices.DeleteFunc(entries, func(e storage.Entry) bool { return storage.Hidden(e.Name) }), storage.UnlessMissing(err)
+}
+
+// Files passes over subfolders and the like, which Inspect reports.
+func (f *folders) Files(ctx context.Context, p schema.Hour) (files []schema.File, err error) {
+	entries, err := visible(f.Records(ctx), f.path(p, ""))
+	for _, entry := range entries {
+		if !entry.Dir && !entry.Special {
+			files = append(files, fileOf(entry))
+		}
+	}
+	return files, err
+}
+
+func fileOf(e storage.Entry) schema.File {
+	return schema.File{Name: e.Name, Size: e.Size, Modified: e.ModTime.UnixNano()}
+}
+
+func (f *folders) Open(ctx context.Context, p schema.Hour, name string) (*parquet.File, error) {
+	return parquet.OpenFile(f.Records(ctx), f.path(p, name))
+}
+
+func (f *folders) SetAside(ctx context.Context, p schema.Hour, name string) (string, error) {
+	to := path.Join(table.Private, "damaged", p.String()+"-"+name+".damaged")
+	if err := f.move(ctx, f.path(p, name), to); err != nil {
+		return "", err
+	}
+	return to, f.Records(ctx).SyncDir(f.path(p, ""))
+}
+
+// move renames a published file, which no lock can prevent. So it makes sure of the lock first.
+func (f *folders) move(ctx context.Context, from, to string) error {
+	if err := f.mayChange(); err != nil {
+		return err
+	}
+	if err := f.Records(ctx).MkdirAll(path.Dir(to)); err != nil {
+		return err
+	}
+	return f.Records(ctx).Rename(from, to)
+}

@@ -1,0 +1,158 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"iter"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/baler/baler/internal/parquet"
+	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/storage/local"
+	"github.com/baler/baler/internal/table"
+)
+
+// swallowing is a sandbox's table.Format. It holds no lock, and so moves none of the base's files.
+type swallowing struct {
+	table.View
+	Stager
+	options Options
+	records storage.FS
+	// added are the files that were committed, and removed has the names of those that they replaced.
+	added   map[schema.Hour][]table.NewFile
+	removed map[string]bool
+}
+
+func (s *swallowing) Define(_ context.Context, def *schema.Table) error {
+	s.View = s.options.Base.View(def)
+	return nil
+}
+
+func (s *swallowing) Partitions(ctx context.Context, within schema.Range) iter.Seq2[schema.Hour, error] {
+	return func(yield func(schema.Hour, error) bool) {
+		found := slices.DeleteFunc(slices.Collect(maps.Keys(s.added)), func(p schema.Hour) bool { return !within.Has(p) })
+		for p, err := range s.View.Partitions(ctx, within) {
+			if err != nil && !yield(p, err) {
+				return
+			}
+			if err == nil && s.options.Shows(p) {
+				found = append(found, p)
+			}
+		}
+		for _, p := range slices.Compact(slices.Sorted(slices.Values(found))) {
+			if !yield(p, nil) {
+				return
+			}
+		}
+	}
+}
+
+func (s *swallowing) Files(ctx context.Context, p schema.Hour) (files []schema.File, err error) {
+	if s.options.Shows(p) {
+		files, err = s.View.Files(ctx, p)
+	}
+	return s.afterCommits(p, files), err
+}
+
+func (s *swallowing) Inspect(ctx context.Context, p schema.Hour, known []schema.File) (found table.Listing, err error) {
+	if s.options.Shows(p) {
+		found, err = s.View.Inspect(ctx, p, known)
+	}
+	found.Files, found.Exists = s.afterCommits(p, found.Files), found.Exists || len(s.added[p]) > 0
+	return found, err
+}
+
+func (s *swallowing) afterCommits(p schema.Hour, files []schema.File) []schema.File {
+	files = slices.DeleteFunc(files, func(f schema.File) bool { return s.removed[f.Name] })
+	for _, f := range s.added[p] {
+		files = schema.Intent{File: f.File}.After(files)
+	}
+	return files
+}
+
+func (s *swallowing) Open(ctx context.Context, p schema.Hour, name string) (*parquet.File, error) {
+	for _, f := range s.added[p] {
+		if f.Name == name && f.Staged.FS != nil {
+			return parquet.OpenFile(f.Staged.FS, f.Staged.Path)
+		}
+	}
+	return s.View.Open(ctx, p, name)
+}
+
+func (s *swallowing) Commit(_ context.Context, c table.Change) error {
+	for _, e := range c.Edits {
+		for _, name := range e.Remove {
+			s.removed[name] = true
+		}
+		s.added[e.Partition] = append(slices.DeleteFunc(s.added[e.Partition], func(f table.NewFile) bool {
+			if s.removed[f.Name] && f.Staged.FS != nil {
+				s.Discard(f.Staged)
+			}
+			return s.removed[f.Name]
+		}), e.Add...)
+	}
+	return nil
+}
+
+// Committed also looks at the base, since a copy of a state may have an intent of the real table's.
+func (s *swallowing) Committed(ctx context.Context, intent schema.Intent) (bool, error) {
+	files, err := s.Files(ctx, intent.Partition)
+	return slices.ContainsFunc(files, intent.File.Is), err
+}
+
+func (s *swallowing) Records(context.Context) storage.FS { return s.records }
+
+func (s *swallowing) Put(_ context.Context, name string, write func(io.Writer) error) error {
+	if err := local.Dir(s.options.Scratch).MkdirAll(path.Dir(name)); err != nil {
+		return err
+	}
+	return storage.WriteFile(s.records, name, write)
+}
+
+func (*swallowing) Seal(context.Context, schema.Hour) error { return nil }
+
+func (*swallowing) Announce(context.Context, []schema.Hour) error { return nil }
+
+func (*swallowing) Renew() error { return nil }
+
+func (*swallowing) Close() error { return nil }
+
+// layers is a store that takes all writes itself, and otherwise shows the files below it.
+type layers struct {
+	storage.Store
+	below storage.FS
+}
+
+func (l layers) String() string { return l.below.String() }
+
+func (l layers) List(ctx context.Context, dir string) ([]storage.Entry, error) {
+	own, err := l.Store.List(ctx, dir)
+	below, belowErr := l.below.List(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return below, belowErr
+	}
+	entries := append(own, below...)
+	slices.SortStableFunc(entries, func(a, b storage.Entry) int { return strings.Compare(a.Name, b.Name) })
+	return slices.CompactFunc(entries, func(a, b storage.Entry) bool { return a.Name == b.Name }), cmp.Or(err, storage.UnlessMissing(belowErr))
+}
+
+func (l layers) Stat(ctx context.Context, name string) (storage.Entry, error) {
+	if entry, err := l.Store.Stat(ctx, name); !errors.Is(err, fs.ErrNotExist) {
+		return entry, err
+	}
+	return l.below.Stat(name)
+}
+
+func (l layers) Open(ctx context.Context, name string) (storage.Reader, error) {
+	if file, err := l.Store.Open(ctx, name); !errors.Is(err, fs.ErrNotExist) {
+		return file, err
+	}
+	return l.below.Open(name)
+}

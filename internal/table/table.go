@@ -1,0 +1,121 @@
+// Package table is the one seam between a feed and its table. A flush, a correction, a restore and
+// a rebuild are each a Change, which a Format commits. Each format is a package below this one.
+package table
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"iter"
+
+	"github.com/baler/baler/internal/parquet"
+	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/storage"
+)
+
+// Private is the table's folder for all that is not data. Hive and its kin skip it.
+const Private = ".baler"
+
+// A Location is where a table is, or is to be.
+type Location interface {
+	// Definition matches fs.ErrNotExist if there is no table yet.
+	Definition(ctx context.Context) (*schema.Table, error)
+	// Check returns an error if a catalog describes the table otherwise. A catalog that is down is none.
+	Check(ctx context.Context, def *schema.Table) error
+	// Records has what baler stores beside the data, under Private.
+	Records(ctx context.Context) storage.FS
+	// View needs no lock, and changes nothing.
+	View(def *schema.Table) View
+	// Lock takes the right to write, or returns a *LockedError. Nothing that was staged under an
+	// earlier lock can be committed from then on.
+	Lock(ctx context.Context, claim Claim) (Format, error)
+	// String is the location, for messages.
+	String() string
+}
+
+// A View is a table as its readers see it. Any goroutine may use it.
+type View interface {
+	Def() *schema.Table
+	// Partitions yields those that overlap a range and exist, in order. An error comes with the day
+	// that could not be listed, or with schema.Always.From if none could.
+	Partitions(ctx context.Context, within schema.Range) iter.Seq2[schema.Hour, error]
+	// Files are in order of name. It opens none, and so may leave their Rows at 0.
+	Files(ctx context.Context, p schema.Hour) ([]schema.File, error)
+	// Inspect is Files for a partition that others may have changed. It checks each file that is not
+	// among the known ones. It fails if one has to be put back in its place, and the lock is not held.
+	Inspect(ctx context.Context, p schema.Hour, known []schema.File) (Listing, error)
+	Open(ctx context.Context, p schema.Hour, name string) (*parquet.File, error)
+	// SetAside moves a file out of the readers' sight, and returns where to. It needs the lock.
+	SetAside(ctx context.Context, p schema.Hour, name string) (string, error)
+	Records(ctx context.Context) storage.FS
+	String() string
+}
+
+// A Format is a table whose lock is held. It is for one goroutine at a time, which must call Define
+// before it uses partitions. A call that fails may still have taken effect.
+type Format interface {
+	View
+	// Define stores the definition by which rows are written from now on. It must have the columns of
+	// any earlier one, in their order.
+	Define(ctx context.Context, def *schema.Table) error
+	// Stage returns an unused place for a new file. Discard removes one that will not be committed.
+	Stage(ctx context.Context) Staged
+	Discard(Staged)
+	// Commit shows a change to the readers, who see each event at most once at every instant. It is
+	// durable when it returns.
+	Commit(ctx context.Context, c Change) error
+	// Committed reports whether a commit of one file, which was interrupted under an earlier lock,
+	// reached the readers. If so it completes it.
+	Committed(ctx context.Context, intent schema.Intent) (bool, error)
+	// Put makes or replaces one of the Records, atomically and durably.
+	Put(ctx context.Context, name string, write func(io.Writer) error) error
+	// Seal marks a partition as complete, and Announce tells the catalog of some that have changed.
+	Seal(ctx context.Context, p schema.Hour) error
+	Announce(ctx context.Context, partitions []schema.Hour) error
+	// Renew extends the lock, which also happens by itself. It returns ErrLockLost if the table was
+	// taken over or deleted.
+	Renew() error
+	// Close gives up the lock, and all that is staged.
+	Close() error
+}
+
+// A Listing is what Inspect has found in a partition.
+type Listing struct {
+	Exists bool
+	// Files are sound as far as is known, and fit the table. Those named in OfOtherTables bear another table's id.
+	Files         []schema.File
+	OfOtherTables []string
+	// Strays were written for another partition, which has a file of their name.
+	Strays []Stray
+	// Damaged has an error for each file that would fail every query.
+	Damaged []*parquet.DamagedError
+	// Foreign describes something that baler did not write for this table, if there is any.
+	Foreign string
+	// PutBack has the partition of each file that had been moved or renamed, and is now in its place again.
+	PutBack []schema.Hour
+}
+
+// A Stray is a file of baler's that does not belong where it is.
+type Stray struct {
+	schema.File
+	// Home is the partition that it was written for.
+	Home schema.Hour
+}
+
+// Use opens a file for as long as use runs. It refuses one whose rows do not fit the table.
+func Use(ctx context.Context, v View, p schema.Hour, name string, use func(*parquet.File) error) error {
+	file, err := v.Open(ctx, p, name)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if !v.Def().Extends(file.Definition()) {
+		return OfAnotherTable(v, p, name)
+	}
+	return use(file)
+}
+
+// OfAnotherTable returns the parquet.ErrForeign of a file that baler wrote for another table.
+func OfAnotherTable(v View, p schema.Hour, name string) error {
+	return fmt.Errorf("%s/%s/%s %w for this table, but is of another table: move it away", v, v.Def().Layout().Dir(p), name, parquet.ErrForeign)
+}

@@ -1,0 +1,28 @@
+package faults_test
+
+import (
+	"runtime/debug"
+	"sync/atomic"
+	"testing"
+
+	"github.com/baler/baler/internal/testing/faults"
+	"github.com/baler/baler/internal/testing/testenv"
+)
+
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(800) // a trial leaves nothing on the heap but garbage
+	testenv.PreferMemory()  // the trials model the disk themselves
+	m.Run()
+}
+
+func TestEveryFaultAtEveryOperation(t *testing.T) {
+	const sample = 30
+	var total atomic.Int64
+	t.Cleanup(func() { t.Logf("%d fault points tried in all", total.Load()) })
+	for _, s := range scenarios {
+		t.Run(s.name, func(t *testing.T) {
+			t.Parallel()
+			total.Add(int64(faults.Sweep(t, sample, func(t *testing.T, m *faults.Machine) { newTrial(t, m, s).run() })))
+		})
+	}
+}

@@ -1,0 +1,138 @@
+package faults_test
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/baler/baler/internal/feed"
+	"github.com/baler/baler/internal/testing/faults"
+	"github.com/baler/baler/writer"
+)
+
+// contested is a top-up and a correction, both due in one pass.
+var contested = scenario{keys: "flush: {grace: 0s, correct_every: 0s}", scene: func(tr *trial) {
+	tr.publish(drop(0, 1, 0, 5), drop(1, 1, 10, 15))
+	tr.stop()
+	tr.Land(drop(0, 2, 5, 8), drop(2, 2, 12, 14))
+}}
+
+// A takeover has a baler pause after its operation number pause, while a rival with another state
+// takes the table and replaces the same files. The first wakes after the rival's step number wake
+// or, if that is 0, when the rival is done.
+type takeover struct{ pause, wake int }
+
+// run returns the first baler's operations, and how many steps the rival took.
+func (o takeover) run(t *testing.T) (ops []faults.Op, steps int) {
+	tr := newTrial(t, faults.New(t), contested)
+	tr.scene(tr)
+	paused, woken, done := make(chan struct{}), make(chan struct{}), make(chan struct{})
+	wake := sync.OnceFunc(func() { close(woken); <-done })
+	defer wake()
+	tr.machine.Check = func(op faults.Op) error {
+		if op.N > o.pause && op.Err == nil && op.Kind == "rename" && strings.HasSuffix(op.Name, ".staged") {
+			return fmt.Errorf("it has published %s after the takeover", op.To)
+		}
+		err := tr.reader.after(op)
+		if op.N == o.pause {
+			close(paused)
+			<-woken
+		}
+		return err
+	}
+	tr.machine.Arm()
+	go func() {
+		defer close(done)
+		_ = tr.pass(time.Minute)
+	}()
+	select {
+	case <-paused:
+	case <-done:
+	}
+
+	tr.Clock.Advance(2 * time.Minute)
+	tr.Land(drop(0, 3, 20, 23), drop(3, 3, 13, 15))
+	rival, holds := faults.New(t), false
+	rival.Check = func(op faults.Op) error {
+		err := tr.reader.after(op)
+		if holds && isStep(op) && op.Tree == tr.Config.Table {
+			if steps++; steps == o.wake {
+				wake()
+			}
+		}
+		return err
+	}
+	second := tr.open(rival, tr.State+"-2")
+	closeSecond := sync.OnceValue(second.Close)
+	defer func() { _ = closeSecond() }()
+	require.NoError(t, second.Attach(t.Context()))
+	holds = true
+	require.NoError(t, second.Pass(t.Context()))
+	wake()
+	tr.RequireTable()
+	tr.machine.Mend()
+	require.ErrorAs(t, tr.pass(time.Second), new(*writer.LockedError))
+
+	require.NoError(t, closeSecond())
+	tr.machine.Check = tr.reader.after
+	tr.recover()
+	return tr.machine.Ops(), steps
+}
+
+// isStep picks the listings of a partition and the renames, between which all interleavings are alike.
+func isStep(op faults.Op) bool {
+	return op.Kind == "rename" || (op.Kind == "list" || op.Kind == "mkdir") && strings.Contains(op.Name, "hour=")
+}
+
+// open opens the feed as another process would.
+func (tr *trial) open(m *faults.Machine, state string) *feed.Feed {
+	env := tr.Env
+	env.Open, env.Intercept = m.Open, m.Intercept
+	f, err := feed.Open(tr.Config, state, env)
+	require.NoError(tr.T, err)
+	return f
+}
+
+func TestAPausedBalerPublishesNothingAfterATakeover(t *testing.T) {
+	ops, _ := takeover{pause: 1 << 30}.run(t)
+	_, steps := takeover{pause: 1}.run(t)
+	var all, always []takeover
+	for i, next := range ops[1:] {
+		all = append(all, takeover{pause: i + 1})
+		for wake := 1; wake <= steps && next.Changes() && strings.HasSuffix(next.Tree, "table"); wake++ {
+			if o := (takeover{i + 1, wake}); renames(".parquet")(next) { // the one write that no lock stops
+				always = append(always, o)
+			} else {
+				all = append(all, o)
+			}
+		}
+	}
+	some := append(faults.Sample(all, 30), always...)
+	t.Logf("%d of %d takeovers tried, in %d operations", len(some), len(all)+len(always), len(ops))
+	for _, o := range some {
+		t.Run(fmt.Sprintf("pause-%d-wake-%d", o.pause, o.wake), func(t *testing.T) {
+			t.Parallel()
+			o.run(t)
+		})
+	}
+}
+
+func TestAFailedPassDoesNotGiveTheTableAway(t *testing.T) {
+	tr := newTrial(t, faults.New(t), contested)
+	tr.scene(tr)
+	require.NoError(t, tr.pass(time.Minute))
+	tr.Land(drop(0, 3, 20, 23))
+	tr.machine.Fault, tr.machine.N = faults.DiskFull, 1
+	tr.machine.Arm()
+	require.ErrorIs(t, tr.pass(time.Minute), syscall.ENOSPC)
+	rival := tr.open(faults.New(t), tr.State+"-2")
+	require.ErrorAs(t, rival.Attach(t.Context()), new(*writer.LockedError))
+	require.NoError(t, rival.Close())
+	tr.machine.Mend()
+	tr.recover()
+}

@@ -1,0 +1,256 @@
+package history
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/baler/baler/internal/backfill"
+	"github.com/baler/baler/internal/rejects"
+	"github.com/baler/baler/internal/report"
+	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/storage/local"
+	"github.com/baler/baler/internal/testing/feedtest"
+	"github.com/baler/baler/internal/verify"
+)
+
+// A row is a copy that stands in the table.
+type row struct {
+	*eventCopy
+	home string
+}
+
+// readFile returns nothing of a file that is damaged.
+func readFile(table, name string) []feedtest.Row {
+	rows, _ := feedtest.ReadFile(local.Dir(table), name)
+	return rows
+}
+
+func (w *world) copiesIn(name string) (copies []*eventCopy) {
+	for _, r := range readFile(w.path("table"), name) {
+		c := w.notes[r["note"]]
+		demand(c != nil && c.key == r["event_id"], "every row is a copy that was sent", "%v", r)
+		copies = append(copies, c)
+	}
+	return copies
+}
+
+func (w *world) rows() (rows []row) {
+	for _, name := range dataFiles(w.path("table")) {
+		for _, c := range w.copiesIn(name) {
+			rows = append(rows, row{c, path.Dir(name)})
+		}
+	}
+	return rows
+}
+
+func (w *world) damagedFiles() []string {
+	return slices.DeleteFunc(dataFiles(w.path("table")), func(name string) bool { return len(w.copiesIn(name)) > 0 })
+}
+
+// events returns the copy that stands for each key, and demands that only one does.
+func (w *world) events(rows []row) map[string]*eventCopy {
+	events := map[string]*eventCopy{}
+	for _, r := range rows {
+		demand(events[r.key] == nil, "an event stands once", "%v", rows)
+		events[r.key] = r.eventCopy
+	}
+	return events
+}
+
+func (w *world) raiseFloor(rows []row) {
+	for _, r := range rows {
+		if w.outranks(r.eventCopy, w.floor[r.key]) || w.beats(r.eventCopy, w.floor[r.key]) {
+			w.floor[r.key] = r.eventCopy
+		}
+	}
+}
+
+// checkFloor is for when all is flushed: baler itself has taken nothing away, and moved nothing.
+func (w *world) checkFloor() {
+	w.happened["database just lost"] = false
+	rows := w.rows()
+	if w.happened["stranger"] || w.happened["move"] { // until baler has looked at every partition
+		return
+	}
+	events := w.events(rows)
+	w.checkNothingIsTakenAway(events)
+	movable := w.happened["state"] || w.happened["rebuild"] || w.happened["acceptance"] ||
+		w.happened["rollback"] && w.anyWasMissing() || w.happened["expiry"] && w.anyWasMissing()
+	for _, r := range rows {
+		home, seen := w.homes[r.key]
+		demand(!seen || movable || home == r.home, "an event keeps its home", "%v was in %s, and is in %s", r.eventCopy, home, r.home)
+		w.homes[r.key] = r.home
+	}
+	w.raiseFloor(rows)
+}
+
+func (m *model) anyWasMissing() bool {
+	return slices.ContainsFunc(m.parts, func(p *part) bool { return p.wasMissing })
+}
+
+func (w *world) checkNothingIsTakenAway(events map[string]*eventCopy) {
+	for key, c := range w.floor {
+		// Of two files with one event, the one that was put back loses a tie.
+		worse := w.outranks(c, events[key]) || w.beats(c, events[key]) && !w.happened["stranger"]
+		demand(!worse, "baler takes no row away", "%v stood, and now %v does", c, events[key])
+	}
+}
+
+// checkDamageIsFound is for when the whole table has been compared with a state that knew its files.
+func (w *world) checkDamageIsFound() {
+	for _, mishap := range []string{"state", "rollback", "stranger", "move", "kill"} {
+		if w.happened[mishap] {
+			return
+		}
+	}
+	for _, name := range w.damagedFiles() {
+		demand(!slices.Contains(w.touched, path.Base(name)), "damage that a listing shows is found", "%s", name)
+	}
+}
+
+// checkCleanUp looks at the drops that the last command has taken away.
+func (w *world) checkCleanUp() {
+	for _, d := range w.dropsWhere(func(d *drop) bool { return d.present && !exists(w.path("landing", d.path)) }) {
+		d.present, d.relocated, d.archived = false, true, w.afterPublish == "move"
+		demand(w.afterPublish != "keep", "a drop goes only when it is proved", "%s is gone", d.path)
+		logged := w.loggedRejects()
+		for _, p := range d.parts {
+			p.proved = true
+			for _, c := range p.copies {
+				held := slices.ContainsFunc(w.rows(), func(r row) bool {
+					return r.key == c.key && !w.outranks(c, r.eventCopy) && (!w.beats(c, r.eventCopy) || w.anyWasMissing())
+				})
+				demand(held || w.status().Removed > 0, "a drop goes only when it is proved", "%s had %v, and the table has %v", d.path, c, w.rows())
+			}
+			for _, text := range p.rejects {
+				demand(logged[text], "a drop goes only when it is proved", "%s had the reject %s", d.path, text)
+			}
+		}
+	}
+}
+
+func (w *world) loggedRejects() map[string]bool {
+	logged := map[string]bool{}
+	if err := rejects.Open(local.Dir(w.path("table")), func(e *rejects.Entry) error {
+		logged[string(e.Raw)] = true
+		return nil
+	}); !errors.Is(err, rejects.ErrDamaged) {
+		must(err)
+	}
+	return logged
+}
+
+// contents returns every name and byte below some folders.
+func (w *world) contents(dirs ...string) string {
+	var all strings.Builder
+	for _, dir := range dirs {
+		_ = filepath.WalkDir(w.path(dir), func(name string, _ fs.DirEntry, _ error) error {
+			content, _ := os.ReadFile(name)
+			fmt.Fprintln(&all, name, string(content))
+			return nil
+		})
+	}
+	return all.String()
+}
+
+// finish does what the manual asks of a person, and then holds baler to all its promises.
+func (w *world) finish() {
+	w.now++
+	w.story = append(w.story, "")
+	w.removeStrays()
+	for _, name := range w.damagedFiles() { // which verify names, with the advice to move it away
+		must(os.Remove(w.path("table", name)))
+	}
+	w.replayWith(backfill.Options{Range: schema.Always}, "the last replay")
+	status, rows := w.status(), w.rows()
+	demand(len(status.Blocked) == 0 && len(w.damagedFiles()) == 0, "the table is sound in the end", "%v", status.Blocked)
+	// A backup has no empty folders, so a partition that had lost its files comes back from one as removed.
+	emptied := w.happened["file"] || w.happened["move"] || w.happened["rebuild"] || w.happened["kill"]
+	demand(status.Removed == 0 || w.happened["removal"] || emptied, "only a removed folder is taken for retention", "%d events are removed", status.Removed)
+	events := w.events(rows)
+	w.checkNothingIsTakenAway(events)
+	w.checkEvents(events, status)
+	w.checkRejects(status)
+	w.checkAccounts(len(rows), status)
+	w.checkVerify(status)
+
+	before := fmt.Sprint(dataFiles(w.path("table")))
+	w.stop()
+	w.replayWith(backfill.Options{Range: schema.Always}, "the last replay, twice")
+	demand(before == fmt.Sprint(dataFiles(w.path("table"))), "a replay can be repeated", "%v became %v", rows, w.rows())
+	demand(w.status().Lost == status.Lost, "a loss stays in sight", "%v became %v", status.Losses, w.status().Losses)
+	demand(w.status().LostRejects == status.LostRejects, "a loss stays in sight", "%v became %v", status.RejectLosses, w.status().RejectLosses)
+}
+
+// checkEvents demands that every event has its winning copy, or is reported as lost and has no copy left.
+func (w *world) checkEvents(events map[string]*eventCopy, status *report.Status) {
+	for _, note := range slices.Sorted(maps.Keys(w.notes)) {
+		c := w.notes[note]
+		standing, far := events[c.key], c.part.drop.far()
+		if !w.beats(c, standing) || status.Removed > 0 && w.anyWasMissing() {
+			continue
+		}
+		reported := slices.ContainsFunc(status.Losses, func(l report.Loss) bool { return far == (l.Partition > feedtest.Start+24) })
+		demand(!w.left(c.part) || !w.outranks(c, standing) && reported, "the winning copy stands if it is left", "%v is left, and %v stands", c, standing)
+		demand(!w.known(c.part) || reported, "no loss is silent", "%v is lost, and %v stands", c, standing)
+	}
+	inDoubt := slices.ContainsFunc(w.parts, func(p *part) bool { return p.offered && (!p.safe && !p.proved && !p.drop.present || p.loose) })
+	mishap := w.happened["table"] || w.happened["state"]
+	demand(status.Lost == 0 || mishap && (inDoubt || w.happened["stranger"] || w.happened["record"]), "a loss is reported only if something may be lost", "%+v", status.Losses)
+}
+
+// checkAccounts demands that each copy is counted once. Where nobody can know whether a copy was
+// ever read, it may or may not be.
+func (w *world) checkAccounts(rows int, s *report.Status) {
+	absent := s.WrittenOff + s.Removed
+	for _, loss := range s.Losses {
+		absent += loss.Events
+	}
+	demand(s.Buffered == 0 && s.Corrections == 0 && s.Published == int64(rows+absent) && s.Rows == s.Published+s.Duplicates+s.Rejects,
+		"the accounts add up", "%d rows stand and %d are absent: %+v", rows, absent, s.Counts)
+	var least, most, rejected int
+	for _, p := range w.parts {
+		if (p.drop.present && !p.excused || w.known(p)) && !p.uncounted {
+			least += len(p.copies)
+		}
+		if p.offered {
+			most, rejected = most+len(p.copies), rejected+len(p.rejects)
+		}
+		if p.loose {
+			most, rejected = most+len(p.drop.parts)*len(p.copies), rejected+len(p.drop.parts)*len(p.rejects)
+		}
+	}
+	if w.anyWasMissing() { // an event may count as lost, and have come back next door where its key was no longer known
+		most += absent
+	}
+	if w.happened["rebuild"] && w.happened["rollback"] && w.anyGone() { // a copy that a rebuild has moved is on record in two homes
+		most *= 2
+	}
+	copies := int(s.Published + s.Duplicates)
+	demand(least <= copies && copies <= most, "each copy is counted once", "%d copies are counted, and there were %d to %d", copies, least, most)
+	sure := !w.happened["state"] && least == most
+	demand(int(s.Rejects) == rejected || !sure && int(s.Rejects) < rejected, "each reject is counted once", "%d of %d are counted", s.Rejects, rejected)
+}
+
+// checkVerify demands that verify tells of a loss if and only if status does, and changes nothing.
+func (w *world) checkVerify(status *report.Status) {
+	w.stop()
+	before := w.contents("table", "state", "landing")
+	report, err := verify.Run(w.t.Context(), w.cfg, verify.Options{Range: schema.Always, State: w.path("state")})
+	demand(err == nil, "a command works", "verify: %v", err)
+	lostRejects := report.Total.Mismatches[verify.LostRejects]
+	demand(lostRejects == int64(status.LostRejects), "verify tells of each loss", "%d rejects, and status has %v", lostRejects, status.RejectLosses)
+	report.Mismatches -= lostRejects
+	firstInDoubt := w.happened["rebuild by time"] && w.settings.winner == "first" && w.happened["table"] && report.Mismatches == report.Total.Mismatches[verify.Stale]
+	forgotten := w.happened["record"] && w.happened["state"] && w.anyGone() // nothing tells that a drop is gone
+	demand(report.Mismatches == 0 || status.Lost > 0 || w.anyWasMissing() || firstInDoubt || forgotten, "verify passes a sound table", "%v %+v", report.Total.Mismatches, report.Samples)
+	demand(before == w.contents("table", "state", "landing"), "verify changes nothing", "")
+	demand(status.Lost > 0 && report.Mismatches > 0 || status.Lost == 0 && report.Total.Mismatches[verify.Lost] == 0, "verify tells of each loss", "%v, and status has %v", report.Total.Mismatches, status.Losses)
+}

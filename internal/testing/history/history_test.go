@@ -1,0 +1,168 @@
+package history
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/baler/baler/internal/testing/faults"
+)
+
+// A history is a feed's settings, and what happens to it.
+type history struct {
+	settings
+	steps []step
+}
+
+type settings struct {
+	// layout is dated, daily, undated or partition_from.
+	layout string
+	// winner is latest, first or "read last", which has no order_by.
+	winner       string
+	afterPublish string
+	retain       string
+	fileSize     string
+}
+
+// A step makes its own choices from its seed, among what is there when its turn comes. So any steps
+// can be left out of a history.
+type step struct {
+	action *action
+	seed   uint64
+}
+
+// An action is one kind of step. It returns what it did, or nothing if there was nothing to do it to.
+type action struct {
+	weight int
+	do     func(*world, *rand.Rand) string
+}
+
+func pick[T any](r *rand.Rand, among ...T) T { return among[r.IntN(len(among))] }
+
+// generate leaves some kinds of action out of each history, so that the others meet more often.
+func generate(seed uint64) history {
+	r := rand.New(rand.NewPCG(seed, 0))
+	h := history{settings: settings{
+		layout:       pick(r, "dated", "dated", "daily", "undated", "partition_from"),
+		winner:       pick(r, "latest", "latest", "read last", "first"),
+		afterPublish: pick(r, "keep", "keep", "delete", "move"),
+		fileSize:     pick(r, "200MB", "1900B"),
+		retain:       []string{"0s", "0s", "90m", "0s"}[seed%4],
+	}}
+	if h.layout == "undated" && h.winner == "read last" {
+		h.winner = "latest"
+	}
+	if seed >= firstPlot {
+		h.steps = plots[seed%uint64(len(plots))].steps(r)
+		return h
+	}
+	var urn []*action
+	for i, a := range slices.Concat(routine, dropActions, commands, mishaps) {
+		if i < len(routine) || r.IntN(5) < 2 {
+			urn = append(urn, slices.Repeat([]*action{a}, a.weight)...)
+		}
+	}
+	for range 8 + r.IntN(24) {
+		h.steps = append(h.steps, step{pick(r, urn...), r.Uint64()})
+	}
+	return h
+}
+
+// A failure is a broken promise. It ends a history by a panic, which run recovers.
+type failure struct{ promise, detail string }
+
+// run returns what happened, and the promise that was broken if any was.
+func (h history) run(t *testing.T) (story string, broken *failure) {
+	w := newWorld(t, h.settings)
+	defer func() {
+		w.close()
+		if cause := recover(); cause != nil {
+			var is bool
+			if broken, is = cause.(*failure); !is {
+				panic(cause)
+			}
+		}
+		if story = strings.Join(w.story, "\n"); os.Getenv("BALER_LOG") != "" {
+			story = w.log.String()
+		}
+	}()
+	for _, s := range h.steps {
+		w.take(s)
+	}
+	w.finish()
+	return story, nil
+}
+
+// shrink leaves out steps for as long as the history still fails: first many at once, then single ones.
+func shrink(steps []step, fails func([]step) bool) []step {
+	for size := len(steps) / 2; size > 0; {
+		before := len(steps)
+		for at := 0; at+size <= len(steps); {
+			if shorter := slices.Delete(slices.Clone(steps), at, at+size); fails(shorter) {
+				steps = shorter
+			} else {
+				at += size
+			}
+		}
+		if size > 1 || len(steps) == before {
+			size /= 2
+		}
+	}
+	return steps
+}
+
+// rareSeeds give histories that reach what hardly one in a thousand does, or follow a plot.
+var rareSeeds = []uint64{
+	1380, 1767, 2182, 2206, 2281, 2828, 3003, 3204, 3372, 3809, 6063, 6501, 6861, 7327, 7597, 7615, 8327, 8840, 9500, 9859,
+	1000005, 1000007, 1000008, 1000026, 1000177, 1000502, 1000828,
+}
+
+// seeds returns as many as BALER_HISTORIES says, from BALER_SEED on, or else a sample.
+func seeds() (all []uint64) {
+	count, err := strconv.Atoi(os.Getenv("BALER_HISTORIES"))
+	if err != nil {
+		all, count = slices.Clone(rareSeeds), map[bool]int{false: 60, true: 12}[testing.Short()]
+	}
+	for i := range uint64(count) {
+		all = append(all, faults.Seed()+i)
+	}
+	return all
+}
+
+func TestEveryEventOutlivesAnyHistory(t *testing.T) {
+	for _, seed := range seeds() {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			t.Parallel()
+			h := generate(seed)
+			story, broken := h.run(t)
+			if broken == nil {
+				return
+			}
+			shrink(h.steps, func(steps []step) bool {
+				shorter, again := history{h.settings, steps}.run(t)
+				if again != nil && again.promise == broken.promise {
+					story, broken = shorter, again
+				}
+				return again == broken
+			})
+			t.Errorf("%s: %s\n%+v\n%s", broken.promise, broken.detail, h.settings, story)
+		})
+	}
+}
+
+func TestShrinkingLeavesOnlyTheStepsThatMatter(t *testing.T) {
+	var steps []step
+	for seed := range uint64(30) {
+		steps = append(steps, step{seed: seed})
+	}
+	culprits := []step{{seed: 3}, {seed: 17}, {seed: 18}}
+	require.Equal(t, culprits, shrink(steps, func(steps []step) bool {
+		return !slices.ContainsFunc(culprits, func(s step) bool { return !slices.Contains(steps, s) })
+	}))
+}

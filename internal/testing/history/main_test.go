@@ -1,0 +1,12 @@
+package history
+
+import (
+	"testing"
+
+	"github.com/baler/baler/internal/testing/testenv"
+)
+
+func TestMain(m *testing.M) {
+	testenv.PreferMemory()
+	m.Run()
+}

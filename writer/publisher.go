@@ -1,0 +1,108 @@
+package writer
+
+import (
+	"context"
+	"time"
+
+	"github.com/baler/baler/internal/panics"
+	"github.com/baler/baler/internal/parquet"
+	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/table"
+)
+
+// Options say what files to write.
+type Options struct {
+	Size int64
+	// Compression is snappy, zstd, gzip or none.
+	Compression string
+	Dictionary  bool
+}
+
+// A Journal durably records each publication: before it starts, and once it is durable.
+type Journal interface {
+	Intend(schema.Intent) error
+	Done(schema.Intent) error
+}
+
+// A Publisher makes files of rows, and commits each to a table of any format. It is for one goroutine at a time.
+type Publisher struct {
+	table    table.Format
+	options  *Options
+	now      func() time.Time
+	rowBytes float64
+	memory
+}
+
+// memory is what one row group after another is encoded in.
+type memory struct {
+	encoder parquet.Encoder
+	// Groups take turns, so that one can be written while the next is encoded.
+	last, spare parquet.Group
+	writing     panics.Group
+}
+
+// NewPublisher is for baler itself. Another program gets a Publisher as part of a Table.
+func NewPublisher(t table.Format, options *Options, now func() time.Time) *Publisher {
+	return &Publisher{table: t, options: options, now: now}
+}
+
+// RowBytes is what a row lately took in a file, or 0 if none has been encoded.
+func (p *Publisher) RowBytes() float64 { return p.rowBytes }
+
+// Rest lets go of the memory that rows are encoded in.
+func (p *Publisher) Rest() { p.memory = memory{} }
+
+// A flush is one call of Append or Correct.
+type flush struct {
+	*Publisher
+	ctx       context.Context
+	partition schema.Hour
+	encoding  parquet.Options
+}
+
+func (p *Publisher) newFlush(ctx context.Context, partition schema.Hour) *flush {
+	return &flush{p, ctx, partition, parquet.Options{Compression: p.options.Compression, Dictionary: p.options.Dictionary}}
+}
+
+// openToReplace opens a file, and has all further rows compressed as its own are.
+func (f *flush) openToReplace(name string) (*File, error) {
+	old, err := f.table.Open(f.ctx, f.partition, name)
+	if err == nil {
+		f.encoding = f.encoding.Like(old)
+	}
+	return old, err
+}
+
+// encode returns a group that is valid until the next call, or until a draft adds it.
+func (f *flush) encode(rows []schema.Slice) (*parquet.Group, error) {
+	return &f.last, f.encoder.Encode(&f.last, f.table.Def().Columns, f.encoding, rows)
+}
+
+// publish commits a draft, between the two entries in the journal.
+func (f *flush) publish(d *draft, journal Journal) error {
+	file, err := d.finish()
+	if err != nil {
+		return err
+	}
+	_ = file.Close()
+	entry, err := d.staged.FS.Stat(d.staged.Path)
+	if err != nil {
+		return err
+	}
+	intent := schema.Intent{
+		Partition: f.partition, Replaces: d.replaces, Added: d.added,
+		File: schema.File{Name: d.name, Size: entry.Size, Modified: entry.ModTime.UnixNano(), Rows: d.groups.Rows},
+	}
+	// An intent whose file cannot be looked for could never be settled, and would hold up every partition.
+	if _, err := f.table.Committed(f.ctx, schema.Intent{Partition: f.partition, File: intent.File}); err != nil {
+		return err
+	}
+	if err := journal.Intend(intent); err != nil {
+		return err
+	}
+	if err := f.table.Commit(f.ctx, table.ChangeOf(intent, d.staged)); err != nil {
+		return err
+	}
+	d.gone = true
+	return journal.Done(intent)
+}
