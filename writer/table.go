@@ -45,7 +45,7 @@ type Table struct {
 
 // Open takes the table's lock, or returns a *LockedError. Call Define before writing rows.
 func Open(fsys storage.FS, claim Claim, options Options) (*Table, error) {
-	folders, err := hivedir.Open(hivedir.Location{FS: fsys}, claim)
+	folders, err := hivedir.Open(context.Background(), hivedir.Location{FS: fsys}, claim)
 	if err != nil {
 		return nil, err
 	}
@@ -86,7 +86,7 @@ func (t *Table) SwapArea() swap.Area { return t.folders.SwapArea() }
 
 // Renew extends the lock, which also happens by itself. It returns ErrLockLost if the table was
 // taken over or deleted.
-func (t *Table) Renew() error { return t.folders.Renew() }
+func (t *Table) Renew() error { return t.folders.Renew(context.Background()) }
 
 // Close gives up the lock and removes whatever is staged.
 func (t *Table) Close() error { return t.folders.Close() }

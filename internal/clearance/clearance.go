@@ -84,7 +84,7 @@ func (c *clearance) spent(ctx context.Context, limit int) (map[string]*buffer.Re
 		return nil, err
 	}
 	// A baler that has lost the table meanwhile cannot vouch for it.
-	return spent, cmp.Or(c.Stock.Record(ctx), cleanup.Note(ctx, c.Stock.Table, landed), c.Stock.Table.Renew())
+	return spent, cmp.Or(c.Stock.Record(ctx), cleanup.Note(ctx, c.Stock.Table, landed), c.Stock.Table.Renew(ctx))
 }
 
 // candidates returns the drops of which nothing is buffered, once the partitions around them have

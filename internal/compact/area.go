@@ -41,7 +41,7 @@ func (h *home) replace(ctx context.Context, prepare func(*area) error) error {
 	err := inOrder(
 		func() error { return h.fs.MkdirAll(a.staged) },
 		func() error { return storage.SyncPath(h.fs, a.staged) },
-		h.lease.Renew,
+		h.renew,
 		func() error { return storage.UnlessMissing(h.fs.CopyAccess(h.folder, a.staged)) }, // originals outlive their folder
 		func() error { return prepare(a) },
 	)
@@ -115,9 +115,9 @@ func (h *home) recover(ctx context.Context) error {
 		a := h.area(newID())
 		var swapped bool
 		err = inOrder(
-			h.lease.Renew,
+			h.renew,
 			func() error { return h.fs.Rename(path.Join(h.dir, e.Name), a.Dir) },
-			h.lease.Renew,
+			h.renew,
 			func() (err error) { swapped, err = h.settle(ctx, a); return err },
 		)
 		if err != nil {

@@ -76,7 +76,7 @@ func (h *home) startDetour(ctx context.Context, a *area) error {
 	}
 	return inOrder(
 		func() error { return storage.SyncPath(h.fs, dir) },
-		h.lease.Renew,
+		h.renew,
 		func() error { return h.point(ctx, a, partition.Location, location) },
 	)
 }

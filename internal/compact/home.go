@@ -64,7 +64,7 @@ func (r *run) locked(ctx context.Context, dir string, work func(*home) error) (e
 		return err
 	}
 	// It shows itself before it looks for others, so of two rivals at least one sees the other.
-	if h.lease, err = lease.Take(h.fs, h.lock, storage.Bytes(), r.Now, fmt.Errorf("%w it, and has taken the lock", ErrLocked)); err != nil {
+	if h.lease, err = lease.Take(ctx, h.fs, h.lock, storage.Bytes(), r.Now, fmt.Errorf("%w it, and has taken the lock", ErrLocked)); err != nil {
 		return err
 	}
 	defer h.lease.Stop()
@@ -103,6 +103,8 @@ func (r *run) alive(lock storage.Entry) bool {
 	}
 	return !lease.Lapsed(lock, r.Now())
 }
+
+func (h *home) renew() error { return h.lease.Renew(context.Background()) }
 
 // release leaves no trace, unless the home holds something. A lock that stays will lapse.
 func (h *home) release() {

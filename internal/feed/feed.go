@@ -53,7 +53,7 @@ func openAt(dir string, cfg *config.Feed, env stage.Env) (*Feed, error) {
 	due := newSignal()
 	f := &Feed{line: pipeline.New(ties, held, &places.Connection, due.raise), jobTurn: pipeline.NewTurn(), reloaded: newSignal(), env: env}
 	f.watcher = &watcher{worker: f.line.NewPublisher(), places: places, took: due, goOn: newSignal()}
-	f.publisher, f.Jobs = &publisher{f.watcher.worker, f.watcher}, Jobs{feed: f}
+	f.publisher, f.Jobs = &publisher{worker: f.watcher.worker, watcher: f.watcher}, Jobs{feed: f}
 	return f, nil
 }
 

@@ -165,7 +165,7 @@ func TestRowsThatMayBeStrandedAreReportedAndCanBeFlushed(t *testing.T) {
 		return o.Stranded
 	}
 	assert.Equal(t, []string{own}, stranded())
-	assert.Contains(t, r.Log.String(), own.StrandedAdvice)
+	assert.Contains(t, r.Log.String(), state.StrandedAdvice)
 
 	require.NoError(t, r.Close())
 	root := r.State

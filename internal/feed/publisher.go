@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/baler/baler/buffer"
@@ -21,6 +22,8 @@ const upkeepEvery = 24 * time.Hour
 type publisher struct {
 	worker  *pipeline.Worker
 	watcher *watcher
+	// failed says that a failure of either side was logged, and that the recovery is still to be.
+	failed atomic.Bool
 }
 
 // pass reports whether the watcher should go on at once.
@@ -50,11 +53,15 @@ func (p *publisher) pass(ctx context.Context) (goOn bool, err error) {
 		p.watcher.mayOverfill.Store(true)
 		goOn = true
 	}
+	caughtUp := !stage.Stopped(err) && (s.whole || !p.worker.Admits())
 	p.worker.Note(func(v *stage.Vitals) {
-		if v.PublishFailure = err; v.Failure() == nil && (s.whole || !s.made) {
+		if v.PublishFailure = err; v.Failure() == nil && caughtUp {
 			v.LastSuccess = p.worker.Now()
 		}
 	})
+	if caughtUp && p.failed.Swap(false) {
+		p.worker.Log.Info("working again")
+	}
 	return goOn || !stage.Stopped(err) && p.worker.Admits() && (!s.made || p.worker.NeedsRescan()), err
 }
 

@@ -111,8 +111,8 @@ func (f *Feed) repeat(ctx context.Context, step step) {
 		if stage.Stopped(err) {
 			backoff = min(max(2*backoff, firstBackoff), lastBackoff, max(f.Config().Input.Poll.Duration, firstBackoff))
 			wait = func() { await(ctx, nil, nil, time.After(backoff)) }
-		} else if backoff > 0 {
-			f.line.Log.Info("working again")
+			f.publisher.failed.Store(true)
+		} else {
 			backoff = 0
 		}
 		if err != nil {

@@ -1,7 +1,6 @@
 package feed_test
 
 import (
-	"bytes"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -64,20 +63,18 @@ func TestADryRunKeepsOnlyAWindowOfFilesOnDisk(t *testing.T) {
 	r := feedtest.NewRig(t, "dedup: {window: 1h}")
 	r.Land(feedtest.Generate(feedtest.Shape{Drops: 12, Hours: 12, Rows: 30, Reach: 1, Retries: 0.2})...)
 	r.Configure("flush: {max_buffer: 30kB}")
-	var hollow, all int
-	_, err := r.Feed().Replay(t.Context(), backfill.Options{Range: schema.Always, DryRun: true}, func(p backfill.Progress) {
-		hollow, all = 0, 0
-		for name, content := range everyByte(t, r.State) {
-			if strings.HasSuffix(name, ".parquet") {
-				if all++; !bytes.HasPrefix(content, []byte("PAR1")) {
-					hollow++
-				}
+	var kept int
+	planned, err := r.Feed().Replay(t.Context(), backfill.Options{Range: schema.Always, DryRun: true}, func(backfill.Progress) {
+		kept = 0
+		for name := range everyByte(t, r.State) {
+			if strings.HasSuffix(name, ".staged") {
+				kept++
 			}
 		}
 	})
 	require.NoError(t, err)
-	assert.Greater(t, hollow, 6)
-	assert.LessOrEqual(t, all-hollow, 2)
+	assert.Len(t, planned.Planned, 12)
+	assert.Contains(t, []int{1, 2}, kept)
 	assert.NotContains(t, r.Log.String(), "damaged")
 }
 

@@ -27,7 +27,7 @@ func (f *Flusher) HoldsBack(hour schema.Hour) (bool, error) {
 // that partition's alone. Success ends an earlier failure there.
 func (f *Flusher) Confine(ctx context.Context, hour schema.Hour, err error) error {
 	if err = f.Stock.SetAsideIfDamaged(ctx, hour, err); err != nil {
-		if !stage.Is[*stage.PartitionError](err) && f.Stock.Confined(err) {
+		if !stage.Is[*stage.PartitionError](err) && f.Stock.Confined(ctx, err) {
 			return &stage.PartitionError{Partition: hour, Cause: err}
 		}
 		return err

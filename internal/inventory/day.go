@@ -79,7 +79,7 @@ func (d *dayComparison) comparePartition(ctx context.Context, p *buffer.Partitio
 	}
 	blocked := buffer.Blockage{Foreign: found.Foreign, Unwritable: p.Blocked.Unwritable}
 	if err != nil {
-		if !d.Confined(err) {
+		if !d.Confined(ctx, err) {
 			return err
 		}
 		blocked.Unreadable, d.Setbacks.Causes[p.Hour] = err.Error(), err

@@ -66,7 +66,7 @@ func (v *Inventory) Keys(ctx context.Context, p *buffer.Partition) iter.Seq2[[]s
 				}
 				return nil
 			})
-			if err != nil && v.Confined(err) {
+			if err != nil && v.Confined(ctx, err) {
 				err = &stage.PartitionError{Partition: p.Hour, Unreadable: true, Cause: err}
 			}
 			if stopped || err != nil && !yield(nil, err) {
@@ -127,11 +127,11 @@ func (v *Inventory) HashKeys(ctx context.Context, p *buffer.Partition) (KeyHashe
 
 // Confined reports whether a failure in a partition is that partition's alone: the table can still
 // be written, and nothing is wrong with the state.
-func (v *Inventory) Confined(err error) bool {
+func (v *Inventory) Confined(ctx context.Context, err error) bool {
 	for _, general := range []error{stage.ErrTableChanged, buffer.ErrDamaged, buffer.ErrCommit, table.ErrLockLost, context.Canceled, context.DeadlineExceeded, syscall.ENOSPC} {
 		if errors.Is(err, general) {
 			return false
 		}
 	}
-	return !stage.Refusal(err) && v.Table.Renew() == nil
+	return !stage.Refusal(err) && v.Table.Renew(ctx) == nil
 }

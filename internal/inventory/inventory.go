@@ -121,7 +121,7 @@ func (v *Inventory) compareDays(ctx context.Context, within schema.Range, wanted
 		switch {
 		case err == nil:
 			on(p).folders[p] = true
-		case p == schema.Always.From || !v.Confined(err):
+		case p == schema.Always.From || !v.Confined(ctx, err):
 			return false, err
 		default: // a day that cannot be listed stops no other
 			on(p).unlisted = err

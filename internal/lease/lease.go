@@ -3,6 +3,7 @@
 package lease
 
 import (
+	"context"
 	"errors"
 	"io"
 	"io/fs"
@@ -26,19 +27,19 @@ type Lease struct {
 }
 
 // Take writes the file, and renews it in the background until Stop. Renew returns lost once the file is gone.
-func Take(fsys storage.FS, name string, write func(io.Writer) error, now func() time.Time, lost error) (*Lease, error) {
+func Take(ctx context.Context, fsys storage.FS, name string, write func(io.Writer) error, now func() time.Time, lost error) (*Lease, error) {
 	l := &Lease{fsys, name, now, lost, make(chan struct{})}
-	if err := storage.WriteFile(fsys, name, write); err != nil {
+	if err := storage.WriteFile(storage.In(ctx, fsys), name, write); err != nil {
 		return nil, err
 	}
-	if err := l.Renew(); err != nil {
+	if err := l.Renew(ctx); err != nil {
 		return nil, err
 	}
 	go func() {
 		for ticks := time.Tick(Term / 3); ; {
 			select {
 			case <-ticks:
-				_ = panics.Catch(l.Renew) // the holder learns of trouble from its own next call
+				_ = panics.Catch(func() error { return l.Renew(context.Background()) }) // the holder learns of trouble from its own next call
 			case <-l.stop:
 				return
 			}
@@ -48,8 +49,8 @@ func Take(fsys storage.FS, name string, write func(io.Writer) error, now func() 
 }
 
 // Renew extends the lease, and so shows that it is still held.
-func (l *Lease) Renew() error {
-	err := l.fs.Touch(l.name, l.now())
+func (l *Lease) Renew(ctx context.Context) error {
+	err := storage.In(ctx, l.fs).Touch(l.name, l.now())
 	if errors.Is(err, fs.ErrNotExist) {
 		return l.lost
 	}

@@ -35,7 +35,7 @@ func (m *Mender) absorb(ctx context.Context, p schema.Hour, files []table.Stray)
 	}
 	homes = slices.Compact(slices.Sorted(slices.Values(homes)))
 	// The record must tell of what the partition lacks, in case the buffer is lost meanwhile.
-	if err := cmp.Or(m.Stock.Record(ctx), m.Stock.Table.Renew(), m.Stock.Buffer.Holdings().MakeWay(homes, nil)); err != nil {
+	if err := cmp.Or(m.Stock.Record(ctx), m.Stock.Table.Renew(ctx), m.Stock.Buffer.Holdings().MakeWay(homes, nil)); err != nil {
 		return err
 	}
 	for _, file := range files {

@@ -48,7 +48,7 @@ func (m *Mender) restoreRejects(ctx context.Context, accept schema.Range) (accep
 		return accepted, nil
 	}
 	// The table's lock is renewed first, since a baler that has lost it cannot vouch for the log.
-	if err := m.Stock.Table.Renew(); err != nil {
+	if err := m.Stock.Table.Renew(ctx); err != nil {
 		return 0, err
 	}
 	return accepted, m.Stock.Buffer.ReviseRejectBook(changes)

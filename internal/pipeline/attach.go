@@ -34,7 +34,7 @@ func (w *Worker) Attach(ctx context.Context, samples intake.Drops) (*Stages, err
 
 func (w *Worker) attach(ctx context.Context, samples intake.Drops) error {
 	if w.stock != nil && (w.settings == nil || w.settings == w.attachedBy) {
-		switch err := w.stock.Table.Renew(); {
+		switch err := w.stock.Table.Renew(ctx); {
 		case err == nil && !w.patient: // a pass leaves this to the daily upkeep, since it lists a record for every day
 			return w.stock.CompareRecords(ctx)
 		case !errors.Is(err, table.ErrLockLost):

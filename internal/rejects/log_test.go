@@ -33,7 +33,7 @@ type logRig struct {
 
 func newLogRig(t *testing.T) logRig {
 	fsys := local.Dir(t.TempDir())
-	held, err := hivedir.Open(hivedir.Location{FS: fsys}, table.Claim{Now: time.Now})
+	held, err := hivedir.Open(t.Context(), hivedir.Location{FS: fsys}, table.Claim{Now: time.Now})
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = held.Close() })
 	require.NoError(t, fsys.MkdirAll(Dir))

@@ -76,7 +76,7 @@ func (s *State) damagedDir() string { return filepath.Join(s.dir, "damaged") }
 func (s *State) tellOfRepairs() {
 	r, log := s.Buffer().Repairs(), s.ties.Log
 	if r.Salvaged > 0 {
-		log.Warn("took in rows from spool files that the database did not know", "rows", r.Salvaged)
+		log.Info("took in rows from spool files that the database did not know", "rows", r.Salvaged)
 	}
 	if len(r.Damaged) > 0 {
 		log.Warn("spool files are missing or damaged; what the table lacks of their rows is read again from the drops",

@@ -74,7 +74,7 @@ type Format interface {
 	Announce(ctx context.Context, partitions []schema.Hour) error
 	// Renew extends the lock, which also happens by itself. It returns ErrLockLost if the table was
 	// taken over or deleted.
-	Renew() error
+	Renew(ctx context.Context) error
 	// Close gives up the lock, and all that is staged.
 	Close() error
 }

@@ -21,12 +21,13 @@ func (t *Table) Commit(ctx context.Context, c table.Change) error {
 	if c.Remakes {
 		return t.swapIn(ctx, c.Edits)
 	}
-	return t.publish(t.Records(ctx), c.Edits[0])
+	return t.publish(ctx, c.Edits[0])
 }
 
 // publish replaces a file by renaming the new one over it, which swaps the events atomically, and then
 // to a fresh name, so that a reader with a stale listing gets an error and not another file's bytes.
-func (t *Table) publish(fsys storage.FS, e table.Edit) error {
+func (t *Table) publish(ctx context.Context, e table.Edit) error {
+	fsys := t.Records(ctx)
 	if err := fsys.MkdirAll(t.path(e.Partition, "")); err != nil {
 		return err
 	}
@@ -37,7 +38,7 @@ func (t *Table) publish(fsys storage.FS, e table.Edit) error {
 	}
 	err := fsys.Rename(e.Add[0].Staged.Path, first)
 	if err == nil && first != final {
-		err = t.giveFreshName(fsys, first, final)
+		err = t.giveFreshName(ctx, first, final)
 	}
 	if err != nil {
 		return err
@@ -47,9 +48,10 @@ func (t *Table) publish(fsys storage.FS, e table.Edit) error {
 
 // giveFreshName is the second rename of a replacement. No lock covers it, so it is no failure if a
 // baler that has lost the table did it first.
-func (f *folders) giveFreshName(fsys storage.FS, from, to string) error {
+func (f *folders) giveFreshName(ctx context.Context, from, to string) error {
+	fsys := f.Records(ctx)
 	err := fsys.Rename(from, to)
-	if errors.Is(err, fs.ErrNotExist) && f.mayChange() == nil {
+	if errors.Is(err, fs.ErrNotExist) && f.mayChange(ctx) == nil {
 		if _, absent := fsys.Stat(to); absent == nil {
 			return nil
 		}
@@ -62,7 +64,7 @@ func (t *Table) Committed(ctx context.Context, intent schema.Intent) (bool, erro
 	published, err := t.holds(ctx, p, intent.File.Name, intent.File.Name)
 	if err == nil && !published && intent.Replaces != "" {
 		if published, err = t.holds(ctx, p, intent.Replaces, intent.File.Name); published {
-			err = t.giveFreshName(fsys, t.path(p, intent.Replaces), t.path(p, intent.File.Name))
+			err = t.giveFreshName(ctx, t.path(p, intent.Replaces), t.path(p, intent.File.Name))
 		}
 	}
 	if err != nil || !published {
@@ -91,10 +93,10 @@ func (f *folders) Complete(ctx context.Context, file *parquet.File) (renamed boo
 	if name == file.Name || !parquet.IsName(name) || !parquet.IsName(file.Name) {
 		return false, nil
 	}
-	if err := f.mayChange(); err != nil {
+	if err := f.mayChange(ctx); err != nil {
 		return false, err
 	}
-	return true, f.giveFreshName(f.Records(ctx), file.Path, dir+file.Name)
+	return true, f.giveFreshName(ctx, file.Path, dir+file.Name)
 }
 
 // SwapArea is in the lock's folder, so a takeover stops the holder's swap, and finishes it.
@@ -124,7 +126,7 @@ func (t *Table) swapIn(ctx context.Context, edits []table.Edit) error {
 		return nil
 	}
 	// The folders made so far could have brought back the folder of a lock that was taken over.
-	if err := t.Renew(); err != nil {
+	if err := t.Renew(ctx); err != nil {
 		return err
 	}
 	if err := area.Do(append(keeping, gaining...)...); err != nil {

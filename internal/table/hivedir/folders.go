@@ -17,7 +17,7 @@ type folders struct {
 	Location
 	def *schema.Table
 	// mayChange fails unless the lock is held.
-	mayChange func() error
+	mayChange func(context.Context) error
 }
 
 func (f *folders) Def() *schema.Table { return f.def }
@@ -122,7 +122,7 @@ func (f *folders) SetAside(ctx context.Context, p schema.Hour, name string) (str
 
 // move renames a published file, which no lock can prevent. So it makes sure of the lock first.
 func (f *folders) move(ctx context.Context, from, to string) error {
-	if err := f.mayChange(); err != nil {
+	if err := f.mayChange(ctx); err != nil {
 		return err
 	}
 	if err := f.Records(ctx).MkdirAll(path.Dir(to)); err != nil {

@@ -40,13 +40,13 @@ func (l Location) Check(ctx context.Context, def *schema.Table) error {
 }
 
 func (l Location) View(def *schema.Table) table.View {
-	return &folders{l, def, func() error {
+	return &folders{l, def, func(context.Context) error {
 		return fmt.Errorf("a file of %s has to be moved first, which an ordinary replay does", l)
 	}}
 }
 
-func (l Location) Lock(_ context.Context, claim table.Claim) (table.Format, error) {
-	t, err := Open(l, claim)
+func (l Location) Lock(ctx context.Context, claim table.Claim) (table.Format, error) {
+	t, err := Open(ctx, l, claim)
 	if err != nil {
 		return nil, err
 	}
@@ -61,19 +61,19 @@ type Table struct {
 	litter []string
 }
 
-// Open is Location.Lock. The lock outlives any context, so that it can always be given up.
-func Open(l Location, claim table.Claim) (*Table, error) {
-	held, err := acquire(l.FS, claim)
+// Open is Location.Lock.
+func Open(ctx context.Context, l Location, claim table.Claim) (*Table, error) {
+	held, err := acquire(ctx, l.FS, claim)
 	if err != nil {
 		return nil, err
 	}
 	return &Table{folders: folders{Location: l, mayChange: held.Renew}, lock: held}, nil
 }
 
-func (t *Table) Renew() error {
-	err := t.lock.Renew()
+func (t *Table) Renew(ctx context.Context) error {
+	err := t.lock.Renew(ctx)
 	if err == nil {
-		t.removeLitter()
+		t.removeLitter(t.Records(ctx))
 	}
 	return err
 }
@@ -87,11 +87,11 @@ func (t *Table) Stage(ctx context.Context) table.Staged {
 // Discard leaves what it fails to remove to Renew.
 func (t *Table) Discard(staged table.Staged) {
 	t.litter = append(t.litter, staged.Path)
-	t.removeLitter()
+	t.removeLitter(staged.FS)
 }
 
-func (t *Table) removeLitter() {
-	t.litter = slices.DeleteFunc(t.litter, func(name string) bool { return t.FS.RemoveAll(name) == nil })
+func (t *Table) removeLitter(fsys storage.FS) {
+	t.litter = slices.DeleteFunc(t.litter, func(name string) bool { return fsys.RemoveAll(name) == nil })
 }
 
 func (t *Table) Put(ctx context.Context, name string, write func(io.Writer) error) error {

@@ -1,6 +1,7 @@
 package hivedir
 
 import (
+	"context"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
@@ -33,10 +34,11 @@ type lock struct {
 }
 
 // acquire shows itself before it looks for others, so of two rivals at least one sees the other.
-func acquire(fsys storage.FS, claim table.Claim) (_ *lock, err error) {
-	l := &lock{fs: fsys, dir: path.Join(Locks, rand.Text())}
+func acquire(ctx context.Context, fsys storage.FS, claim table.Claim) (_ *lock, err error) {
+	l := &lock{fs: storage.In(ctx, fsys), dir: path.Join(Locks, rand.Text())}
+	defer func() { l.fs = fsys }() // the lock outlives ctx, so that it can always be given up
 	if err = l.makeFolder(); err == nil {
-		l.Lease, err = lease.Take(fsys, path.Join(l.dir, holderFile), storage.JSON(claim.Holder), claim.Now, table.ErrLockLost)
+		l.Lease, err = lease.Take(ctx, fsys, path.Join(l.dir, holderFile), storage.JSON(claim.Holder), claim.Now, table.ErrLockLost)
 	}
 	if err != nil {
 		return nil, errors.Join(err, fsys.RemoveAll(l.dir))

@@ -120,7 +120,7 @@ func (*swallowing) Seal(context.Context, schema.Hour) error { return nil }
 
 func (*swallowing) Announce(context.Context, []schema.Hour) error { return nil }
 
-func (*swallowing) Renew() error { return nil }
+func (*swallowing) Renew(context.Context) error { return nil }
 
 func (*swallowing) Close() error { return nil }
 

@@ -32,6 +32,7 @@ var scenarios = []scenario{
 	{"small", smallDrops},
 	{"correction", correction},
 	{"sidecar", sidecarWithFullIndex},
+	{"overlap", intakeBesideOtherWork},
 	{"scale", tenTimesTheData},
 }
 

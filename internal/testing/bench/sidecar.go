@@ -11,12 +11,14 @@ import (
 
 // status is the part of `baler status` that the benchmark follows.
 type status struct {
-	Running     bool      `json:"running"`
-	Drops       int       `json:"drops"`
-	Rows        int       `json:"rows"`
-	Published   int       `json:"published"`
-	Duplicates  int       `json:"duplicates"`
-	LastSuccess time.Time `json:"last_success"`
+	Running     bool                    `json:"running"`
+	Drops       int                     `json:"drops"`
+	Rows        int                     `json:"rows"`
+	Published   int                     `json:"published"`
+	Duplicates  int                     `json:"duplicates"`
+	Rejects     int                     `json:"rejects"`
+	Files       struct{ Largest int64 } `json:"files"`
+	LastSuccess time.Time               `json:"last_success"`
 }
 
 func (s site) status() (now status) {

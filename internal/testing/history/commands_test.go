@@ -30,7 +30,10 @@ func (w *world) command(reads schema.Range, work func(*feed.Feed) error) (finish
 	w.read(drops, false)
 	f, err := w.feed()
 	if err == nil {
+		before := w.commanding
+		w.commanding = true
 		err = work(f)
+		w.commanding = before
 	}
 	killed := w.machine.Fault != "" && w.machine.Struck() != nil
 	demand(err == nil || killed || len(w.strays()) > 0 && strings.Contains(err.Error(), "held back"), "a command works", "%v", err)

@@ -28,6 +28,7 @@ type settings struct {
 	afterPublish string
 	retain       string
 	fileSize     string
+	overlapping  bool
 }
 
 // A step makes its own choices from its seed, among what is there when its turn comes. So any steps
@@ -54,11 +55,12 @@ func generate(seed uint64) history {
 		afterPublish: pick(r, "keep", "keep", "delete", "move"),
 		fileSize:     pick(r, "200MB", "1900B"),
 		retain:       []string{"0s", "0s", "90m", "0s"}[seed%4],
+		overlapping:  seed >= firstOverlap,
 	}}
 	if h.layout == "undated" && h.winner == "read last" {
 		h.winner = "latest"
 	}
-	if seed >= firstPlot {
+	if seed >= firstPlot && !h.overlapping {
 		h.steps = plots[seed%uint64(len(plots))].steps(r)
 		return h
 	}

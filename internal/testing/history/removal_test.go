@@ -32,7 +32,7 @@ type cut struct{ file, snippet, replacement string }
 func (s safeguard) sources(t *testing.T) map[string]string {
 	sources := map[string]string{}
 	for _, c := range s.cuts {
-		name, err := filepath.Abs(filepath.Join("../..", c.file))
+		name, err := filepath.Abs(filepath.Join("../../..", c.file))
 		require.NoError(t, err)
 		if sources[name] == "" {
 			content, err := os.ReadFile(name)

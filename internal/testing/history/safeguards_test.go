@@ -11,10 +11,10 @@ var safeguards = []safeguard{
 		{"internal/proof/proof.go", " && v.MissingRejects == 0", ""},
 	}},
 	{"a drop stays while a partition is owed it", 1000177, []cut{
-		{"internal/feed/clearance.go", "held = held || !h.Removed && (s.Waiting > 0 || s.InDebt() && !s.Accepted); held", "held = false; held"},
+		{"internal/clearance/clearance.go", "held = held || !h.Removed && (s.Waiting > 0 || s.InDebt() && !s.Accepted); held", "held = false; held"},
 	}},
 	{"no drop is cleaned up during a rebuild", 8176, []cut{
-		{"internal/feed/rebuild.go", "r.held = func(schema.Hour) bool { return false }", ""},
+		{"internal/backfill/rebuild.go", "defer r.job.Reserve(flush.Reservation{Holds: schema.Never.Has})()", ""},
 	}},
 	{"the log of rejects is sealed", 1000007, []cut{
 		{"internal/rejects/seal.go", "return content, broken", "return content, intact"},
@@ -25,40 +25,40 @@ var safeguards = []safeguard{
 		{"internal/schema/file.go", "f.Name == other.Name && f.Size == other.Size", "f.Name == other.Name && f.Size == other.Size || f.Rows > 0 && f.Rows == other.Rows"},
 	}},
 	{"the table's record is written after each change", 27, []cut{
-		{"internal/feed/compare.go", "func (v *inventory) record() error {", "func (v *inventory) record() error { return nil"},
+		{"internal/inventory/inventory.go", "func (v *Inventory) Record(ctx context.Context) error {", "func (v *Inventory) Record(ctx context.Context) error { return nil"},
 	}},
 	{"a publication is planned in the table's record", 4391, []cut{
-		{"internal/feed/flush.go", "j.feed.stock.write(intent.Partition.Day(), plan)", "j.feed.stock.write(plan.Partition.Day())"},
+		{"internal/flush/flush.go", "Write(j.ctx, intent.Partition.Day(), plan)", "Write(j.ctx, plan.Partition.Day())"},
 	}},
 	{"a rebuild is planned in the table's record", 1000828, []cut{
-		{"internal/feed/rebuild.go", "b.stock.write(day, days[day]...)", "b.stock.write(day)"},
+		{"internal/backfill/rebuild.go", "b.Stock.Write(ctx, day, days[day]...)", "b.Stock.Write(ctx, day)"},
 	}},
 	{"a new or old state reads the table's record", 13, []cut{
-		{"internal/feed/compare_day.go", "Recorded: d.recorded.Recorded[p.Hour], Planned: d.recorded.Planned[p.Hour], OnRecord: d.onRecord,", ""},
+		{"internal/inventory/day.go", "Recorded: d.recorded.Recorded[p.Hour], Planned: d.recorded.Planned[p.Hour], OnRecord: d.onRecord,", ""},
 	}},
 	{"a record of another age is noticed although the files agree", 13, []cut{
-		{"internal/feed/compare_day.go", "case d.outdated || !asKnown:", "case !asKnown:"},
+		{"internal/inventory/day.go", "case d.outdated || !asKnown:", "case !asKnown:"},
 	}},
 	{"a deleted table is a loss, not a removal", 1000005, []cut{
 		{"internal/holdings/reconcile.go", " && e.removed(recorded)", ""},
 	}},
 	{"a file that has changed is audited", 114, []cut{
-		{"internal/feed/published.go", "return audit(opened)", "return nil"},
+		{"internal/table/hivedir/inspect.go", "return audit.Finish(ctx)", "_ = audit; return nil"},
 	}},
 	{"a moved file is put back", 53, []cut{
-		{"internal/feed/published.go", "home, renamed, err = t.table.PutBack(file, p)", "home = p"},
+		{"internal/table/hivedir/inspect.go", "if place == file.Path || !parquet.IsName(file.Name) {\n\t\treturn home,", "if true {\n\t\treturn p,"},
 	}},
 	{"the rows of a stranger file are absorbed", 119, []cut{
-		{"internal/feed/absorb.go", "m.spoolFile(ctx, p, file)", "ctx.Err()"},
+		{"internal/mend/absorb.go", "m.spoolFile(ctx, p, file)", "ctx.Err()"},
 	}},
 	{"a copy of a file in another partition is a stranger", 7597, []cut{
-		{"internal/feed/published.go", "case err == nil && home != p.Hour:", "case err == nil && home != p.Hour && false:"},
+		{"internal/table/hivedir/inspect.go", "case home != p:", "case false:"},
 	}},
 	{"a returned file may not double a neighbour", 119, []cut{
-		{"internal/feed/compare_day.go", "if doubles {", "if doubles && false {"},
+		{"internal/inventory/day.go", "if doubles {", "if doubles && false {"},
 	}},
 	{"a blocked partition holds back only itself", 6, []cut{
-		{"internal/feed/flush.go", "\tf.setbacks.causes[hour] = errors.New(b.Cause())\n\treturn true, nil", "return true, errors.New(b.Cause())"},
+		{"internal/flush/blocked.go", "\tf.Stock.Setbacks.Causes[hour] = errors.New(b.Cause())\n\treturn true, nil", "return true, errors.New(b.Cause())"},
 	}},
 
 	// Restoring.
@@ -67,16 +67,16 @@ var safeguards = []safeguard{
 	}},
 	{"a drop that is put back is read again", 1000008, []cut{
 		{"buffer/debts.go", "return owed[string(r.Record.Source())] || owed[r.Drop]", "return false"},
-		{"internal/feed/restore.go", "due = append(due, p.Hour)", ""},
+		{"internal/mend/mend.go", "due = append(due, p.Hour)", ""},
 	}},
 	{"a restore reads drops in their first order", 106, []cut{
-		{"internal/feed/restore_plan.go", "func(a, b *rereading) int { return cmp.Compare(a.Order, b.Order) }", "func(a, b *rereading) int { return cmp.Compare(a.Path, b.Path) }"},
+		{"internal/mend/plan.go", "func(a, b *rereading) int { return cmp.Compare(a.Order, b.Order) }", "func(a, b *rereading) int { return cmp.Compare(a.Path, b.Path) }"},
 	}},
 	{"a copy that has had its turn loses ties", 13, []cut{
 		{"buffer/rank.go", "return !later.outdated || earlier.outdated", "return true"},
 	}},
 	{"rows that are read again take their place among the buffered ones", 10, []cut{
-		{"internal/feed/restore_plan.go", "r.After = after", "r.After = math.MaxInt64"},
+		{"internal/mend/plan.go", "r.After = after", "r.After = math.MaxInt64"},
 	}},
 	{"a drop that a new state reads does not overrule later ones", 9859, []cut{
 		{"buffer/debts.go", "reread != nil && share.Doubted && share.Waiting == 0", "false"},
@@ -88,7 +88,7 @@ var safeguards = []safeguard{
 		{"buffer/split.go", "t.recountRereadings(pieces, near)", ""},
 	}},
 	{"drops are found in the archive", 4, []cut{
-		{"internal/feed/drop_finder.go", `f.archive != nil && r.Path != ""`, "false"},
+		{"internal/mend/finder.go", `f.archive != nil && r.Path != ""`, "false"},
 	}},
 	{"rows that are read again are not counted again", 13, []cut{
 		{"buffer/tally.go", "\tcase s.Counted:\n\t\treturn false\n", ""},
@@ -96,10 +96,10 @@ var safeguards = []safeguard{
 
 	// Losses.
 	{"a rebuild is refused if the drop of a share is gone", 17, []cut{
-		{"internal/feed/rebuild_feeders.go", "b.rebuilt.GoneDrops = len(gone)", ""},
+		{"internal/backfill/rebuild_feeders.go", "b.rebuilt.GoneDrops = len(gone)", ""},
 	}},
 	{"a loss stays until it is accepted", 25, []cut{
-		{"internal/feed/replay.go", "!r.AcceptLoss || ", ""},
+		{"internal/backfill/replay.go", " || !r.AcceptLoss", ""},
 	}},
 	{"verify tells of a loss", 25, []cut{
 		{"internal/verify/verify.go", "r.judgeShortfalls()", ""},
@@ -107,16 +107,16 @@ var safeguards = []safeguard{
 
 	// Rejects.
 	{"rejects that the log lacks are read again", 182, []cut{
-		{"internal/feed/reject_restore.go", "audit, err = m.readRejectsAgain(ctx, audit)", ""},
+		{"internal/mend/rejects.go", "audit, err = m.readRejectsAgain(ctx, audit)", ""},
 	}},
 	{"the state counts what the log of rejects must have", 1000026, []cut{
-		{"internal/feed/reject_audit.go", "lost[drop] = n", ""},
+		{"internal/rejects/audit.go", "lost[drop] = n", ""},
 	}},
 
 	// The state.
 	{"a state follows its table to another folder", 147, []cut{
-		{"internal/feed/state_finder.go", " || c.movedWithTableTo(f.location)", ""},
-		{"internal/feed/state_finder.go", "if f.kinship(c, here) == sameTable {", "if c.current && f.kinship(c, here) == sameTable {"},
+		{"internal/state/finder.go", " || c.movedWithTableTo(f.location)", ""},
+		{"internal/state/finder.go", "if f.kinship(c, here) == sameTable {", "if c.current && f.kinship(c, here) == sameTable {"},
 	}},
 	{"spool files are salvaged when the database is lost", 46, []cut{
 		{"buffer/spool_survey.go", "s.newer = append(s.newer, tr)", "s.leftovers = append(s.leftovers, entry.Name)"},

@@ -36,6 +36,9 @@ type world struct {
 	touched []string
 	// writes counts those to the landing area.
 	writes int
+	// overlaps is nil unless drops are taken in during commands, and commanding says that one is under way.
+	overlaps   *rand.Rand
+	commanding bool
 }
 
 func newWorld(t *testing.T, s settings) *world {
@@ -73,6 +76,9 @@ func (w *world) path(names ...string) string { return filepath.Join(w.home, file
 func (w *world) take(s step) {
 	w.clock.Advance(time.Minute)
 	w.now++
+	if w.overlapping {
+		w.overlaps = rand.New(rand.NewPCG(s.seed, 2))
+	}
 	w.story = append(w.story, "the step that failed")
 	if did := s.action.do(w, rand.New(rand.NewPCG(s.seed, 1))); did == "" {
 		w.story = w.story[:len(w.story)-1]
@@ -93,7 +99,7 @@ func (w *world) feed() (*feed.Feed, error) {
 	var err error
 	if w.process == nil {
 		env := stage.System(slog.New(slog.NewTextHandler(w.log, &slog.HandlerOptions{Level: slog.LevelDebug})))
-		env.Now, env.Open, env.Intercept, env.Readers = w.clock.Now, w.machine.Open, w.machine.Intercept, 1
+		env.Now, env.Open, env.Intercept, env.Readers = w.clock.Now, w.open, w.intercept, 1
 		w.process, err = feed.Open(w.cfg, w.path("state"), env)
 	}
 	return w.process, err
