@@ -14,10 +14,11 @@ sweep:
 	BALER_SWEEP=all go test -count 1 -timeout 1h -v ./internal/testing/faults | \
 		awk '!/^ *(=== |--- PASS)/ { print } /^ok/ { ok = 1 } END { exit !ok }'
 
-# 10,000 random histories and 1,000 that follow plots, where `make test` tries a sample.
+# 10,000 random histories, 1,000 that follow plots and 3,000 in which drops are taken in during other work, where `make test` tries a sample.
 history:
 	BALER_HISTORIES=10000 go test -count 1 -timeout 2h -run OutlivesAnyHistory ./internal/testing/history
 	BALER_SEED=1000000 BALER_HISTORIES=1000 go test -count 1 -run OutlivesAnyHistory ./internal/testing/history
+	BALER_SEED=2000000 BALER_HISTORIES=3000 go test -count 1 -timeout 1h -run OutlivesAnyHistory ./internal/testing/history
 
 # Takes each safeguard away in turn, and requires that one of 2,000 histories then breaks a promise.
 safeguards:

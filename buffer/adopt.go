@@ -30,9 +30,15 @@ func (b *Buffer) Adopt(h schema.Hour, files []schema.File, removed bool) error {
 // adopt replaces holdings. Their waiting copies must be those of the holdings that they replace.
 func (t *txn) adopt(def *schema.Table, adopted []*holdings.Holding) {
 	var changed []schema.Hour
+	var takenAway []Source
 	for _, h := range adopted {
 		old := t.holding(h.Partition)
 		t.holdings[h.Partition] = open(h)
+		for _, s := range old.Shares {
+			if h.Rebuilt > old.Rebuilt && s.Applied && s.Source != "" && t.holdings[h.Partition].shares[s.Source] == nil {
+				takenAway = append(takenAway, Source(s.Source))
+			}
+		}
 		t.header.Clock = max(t.header.Clock, h.Latest())
 		for _, s := range h.Shares {
 			t.header.Widest = max(t.header.Widest, s.Window)
@@ -55,6 +61,9 @@ func (t *txn) adopt(def *schema.Table, adopted []*holdings.Holding) {
 		if !sameFiles || old.Removed != h.Removed || h.Buffered > 0 || t.backlog(h.Partition).Retries > 0 {
 			changed = append(changed, h.Partition)
 		}
+	}
+	if len(takenAway) > 0 { // by a rebuild that this state is older than
+		t.forget(takenAway)
 	}
 	// Only now, since unrouting drops the index of a neighbour, which may have lost keys too.
 	for _, h := range changed {

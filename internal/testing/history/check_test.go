@@ -162,6 +162,7 @@ func (w *world) contents(dirs ...string) string {
 
 // finish does what the manual asks of a person, and then holds baler to all its promises.
 func (w *world) finish() {
+	w.overlapping, w.overlaps = false, nil
 	w.now++
 	w.story = append(w.story, "")
 	w.removeStrays()

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"regexp"
@@ -22,7 +23,8 @@ func (w *world) overlap() {
 		return
 	}
 	// The intake would wait there for the very goroutine that is calling it.
-	if regexp.MustCompile(`\.(Exclusive|BetweenIntakes|Attach|TakeIn)\(`).Match(debug.Stack()) {
+	stack := debug.Stack()
+	if regexp.MustCompile(`\.(Exclusive|BetweenIntakes|Attach|TakeIn)\(`).Match(stack) {
 		return
 	}
 	r := w.overlaps
@@ -32,7 +34,9 @@ func (w *world) overlap() {
 	w.story = slices.Insert(w.story, len(w.story)-1, "during the next step, "+w.land(r))
 	fmt.Fprintln(w.log, "--", w.story[len(w.story)-2])
 	w.clock.Advance(time.Minute)
-	w.read(w.landed(schema.Always), false)
+	if w.read(w.landed(schema.Always), false); bytes.Contains(stack, []byte("(*world).rebuild")) {
+		w.reorder()
+	}
 	// After a failure it waits for that goroutine too. No promise rests on its success.
 	ctx, cancel := context.WithTimeout(w.t.Context(), time.Second)
 	defer cancel()
