@@ -3,16 +3,26 @@ package writer
 import (
 	"context"
 
+	"github.com/baler/baler/internal/parquet"
 	"github.com/baler/baler/internal/schema"
 )
 
-// Corrections says what changes in a row group: its rows as they should be, or nil if nothing does.
-type Corrections func(f *File, group int) ([]schema.Slice, error)
+// Correct replaces a file with one that holds the same events with their corrections. It gives apply the
+// keys of each row group in turn, and a way to read its rows. apply returns the rows as they should be, or
+// nil if they are right. Only the groups that change are encoded, and nothing is written if none does.
+func (p *Publisher) Correct(ctx context.Context, partition schema.Hour, name string,
+	apply func(keys []schema.Key, read func() (*schema.Batch, error)) ([]schema.Slice, error), journal Journal,
+) error {
+	var keys []schema.Key
+	return p.newFlush(ctx, partition).correct(name, journal, func(file *parquet.File, group int) (_ []schema.Slice, err error) {
+		if keys, err = file.AppendKeys(keys[:0], group); err != nil {
+			return nil, err
+		}
+		return apply(keys, func() (*schema.Batch, error) { return file.Read(group) })
+	})
+}
 
-// Correct replaces a file with one that holds the same events with their corrections. It asks
-// about each row group in turn, encodes those that change, and writes nothing if none does.
-func (p *Publisher) Correct(ctx context.Context, partition schema.Hour, name string, corrections Corrections, journal Journal) error {
-	f := p.newFlush(ctx, partition)
+func (f *flush) correct(name string, journal Journal, corrections func(*parquet.File, int) ([]schema.Slice, error)) error {
 	old, err := f.openToReplace(name)
 	if err != nil {
 		return err
@@ -21,7 +31,7 @@ func (p *Publisher) Correct(ctx context.Context, partition schema.Hour, name str
 	var d *draft
 	defer func() { d.discard() }()
 	for i := range old.Groups() {
-		if err := ctx.Err(); err != nil {
+		if err := f.ctx.Err(); err != nil {
 			return err
 		}
 		rows, err := corrections(old, i)

@@ -77,7 +77,7 @@ func (d *draft) absorb(next *draft) error {
 }
 
 // copyGroups adds another file's first n row groups.
-func (d *draft) copyGroups(from *File, n int) error {
+func (d *draft) copyGroups(from *parquet.File, n int) error {
 	for i := range n {
 		if err := d.copyGroup(from, i); err != nil {
 			return err
@@ -87,7 +87,7 @@ func (d *draft) copyGroups(from *File, n int) error {
 }
 
 // copyGroup adds another file's row group byte for byte, with NULLs for any column added since.
-func (d *draft) copyGroup(from *File, i int) error {
+func (d *draft) copyGroup(from *parquet.File, i int) error {
 	if err := d.wait(); err != nil {
 		return err
 	}
@@ -117,7 +117,7 @@ func (d *draft) write(chunks []parquet.Chunk) {
 }
 
 // finish makes the file durable, and opens it to check that its footer reads back.
-func (d *draft) finish() (*File, error) {
+func (d *draft) finish() (*parquet.File, error) {
 	if err := d.wait(); err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"iter"
 
+	"github.com/baler/baler/internal/parquet"
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/table"
 )
@@ -41,7 +42,7 @@ func (f *Folder) Files(p schema.Hour) ([]schema.File, error) {
 	case len(found.Strays)+len(found.PutBack) > 0:
 		err = fmt.Errorf("a file in %s had been moved or copied there", f.Schema().Layout().Dir(p))
 	}
-	return found.Files, err
+	return found.Files, exported(err)
 }
 
 // Keys yields the keys of the events in some of a partition's files, a file at a time.
@@ -49,13 +50,13 @@ func (f *Folder) Keys(p schema.Hour, files []schema.File) iter.Seq2[[]schema.Key
 	return func(yield func([]schema.Key, error) bool) {
 		for _, listed := range files {
 			var keys []schema.Key
-			err := table.Use(context.Background(), f.table.folders, p, listed.Name, func(file *File) (err error) {
+			err := table.Use(context.Background(), f.table.folders, p, listed.Name, func(file *parquet.File) (err error) {
 				for group := 0; err == nil && group < file.Groups(); group++ {
 					keys, err = file.AppendKeys(keys, group)
 				}
 				return err
 			})
-			if !yield(keys, err) {
+			if !yield(keys, exported(err)) {
 				return
 			}
 		}
@@ -67,15 +68,9 @@ func (f *Folder) Append(ctx context.Context, p schema.Hour, files []schema.File,
 	return f.table.Append(ctx, Addition{Partition: p, Files: files, Rows: rows}, journal)
 }
 
-// Correct is Table.Correct. It gives apply the keys of each row group, and a way to read its rows.
+// Correct is Publisher.Correct.
 func (f *Folder) Correct(ctx context.Context, p schema.Hour, name string,
 	apply func(keys []schema.Key, read func() (*schema.Batch, error)) ([]schema.Slice, error), journal unnamedJournal,
 ) error {
-	return f.table.Correct(ctx, p, name, func(file *File, group int) ([]schema.Slice, error) {
-		keys, err := file.AppendKeys(nil, group)
-		if err != nil {
-			return nil, err
-		}
-		return apply(keys, func() (*schema.Batch, error) { return file.Read(group) })
-	}, journal)
+	return exported(f.table.publisher.Correct(ctx, p, name, apply, journal))
 }

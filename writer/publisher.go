@@ -41,7 +41,7 @@ type memory struct {
 	writing     panics.Group
 }
 
-// NewPublisher is for baler itself. Another program gets a Publisher as part of a Table.
+// NewPublisher is for baler itself. Another program starts with OpenFolder.
 func NewPublisher(t table.Format, options *Options, now func() time.Time) *Publisher {
 	return &Publisher{table: t, options: options, now: now}
 }
@@ -65,7 +65,7 @@ func (p *Publisher) newFlush(ctx context.Context, partition schema.Hour) *flush 
 }
 
 // openToReplace opens a file, and has all further rows compressed as its own are.
-func (f *flush) openToReplace(name string) (*File, error) {
+func (f *flush) openToReplace(name string) (*parquet.File, error) {
 	old, err := f.table.Open(f.ctx, f.partition, name)
 	if err == nil {
 		f.encoding = f.encoding.Like(old)

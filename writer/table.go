@@ -6,8 +6,11 @@ package writer
 
 import (
 	"context"
+	"errors"
 	"io"
+	"time"
 
+	"github.com/baler/baler/internal/parquet"
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/storage"
 	"github.com/baler/baler/internal/swap"
@@ -27,32 +30,78 @@ const (
 // ErrLockLost means that another baler took the table over, or that the table was deleted.
 var ErrLockLost = table.ErrLockLost
 
-type (
-	// A Holder says which baler writes a table.
-	Holder = table.Holder
-	// A Claim is what Open needs to take the lock.
-	Claim = table.Claim
-	// A LockedError says that another baler writes the table.
-	LockedError = table.LockedError
-)
+// A Holder says which baler writes a table.
+type Holder table.Holder
+
+// A Claim is what Open needs to take the lock.
+type Claim struct {
+	Holder Holder
+	Now    func() time.Time
+	// Dead reports whether another holder is known to be gone, so that its lease need not run out.
+	Dead func(Holder) bool
+}
+
+// A LockedError says that another baler writes the table.
+type LockedError struct {
+	Table  string
+	Holder Holder
+}
+
+func (e *LockedError) Error() string {
+	return (&table.LockedError{Table: e.Table, Holder: table.Holder(e.Holder)}).Error()
+}
+
+// exported gives an error the type by which another program can know it.
+func exported(err error) error {
+	if locked, is := errors.AsType[*table.LockedError](err); is {
+		return &LockedError{locked.Table, Holder(locked.Holder)}
+	}
+	if damage, is := errors.AsType[*parquet.DamagedError](err); is {
+		return (*DamagedError)(damage)
+	}
+	return err
+}
 
 // A Table is the right to write a table of Hive folders. It is for one goroutine at a time.
 type Table struct {
 	Options
-	*Publisher
-	folders *hivedir.Table
+	publisher *Publisher
+	folders   *hivedir.Table
 }
 
 // Open takes the table's lock, or returns a *LockedError. Call Define before writing rows.
 func Open(fsys storage.FS, claim Claim, options Options) (*Table, error) {
-	folders, err := hivedir.Open(context.Background(), hivedir.Location{FS: fsys}, claim)
+	folders, err := hivedir.Open(context.Background(), hivedir.Location{FS: fsys}, table.Claim{
+		Holder: table.Holder(claim.Holder), Now: claim.Now, Dead: func(other table.Holder) bool { return claim.Dead(Holder(other)) },
+	})
 	if err != nil {
-		return nil, err
+		return nil, exported(err)
 	}
 	t := &Table{Options: options, folders: folders}
-	t.Publisher = NewPublisher(folders, &t.Options, claim.Now)
+	t.publisher = NewPublisher(folders, &t.Options, claim.Now)
 	return t, nil
 }
+
+// Append is Publisher.Append.
+func (t *Table) Append(ctx context.Context, a Addition, journal Journal) error {
+	return exported(t.publisher.Append(ctx, a, journal))
+}
+
+// Corrections says what changes in a row group: its rows as they should be, or nil if nothing does.
+type Corrections func(f *File, group int) ([]schema.Slice, error)
+
+// Correct is Publisher.Correct, for corrections that read the file themselves.
+func (t *Table) Correct(ctx context.Context, p schema.Hour, name string, corrections Corrections, journal Journal) error {
+	return exported(t.publisher.newFlush(ctx, p).correct(name, journal, func(f *parquet.File, group int) ([]schema.Slice, error) {
+		return corrections(&File{f}, group)
+	}))
+}
+
+// RowBytes is what a row lately took in a file, or 0 if none has been encoded.
+func (t *Table) RowBytes() float64 { return t.publisher.RowBytes() }
+
+// Rest lets go of the memory that rows are encoded in.
+func (t *Table) Rest() { t.publisher.Rest() }
 
 // Define stores the definition by which rows are written from now on. It must have the columns of
 // any earlier one, in their order.
@@ -67,7 +116,7 @@ func (t *Table) Recover(intent schema.Intent) (published bool, err error) {
 // Complete gives a replacement its fresh name if its writer stopped between the two renames, and
 // reports whether it did. It must come before any use of an unknown file.
 func (t *Table) Complete(f *File) (renamed bool, err error) {
-	return t.folders.Complete(context.Background(), f)
+	return t.folders.Complete(context.Background(), f.file)
 }
 
 // Put makes or replaces a file that holds no events, atomically and durably.

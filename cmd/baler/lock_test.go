@@ -14,8 +14,8 @@ import (
 
 	"github.com/baler/baler/internal/control"
 	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/table"
 	"github.com/baler/baler/internal/testing/feedtest"
-	"github.com/baler/baler/writer"
 )
 
 func TestOneWriterToATable(t *testing.T) { contestTable(t) }
@@ -43,7 +43,7 @@ func contestTable(t *testing.T, keys ...string) {
 		startSidecar(t, first...).stop(os.Kill)
 		text, err := storage.ReadFile(r.Table, holderFile())
 		require.NoError(t, err)
-		var dead writer.Holder
+		var dead table.Holder
 		require.NoError(t, json.Unmarshal(text, &dead))
 		dead.Host = "elsewhere"
 		require.NoError(t, storage.WriteFile(r.Table, holderFile(), func(w io.Writer) error { return json.NewEncoder(w).Encode(dead) }))

@@ -6,7 +6,7 @@ import (
 	"github.com/baler/baler/internal/config"
 	"github.com/baler/baler/internal/hive"
 	"github.com/baler/baler/internal/state"
-	"github.com/baler/baler/writer"
+	"github.com/baler/baler/internal/table"
 )
 
 // The exit codes, besides 0.
@@ -36,7 +36,7 @@ func ExitCode(err error) int {
 		return 0
 	case is[*config.Error](err) || is[*hive.MismatchError](err):
 		return ExitUsage
-	case is[*state.HeldError](err) || is[*writer.LockedError](err):
+	case is[*state.HeldError](err) || is[*table.LockedError](err):
 		return ExitLocked
 	default:
 		return ExitFailed

@@ -95,15 +95,8 @@ func (f *Flusher) correct(ctx context.Context, h schema.Hour) error {
 		return err
 	}
 	defer corrections.Close()
-	var keys []schema.Key
-	apply := func(file *writer.File, group int) (_ []schema.Slice, err error) {
-		if keys, err = file.AppendKeys(keys[:0], group); err != nil {
-			return nil, err
-		}
-		return corrections.Apply(keys, func() (*schema.Batch, error) { return file.Read(group) })
-	}
 	for _, file := range p.Files {
-		if err := f.Publisher.Correct(ctx, h, file.Name, apply, journal{f.Buffer, ctx, f}); err != nil {
+		if err := f.Publisher.Correct(ctx, h, file.Name, corrections.Apply, journal{f.Buffer, ctx, f}); err != nil {
 			return err
 		}
 	}

@@ -18,7 +18,6 @@ import (
 	"github.com/baler/baler/internal/storage"
 	"github.com/baler/baler/internal/storage/backend"
 	"github.com/baler/baler/internal/testing/feedtest"
-	"github.com/baler/baler/writer"
 )
 
 func metadata(t *testing.T, content []byte) *parquetgo.File {
@@ -101,7 +100,7 @@ func TestNoFlippedBitThatChangesARowOrTheLayoutGoesUnnoticed(t *testing.T) {
 }
 
 func audit(t *testing.T, table storage.FS, name string) error {
-	f, err := writer.OpenFile(table, name)
+	f, err := parquet.OpenFile(table, name)
 	if err != nil {
 		return err
 	}

@@ -8,24 +8,25 @@ import (
 
 	"github.com/baler/baler/internal/backfill"
 	"github.com/baler/baler/internal/schema"
-	"github.com/baler/baler/writer"
+	"github.com/baler/baler/internal/table"
+	"github.com/baler/baler/internal/table/hivedir"
 )
 
 func TestADamagedPrivateFileIsNamedAndItsCureWorks(t *testing.T) {
-	const cleaned = writer.Private + "/cleaned.json"
+	const cleaned = table.Private + "/cleaned.json"
 	for name, c := range map[string]struct {
 		file, content string
 		stateless     bool
 	}{
-		"a definition that is cut":    {writer.DefinitionFile, `{"version": 2, "id`, false},
-		"a definition that is hollow": {writer.DefinitionFile, `{}`, false},
-		"a definition, and no state":  {writer.DefinitionFile, ``, true},
+		"a definition that is cut":    {hivedir.DefinitionFile, `{"version": 2, "id`, false},
+		"a definition that is hollow": {hivedir.DefinitionFile, `{}`, false},
+		"a definition, and no state":  {hivedir.DefinitionFile, ``, true},
 		"a clean-up's record":         {cleaned, `{"landed": 1}`, false},
 		"that record, and no state":   {cleaned, ``, true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			rig := threeHours(t, "input: {after_publish: delete, retain: 0s}")
-			definition, files := readFile(rig, writer.DefinitionFile), rig.Files()
+			definition, files := readFile(rig, hivedir.DefinitionFile), rig.Files()
 			require.NoError(t, rig.Close())
 			if c.stateless {
 				rig.LoseState()
@@ -40,7 +41,7 @@ func TestADamagedPrivateFileIsNamedAndItsCureWorks(t *testing.T) {
 
 			require.NoError(t, rig.Table.RemoveAll(c.file))
 			rig.Replay()
-			assert.Equal(t, definition, readFile(rig, writer.DefinitionFile))
+			assert.Equal(t, definition, readFile(rig, hivedir.DefinitionFile))
 			assert.Equal(t, files, rig.Files())
 			assert.EqualValues(t, 5, check(rig, schema.Always, found{}).Total.Accounted.Gone)
 		})

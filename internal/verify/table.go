@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/baler/baler/internal/parquet"
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/writer"
 )
@@ -107,7 +108,7 @@ func (r *run) readFile(ctx context.Context, p schema.Hour, name string) fileRead
 // adoptDefinition takes two things from a file's footer: columns that the table has gained since
 // this run began, and the window, since a rebuild may have used a wider one than the feed's.
 func (r *run) adoptDefinition(e *encoder, name string) schema.Columns {
-	file, err := writer.OpenFile(r.table, name)
+	file, err := parquet.OpenFile(r.table, name)
 	if err != nil { // for the scan to judge
 		return r.def.Columns
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/baler/baler/internal/feed"
+	"github.com/baler/baler/internal/table"
 	"github.com/baler/baler/internal/testing/faults"
-	"github.com/baler/baler/writer"
 )
 
 // contested is a top-up and a correction, both due in one pass.
@@ -76,7 +76,7 @@ func (o takeover) run(t *testing.T) (ops []faults.Op, steps int) {
 	wake()
 	tr.RequireTable()
 	tr.machine.Mend()
-	require.ErrorAs(t, tr.pass(time.Second), new(*writer.LockedError))
+	require.ErrorAs(t, tr.pass(time.Second), new(*table.LockedError))
 
 	require.NoError(t, closeSecond())
 	tr.machine.Check = tr.reader.after
@@ -131,7 +131,7 @@ func TestAFailedPassDoesNotGiveTheTableAway(t *testing.T) {
 	tr.machine.Arm()
 	require.ErrorIs(t, tr.pass(time.Minute), syscall.ENOSPC)
 	rival := tr.open(faults.New(t), tr.State+"-2")
-	require.ErrorAs(t, rival.Attach(t.Context()), new(*writer.LockedError))
+	require.ErrorAs(t, rival.Attach(t.Context()), new(*table.LockedError))
 	require.NoError(t, rival.Close())
 	tr.machine.Mend()
 	tr.recover()
