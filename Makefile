@@ -7,14 +7,15 @@ test:
 	go test ./...
 
 race:
-	go test -race -short ./...
+	CGO_ENABLED=1 go test -race -short -timeout 1h ./...
 
 # Every fault at every operation, where `make test` tries a sample: see docs/guarantees.md.
 sweep:
 	BALER_SWEEP=all go test -count 1 -timeout 1h -v ./internal/testing/faults | \
 		awk '!/^ *(=== |--- PASS)/ { print } /^ok/ { ok = 1 } END { exit !ok }'
 
-# 10,000 random histories, 1,000 that follow plots and 3,000 in which drops are taken in during other work, where `make test` tries a sample.
+# 10,000 random histories, 1,000 that follow plots, and 3,000 in which drops are taken in during other work.
+# `make test` tries a sample.
 history:
 	BALER_HISTORIES=10000 go test -count 1 -timeout 2h -run OutlivesAnyHistory ./internal/testing/history
 	BALER_SEED=1000000 BALER_HISTORIES=1000 go test -count 1 -run OutlivesAnyHistory ./internal/testing/history

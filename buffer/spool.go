@@ -3,6 +3,7 @@ package buffer
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"crypto/rand"
 	"path"
 	"runtime"
@@ -180,10 +181,7 @@ func (t *txn) spoolSizes() map[string]int64 {
 
 // removeSpools uses every core, since freeing a file's cached pages is work for the kernel.
 func (b *Buffer) removeSpools(names []string) error {
-	var removing panics.Group
-	removing.SetLimit(runtime.GOMAXPROCS(0))
-	for _, name := range names {
-		removing.Go(func() error { return b.FS.RemoveAll(path.Join(spoolDir, name)) })
-	}
-	return removing.Wait()
+	return panics.Each(context.Background(), runtime.GOMAXPROCS(0), len(names), func(_ context.Context, _, i int) error {
+		return b.FS.RemoveAll(path.Join(spoolDir, names[i]))
+	})
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/baler/baler/internal/config"
 	"github.com/baler/baler/internal/hive"
+	"github.com/baler/baler/internal/stage"
 	"github.com/baler/baler/internal/state"
 	"github.com/baler/baler/internal/table"
 )
@@ -34,16 +35,11 @@ func ExitCode(err error) int {
 	switch {
 	case err == nil:
 		return 0
-	case is[*config.Error](err) || is[*hive.MismatchError](err):
+	case stage.Is[*config.Error](err) || stage.Is[*hive.MismatchError](err):
 		return ExitUsage
-	case is[*state.HeldError](err) || is[*table.LockedError](err):
+	case stage.Is[*state.HeldError](err) || stage.Is[*table.LockedError](err):
 		return ExitLocked
 	default:
 		return ExitFailed
 	}
-}
-
-func is[E error](err error) bool {
-	_, ok := errors.AsType[E](err)
-	return ok
 }

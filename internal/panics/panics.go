@@ -2,11 +2,13 @@
 package panics
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"reflect"
 	"runtime"
 	"strings"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -94,4 +96,22 @@ type Group struct{ errgroup.Group }
 // Go runs work in a new goroutine.
 func (g *Group) Go(work func() error) {
 	g.Group.Go(func() error { return Catch(work) })
+}
+
+// Each does the jobs from 0 up to count on some goroutines, until one fails or panics. work is told which
+// goroutine it is on, so that each can reuse its memory. One goroutine does the jobs in order.
+func Each(ctx context.Context, goroutines, count int, work func(ctx context.Context, goroutine, job int) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	var taken atomic.Int64
+	for goroutine := range min(goroutines, count) {
+		group.Go(func() (err error) {
+			for job := int(taken.Add(1)) - 1; job < count && err == nil; job = int(taken.Add(1)) - 1 {
+				if err = ctx.Err(); err == nil {
+					err = Catch(func() error { return work(ctx, goroutine, job) })
+				}
+			}
+			return err
+		})
+	}
+	return group.Wait()
 }

@@ -2,9 +2,9 @@ package parquet
 
 import (
 	"cmp"
+	"context"
 	"runtime"
 	"slices"
-	"sync/atomic"
 
 	"github.com/baler/baler/internal/panics"
 	"github.com/baler/baler/internal/schema"
@@ -49,18 +49,7 @@ func (e *Encoder) Encode(g *Group, columns schema.Columns, options Options, rows
 	}
 	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(len(g.Chunks[b].dataPages), len(g.Chunks[a].dataPages)) })
 
-	var taken atomic.Int32
-	var workers panics.Group
-	for w := range e.workers {
-		workers.Go(func() error {
-			for n := int(taken.Add(1)); n <= len(order); n = int(taken.Add(1)) {
-				i := order[n-1]
-				if err := e.workers[w].encode(&g.Chunks[i], options, columns[i], i, rows); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-	}
-	return workers.Wait()
+	return panics.Each(context.Background(), len(e.workers), len(order), func(_ context.Context, worker, n int) error {
+		return e.workers[worker].encode(&g.Chunks[order[n]], options, columns[order[n]], order[n], rows)
+	})
 }

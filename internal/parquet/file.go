@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -11,8 +12,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/baler/baler/internal/panics"
 	"github.com/baler/baler/internal/schema"
@@ -177,20 +176,15 @@ func (f *File) Read(group int, columns ...int) (*schema.Batch, error) {
 			columns = append(columns, i)
 		}
 	}
-	var decoders errgroup.Group
-	decoders.SetLimit(runtime.GOMAXPROCS(0))
-	for _, i := range columns {
-		decoders.Go(func() error {
-			return f.guard(func() error {
-				column, err := NewColumn(f.content, f.footer.Leaves[i], rowGroup.Columns[i], 256<<10)
-				if err != nil {
-					return err
-				}
-				return column.appendTo(&b.Vectors[i], b.Rows)
-			})
+	return b, panics.Each(context.Background(), runtime.GOMAXPROCS(0), len(columns), func(_ context.Context, _, n int) error {
+		return f.guard(func() error {
+			column, err := NewColumn(f.content, f.footer.Leaves[columns[n]], rowGroup.Columns[columns[n]], 256<<10)
+			if err != nil {
+				return err
+			}
+			return column.appendTo(&b.Vectors[columns[n]], b.Rows)
 		})
-	}
-	return b, decoders.Wait()
+	})
 }
 
 // AppendKeys appends the keys of a row group's events.

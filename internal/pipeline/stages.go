@@ -56,16 +56,12 @@ func (w *Worker) newStages() *Stages {
 
 // addColumns appends those of a drop's columns that the table still lacks.
 func (s *Stages) addColumns(ctx context.Context, drop string, names []string) error {
-	def := *s.Buffer.Table()
+	def := s.Buffer.Table()
 	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return def.Columns.Index(name) >= 0 })
 	if len(names) == 0 {
 		return nil
 	}
-	def.Columns = slices.Clone(def.Columns)
-	for _, name := range names {
-		def.Columns = append(def.Columns, schema.Column{Name: name})
-	}
-	if err := s.Bind(ctx, &def); err != nil {
+	if err := s.Bind(ctx, def.Widened(names)); err != nil {
 		return err
 	}
 	s.Log.Warn("new columns were added to the table as strings", "columns", strings.Join(names, ", "), "drop", drop)

@@ -11,27 +11,26 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/baler/baler/ingest"
+	"github.com/baler/baler/internal/panics"
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/storage"
 )
 
 // readDrops gives each drop its Content or its Err, and the searches what the readable ones need.
 func (p *prover) readDrops(ctx context.Context, rows, rejects *search) error {
-	err := inParallel(ctx, p.Workers, len(p.drops), func() func(context.Context, int) error {
-		reader := ingest.NewReader(p.Table.Def(), p.Input)
-		sink := &needs{def: p.Table.Def(), rows: rows, rejects: rejects}
-		return func(ctx context.Context, number int) error {
-			d := &p.drops[number]
-			sink.ctx, sink.source = ctx, fromDrop(number)
-			content, err := readDrop(p.Landing, d.Path, reader, sink)
-			if stopsProof(ctx, err) {
-				return err
-			}
-			if d.Content = content; err != nil {
-				d.Err = fmt.Errorf("read %s: %w", d.Path, err)
-			}
-			return nil
+	readers := make([]*ingest.Reader, p.Workers)
+	err := panics.Each(ctx, p.Workers, len(p.drops), func(ctx context.Context, worker, number int) (err error) {
+		if readers[worker] == nil {
+			readers[worker] = ingest.NewReader(p.Table.Def(), p.Input)
 		}
+		d, sink := &p.drops[number], &needs{ctx: ctx, def: p.Table.Def(), rows: rows, rejects: rejects, source: fromDrop(number)}
+		if d.Content, err = readDrop(p.Landing, d.Path, readers[worker], sink); stopsProof(ctx, err) {
+			return err
+		}
+		if err != nil {
+			d.Err = fmt.Errorf("read %s: %w", d.Path, err)
+		}
+		return nil
 	})
 	unreadable := func(o origin, _ int) bool { return p.drops[o.drop].Err != nil }
 	maps.DeleteFunc(rows.unmet, unreadable)

@@ -10,7 +10,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/baler/baler/internal/panics"
 	"github.com/baler/baler/internal/proof"
+	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/storage/local"
+	"github.com/baler/baler/internal/table/hivedir"
 	"github.com/baler/baler/internal/testing/feedtest"
 )
 
@@ -110,4 +115,16 @@ func TestOneWorkerRepeatsItsCalls(t *testing.T) {
 	for range 5 {
 		assert.Equal(t, first, calls())
 	}
+}
+
+type panicking struct{ storage.FS }
+
+func (panicking) Open(string) (storage.Reader, error) { panic("a bug") }
+
+func TestAPanicInAProofIsItsError(t *testing.T) {
+	def := &schema.Table{Columns: schema.Columns{{Name: "id"}}, Key: []string{"id"}}
+	require.NoError(t, def.Resolve())
+	options := proof.Options{Landing: panicking{}, Table: hivedir.Location{FS: local.Dir(t.TempDir())}.View(def)}
+	_, err := proof.Prove(t.Context(), options, []proof.Claim{{Path: "a.csv"}})
+	assert.True(t, panics.In(err), "%v", err)
 }

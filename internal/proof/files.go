@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/baler/baler/internal/panics"
 	"github.com/baler/baler/internal/parquet"
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/table"
@@ -29,15 +30,12 @@ func (p *prover) readPartitions(ctx context.Context, partitions []schema.Hour, f
 		return nil, err
 	}
 	sound, failures := make([]bool, len(files)), make([]error, len(files))
-	err = inParallel(ctx, p.Workers, len(files), func() func(context.Context, int) error {
-		reader := &fileReader{table: p.Table, search: s}
-		return func(ctx context.Context, number int) error {
-			sound[number], failures[number] = reader.read(ctx, files[number], fromTable(first+number))
-			if stopsProof(ctx, failures[number]) {
-				return failures[number]
-			}
-			return nil
+	readers := slices.Repeat([]fileReader{{table: p.Table, search: s}}, p.Workers)
+	err = panics.Each(ctx, p.Workers, len(files), func(ctx context.Context, worker, number int) error {
+		if sound[number], failures[number] = readers[worker].read(ctx, files[number], fromTable(first+number)); stopsProof(ctx, failures[number]) {
+			return failures[number]
 		}
+		return nil
 	})
 	for i := 0; err == nil && i < len(files); i++ {
 		if damage, damaged := errors.AsType[*parquet.DamagedError](failures[i]); damaged {
@@ -118,7 +116,7 @@ func (r *fileReader) offer(b *schema.Batch, partition schema.Hour, from source) 
 	r.keys, r.records = b.AppendKeys(r.keys[:0], r.table.Def().KeyColumns()), r.records[:0]
 	order := orderOf(r.table.Def(), b)
 	for row, key := range r.keys {
-		if !r.search.needed.mayHave(key) {
+		if !r.search.needed.MayHave(key) {
 			continue
 		}
 		count++

@@ -6,11 +6,13 @@ package proof
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 
 	"github.com/baler/baler/internal/config"
 	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/spill"
 	"github.com/baler/baler/internal/storage"
 	"github.com/baler/baler/internal/table"
 )
@@ -129,4 +131,10 @@ func (p *prover) reachTable(ctx context.Context) error {
 		return fmt.Errorf("reach the table %s: %w", p.Table, err)
 	}
 	return nil
+}
+
+// stopsProof reports whether an error is no fault of the drop or file that was being read.
+func stopsProof(ctx context.Context, err error) bool {
+	_, unspilled := errors.AsType[*spill.WriteError](err)
+	return unspilled || err != nil && ctx.Err() != nil
 }

@@ -16,7 +16,7 @@ func (p *prover) findRejects(ctx context.Context, s *search) error {
 	var offer []byte
 	err := rejects.Open(p.Table.Records(ctx), func(e *rejects.Entry) error {
 		offer = appendReject(offer[:0], fromTable(0), e.Line, e.Raw)
-		if !s.needed.mayHave(record(offer).key()) {
+		if !s.needed.MayHave(record(offer).key()) {
 			return ctx.Err()
 		}
 		return cmp.Or(s.add(offer), ctx.Err())

@@ -11,6 +11,9 @@ import (
 // shareBytes bounds the records that are matched at once.
 const shareBytes = 32 << 20
 
+// filterWords take 4 MB.
+const filterWords = 512 << 10
+
 // A search matches the records that drops need with those that the table offers, in bounded memory.
 type search struct {
 	options spill.Options
@@ -19,7 +22,7 @@ type search struct {
 	mu    sync.Mutex
 	spill *spill.Spill
 	// needed has the keys that are still sought. An offer of any other need not be added.
-	needed filter
+	needed schema.KeyFilter
 	// unmet counts the needs that are still sought.
 	unmet map[origin]int
 }
@@ -35,7 +38,7 @@ func newSearch(tempDir string) *search {
 		Dir: tempDir, Memory: shareBytes,
 		HeaderSize: headerSize, Size: func(header []byte) int { return record(header).size() },
 	}
-	return &search{options: options, spill: spill.New(options), unmet: map[origin]int{}}
+	return &search{options: options, spill: spill.New(options), needed: make(schema.KeyFilter, filterWords), unmet: map[origin]int{}}
 }
 
 func (s *search) close() { s.spill.Close() }
@@ -47,7 +50,7 @@ func (s *search) add(records []byte) error {
 	for len(records) > 0 {
 		r := record(records[:record(records).size()])
 		if !r.source().inTable() {
-			s.needed.add(r.key())
+			s.needed.Add(r.key())
 			s.unmet[origin{r.source().number(), r.partition()}]++
 		}
 		if err := s.spill.Add(r); err != nil {
@@ -64,7 +67,7 @@ func (s *search) match(ctx context.Context, meets func(offer, need record) bool)
 	before, sought := s.spill, s.unmet
 	defer before.Close()
 	s.spill, s.unmet = spill.New(s.options), map[origin]int{}
-	s.needed.clear()
+	clear(s.needed)
 	offers := offers{latest: map[schema.Key]int32{}}
 	return before.Drain(func(share *spill.Share) error {
 		if err := offers.load(share); err != nil {

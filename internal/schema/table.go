@@ -53,6 +53,16 @@ func (t *Table) KeyColumns() []int {
 	return positions
 }
 
+// Widened returns the definition with more columns, which are strings.
+func (t *Table) Widened(names []string) *Table {
+	wider := *t
+	wider.Columns = slices.Clone(t.Columns)
+	for _, name := range names {
+		wider.Columns = append(wider.Columns, Column{Name: name})
+	}
+	return &wider
+}
+
 // Extends reports whether rows and keys made for an earlier definition are right for this one.
 func (t *Table) Extends(earlier *Table) bool {
 	n := len(earlier.Columns)

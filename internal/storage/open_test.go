@@ -136,3 +136,10 @@ func TestThrottleSpacesCalls(t *testing.T) {
 		assert.Equal(t, 2*time.Second, time.Since(start), "a throttle can be lifted")
 	})
 }
+
+func TestAStoreThatIsNoTreeRefusesToRename(t *testing.T) {
+	fsys := storage.Bind(struct{ storage.Store }{local.New(t.TempDir(), storage.Options{})}, nil)
+	write(t, fsys, "a", "kept")
+	assert.ErrorIs(t, fsys.Rename("a", "b"), errors.ErrUnsupported)
+	assert.Equal(t, "kept", read(t, fsys, "a"))
+}

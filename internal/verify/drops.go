@@ -44,7 +44,7 @@ func (r *run) readDrops(ctx context.Context) error {
 	if err := inParallel(ctx, r, "reading the drops", inside, read); err != nil {
 		return err
 	}
-	r.filter.complete = true
+	r.filterIsComplete = true
 	if err := inParallel(ctx, r, "reading the drops around the range", around, read); err != nil {
 		return err
 	}
@@ -152,12 +152,8 @@ func (d *dropReader) read(fsys storage.FS, o *origin, start func() ingest.Sink) 
 			o.content = content.Sum128()
 			return err
 		}
-		wider := *d.encoder.def
-		wider.Columns = slices.Clone(wider.Columns)
-		for _, name := range drift.Names {
-			wider.Columns = append(wider.Columns, schema.Column{Name: name})
-		}
-		d.reader, d.encoder.def = ingest.NewReader(&wider, d.cfg.Input), &wider
+		d.encoder.def = d.encoder.def.Widened(drift.Names)
+		d.reader = ingest.NewReader(d.encoder.def, d.cfg.Input)
 	}
 }
 

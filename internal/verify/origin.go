@@ -54,9 +54,10 @@ func (r *run) keep(records []byte, reach schema.Range) error {
 	for len(records) > 0 {
 		next := record(records)
 		next, records = next[:next.size()], records[next.size():]
-		if r.Range.Has(next.hour()) {
-			r.filter.add(next.key())
-		} else if !reach.Has(next.hour()) || !r.filter.mayHave(next.key()) {
+		switch inside := r.Range.Has(next.hour()); {
+		case inside && r.filter != nil:
+			r.filter.Add(next.key())
+		case !inside && (!reach.Has(next.hour()) || r.filter != nil && r.filterIsComplete && !r.filter.MayHave(next.key())):
 			continue
 		}
 		if err := r.spill.add(next); err != nil {
@@ -64,30 +65,4 @@ func (r *run) keep(records []byte, reach schema.Range) error {
 		}
 	}
 	return nil
-}
-
-// A keyFilter is a Bloom filter of the range's keys, which keeps most of what lies around the range
-// off the disk. Until it is complete, any key may be in it.
-type keyFilter struct {
-	words    []uint64
-	complete bool
-}
-
-func (f *keyFilter) bits(key schema.Key) (word *uint64, mask uint64) {
-	return &f.words[key.Hi%uint64(len(f.words))], 1<<(key.Lo&63) | 1<<(key.Lo>>6&63) | 1<<(key.Lo>>12&63)
-}
-
-func (f *keyFilter) add(key schema.Key) {
-	if len(f.words) > 0 {
-		word, mask := f.bits(key)
-		*word |= mask
-	}
-}
-
-func (f *keyFilter) mayHave(key schema.Key) bool {
-	if !f.complete || len(f.words) == 0 {
-		return true
-	}
-	word, mask := f.bits(key)
-	return *word&mask == mask
 }

@@ -13,8 +13,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/baler/baler/internal/config"
 	"github.com/baler/baler/internal/holdings"
 	"github.com/baler/baler/internal/panics"
@@ -78,8 +76,10 @@ type run struct {
 	mu      sync.Mutex
 	origins []*origin
 	spill   spilledRecords
-	filter  keyFilter
-	window  time.Duration
+	// filter has the range's keys. Once it is complete, it keeps most of what lies around the range off the disk.
+	filter           schema.KeyFilter
+	filterIsComplete bool
+	window           time.Duration
 	// fed are the partitions in which a row has landed.
 	fed      map[schema.Hour]bool
 	progress Progress
@@ -143,7 +143,7 @@ func (r *run) define() error {
 	r.carried = carriedOf(r.def)
 	r.books = newBooks(r.carried, r.Hourly)
 	if r.Range != schema.Always {
-		r.filter.words = make([]uint64, r.memory/8)
+		r.filter = make(schema.KeyFilter, r.memory/8)
 	}
 	return nil
 }
@@ -187,21 +187,11 @@ func (r *run) gather(ctx context.Context) error {
 // inParallel does a stage's work on a few cores.
 func inParallel[T any](ctx context.Context, r *run, stage string, items []T, do func(context.Context, T) error) error {
 	const mostWorkers = 4
-	workers, ctx := errgroup.WithContext(ctx)
-	workers.SetLimit(min(runtime.GOMAXPROCS(0), mostWorkers))
 	r.progress = Progress{Stage: stage, Total: int64(len(items))}
-	for _, item := range items {
-		workers.Go(func() error {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			return panics.Catch(func() error {
-				defer r.advance(1)
-				return do(ctx, item)
-			})
-		})
-	}
-	return workers.Wait()
+	return panics.Each(ctx, min(runtime.GOMAXPROCS(0), mostWorkers), len(items), func(ctx context.Context, _, i int) error {
+		defer r.advance(1)
+		return do(ctx, items[i])
+	})
 }
 
 func (r *run) advance(by int64) {
