@@ -32,13 +32,6 @@ type dayComparison struct {
 	moved bool
 }
 
-func newDayComparison(v *Inventory, day schema.Hour, onRecord, outdated bool) *dayComparison {
-	return &dayComparison{
-		Inventory: v, day: day, onRecord: onRecord, outdated: outdated,
-		known: map[schema.Hour]*buffer.Partition{}, folders: map[schema.Hour]bool{},
-	}
-}
-
 func (d *dayComparison) run(ctx context.Context) error {
 	partitions := slices.Concat(slices.Collect(maps.Keys(d.known)), slices.Collect(maps.Keys(d.folders)))
 	if d.outdated {

@@ -107,7 +107,10 @@ func (v *Inventory) compareDays(ctx context.Context, within schema.Range, wanted
 	on := func(p schema.Hour) *dayComparison {
 		if days[p.Day()] == nil {
 			_, onRecord := written[p.Day()]
-			days[p.Day()] = newDayComparison(v, p.Day(), onRecord, slices.Contains(outdated, p.Day()))
+			days[p.Day()] = &dayComparison{
+				Inventory: v, day: p.Day(), onRecord: onRecord, outdated: slices.Contains(outdated, p.Day()),
+				known: map[schema.Hour]*buffer.Partition{}, folders: map[schema.Hour]bool{},
+			}
 		}
 		return days[p.Day()]
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/baler/baler/internal/codec"
+	"github.com/baler/baler/internal/schema"
 )
 
 // A Cell is one entry of a column.
@@ -42,15 +43,17 @@ type Column struct {
 	body, plain              []byte
 }
 
-// NewColumn starts on a chunk of a file. It reads up to ahead bytes at a time.
-func NewColumn(file *io.SectionReader, l Leaf, chunk format.ColumnChunk, ahead int) (*Column, error) {
+// Column starts on a chunk of the file. It reads up to ahead bytes at a time.
+func (f *Footer) Column(group, leaf, ahead int) (*Column, error) {
+	chunk := &f.RowGroups[group].Columns[leaf]
 	if chunk.FilePath != "" {
 		return nil, Unsupported("Parquet whose data is in other files")
 	}
-	// The chunk's length only sizes the buffer: early writers understate it.
+	// A chunk ends where the next thing starts, since early writers understate its length.
 	start := startOf(&chunk.MetaData)
-	pages := io.NewSectionReader(file, start, file.Size()-start)
-	return newColumn(pages, l, &chunk.MetaData, int(min(chunk.MetaData.TotalCompressedSize, int64(ahead)))), nil
+	next, _ := slices.BinarySearch(f.starts, start+1)
+	length := max(0, f.starts[min(next, len(f.starts)-1)]-start)
+	return newColumn(io.NewSectionReader(f.file, start, length), f.Leaves[leaf], &chunk.MetaData, int(min(length, int64(ahead)))), nil
 }
 
 func newColumn(pages *io.SectionReader, l Leaf, meta *format.ColumnMetaData, ahead int) *Column {
@@ -87,6 +90,20 @@ func (c *Column) Read(n int64, visit func(Cell)) error {
 		c.repetitions, c.definitions, c.values, n = c.repetitions[some:], c.definitions[some:], values, n-int64(some)
 	}
 	return nil
+}
+
+// AppendTo adds the next rows of a column that is not nested to a vector. convert may be nil.
+func (c *Column) AppendTo(v *schema.Vector, rows int, convert func(stored []byte) []byte) error {
+	return c.Read(int64(rows), func(cell Cell) {
+		switch {
+		case cell.Value == nil:
+			v.AppendNull()
+		case convert == nil:
+			v.Append(cell.Value)
+		default:
+			v.Append(convert(cell.Value))
+		}
+	})
 }
 
 func (c *Column) nextPage() error {
@@ -136,7 +153,7 @@ type page struct {
 // open returns a page of no cells for one that holds no data.
 func (c *Column) open(header format.PageHeader, body []byte) (p page, err error) {
 	size := int(header.UncompressedPageSize)
-	if header.Type == format.DataPageV2 {
+	if header.Type == format.DataPageV2 && header.DataPageHeaderV2.Valid {
 		h := header.DataPageHeaderV2.V
 		levels := int(h.RepetitionLevelsByteLength) + int(h.DefinitionLevelsByteLength)
 		if min(h.RepetitionLevelsByteLength, h.DefinitionLevelsByteLength) < 0 || levels > min(len(body), size) {
@@ -151,10 +168,10 @@ func (c *Column) open(header format.PageHeader, body []byte) (p page, err error)
 	if body, err = c.decompress(body, size); err != nil {
 		return p, err
 	}
-	switch header.Type {
-	case format.DictionaryPage:
+	switch {
+	case header.Type == format.DictionaryPage && header.DictionaryPageHeader.Valid:
 		c.dictionary, err = c.decodeValues(nil, format.Plain, bytes.Clone(body), int(header.DictionaryPageHeader.V.NumValues))
-	case format.DataPage:
+	case header.Type == format.DataPage && header.DataPageHeader.Valid:
 		h := header.DataPageHeader.V
 		if c.MaxRepetition > 0 && h.RepetitionLevelEncoding != format.RLE || c.MaxDefinition > 0 && h.DefinitionLevelEncoding != format.RLE {
 			return p, Unsupported("Parquet with levels in the obsolete BIT_PACKED encoding")
@@ -166,6 +183,8 @@ func (c *Column) open(header format.PageHeader, body []byte) (p page, err error)
 		if c.MaxDefinition > 0 {
 			p.definitions, p.values = cutPrefixed(p.values)
 		}
+	default:
+		err = errors.New("a page is of no known kind")
 	}
 	return p, err
 }

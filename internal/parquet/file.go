@@ -9,7 +9,6 @@ import (
 	"path"
 	"regexp"
 	"runtime"
-	"slices"
 	"strings"
 	"time"
 
@@ -62,7 +61,7 @@ type File struct {
 	def      *schema.Table
 }
 
-// OpenFile reads a file's footer. One that makes no sense gives a *DamagedError if the file has a
+// OpenFile reads and checks a file's footer. One that makes no sense gives a *DamagedError if the file has a
 // name of baler's, and otherwise ErrForeign.
 func OpenFile(fsys storage.FS, name string) (*File, error) {
 	r, err := fsys.Open(name)
@@ -92,13 +91,10 @@ func (f *File) readFooter() (err error) {
 	if err := f.def.Resolve(); err != nil {
 		return err
 	}
-	fits := func(l Leaf, c schema.Column) bool {
-		return l.Width() == c.Type.Width() && l.MaxDefinition == 1 && l.MaxRepetition == 0
-	}
-	if !slices.EqualFunc(f.footer.Leaves, f.def.Columns, fits) {
+	if len(f.footer.Leaves) != len(f.def.Columns) {
 		return errors.New("its columns are not those of its definition")
 	}
-	return nil
+	return f.checkFooter()
 }
 
 // Decode runs a decoder of bytes that are read through a witness. damage is an error that only the
@@ -167,7 +163,7 @@ func (f *File) Rows() int { return int(f.footer.NumRows) }
 // Groups counts the file's row groups.
 func (f *File) Groups() int { return len(f.footer.RowGroups) }
 
-// Read decodes the given columns of a row group, or all of them if none is given.
+// Read checks and decodes the given columns of a row group, or all of them if none is given.
 func (f *File) Read(group int, columns ...int) (*schema.Batch, error) {
 	rowGroup, b := f.footer.RowGroups[group], schema.NewBatch(f.def.Columns)
 	b.Rows = int(rowGroup.NumRows)
@@ -177,13 +173,7 @@ func (f *File) Read(group int, columns ...int) (*schema.Batch, error) {
 		}
 	}
 	return b, panics.Each(context.Background(), runtime.GOMAXPROCS(0), len(columns), func(_ context.Context, _, n int) error {
-		return f.guard(func() error {
-			column, err := NewColumn(f.content, f.footer.Leaves[columns[n]], rowGroup.Columns[columns[n]], 256<<10)
-			if err != nil {
-				return err
-			}
-			return column.appendTo(&b.Vectors[columns[n]], b.Rows)
-		})
+		return f.guard(func() error { return new(checker).read(f, group, columns[n], b) })
 	})
 }
 
@@ -195,14 +185,4 @@ func (f *File) AppendKeys(keys []schema.Key, group int) ([]schema.Key, error) {
 		return nil, err
 	}
 	return b.AppendKeys(keys, columns), nil
-}
-
-func (c *Column) appendTo(v *schema.Vector, rows int) error {
-	return c.Read(int64(rows), func(cell Cell) {
-		if cell.Value == nil {
-			v.AppendNull()
-		} else {
-			v.Append(cell.Value)
-		}
-	})
 }

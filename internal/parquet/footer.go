@@ -35,6 +35,9 @@ type Footer struct {
 	Opening []byte
 	Leaves  []Leaf
 	stored  []byte
+	file    *io.SectionReader
+	// starts are the offsets of all chunks, and last that of the footer, in order.
+	starts []int64
 }
 
 // A Leaf is a column of values. In nested data, levels say where each value belongs.
@@ -65,11 +68,11 @@ func ReadFooter(file *io.SectionReader) (*Footer, error) {
 	if length > min(maxPart, file.Size()-12) {
 		return nil, errors.New("the Parquet footer has a wrong length")
 	}
-	f := &Footer{stored: make([]byte, length)}
+	f := &Footer{stored: make([]byte, length), file: file, starts: []int64{file.Size() - 8 - length}}
 	if _, err := file.ReadAt(f.stored, file.Size()-8-length); err != nil {
 		return nil, err
 	}
-	if err := thrift.NewDecoder(new(thrift.CompactProtocol).NewReaderFromBytes(f.stored)).Decode(&f.FileMetaData); err != nil {
+	if err := unmarshal(f.stored, &f.FileMetaData); err != nil {
 		return nil, err
 	}
 	if f.EncryptionAlgorithm.Value != nil {
@@ -85,8 +88,33 @@ func ReadFooter(file *io.SectionReader) (*Footer, error) {
 		if len(g.Columns) != len(f.Leaves) || len(f.Leaves) == 0 || g.NumRows < 0 {
 			return nil, errors.New("a row group lacks columns or rows")
 		}
+		for _, c := range g.Columns {
+			f.starts = append(f.starts, startOf(&c.MetaData))
+		}
 	}
+	slices.Sort(f.starts)
 	return f, f.keepOpening()
+}
+
+// unmarshal decodes one of Parquet's structures from the start of some bytes.
+func unmarshal(text []byte, structure any) error {
+	return thrift.NewDecoder(shortLists{new(thrift.CompactProtocol).NewReaderFromBytes(text), len(text)}).Decode(structure)
+}
+
+// shortLists refuses a list of more elements than there are bytes, for which the library would make room first.
+type shortLists struct {
+	thriftReader
+	most int
+}
+
+type thriftReader = thrift.Reader
+
+func (r shortLists) ReadList() (thrift.List, error) {
+	list, err := r.thriftReader.ReadList()
+	if list.Size < 0 || int(list.Size) > r.most {
+		return list, errors.New("a list is longer than the bytes that hold it")
+	}
+	return list, err
 }
 
 var errSchema = errors.New("the Parquet schema is cut short, or nested too deep")

@@ -81,10 +81,7 @@ func (r *fileReader) read(ctx context.Context, f file, from source) (sound bool,
 		return false, err
 	}
 	defer opened.Close()
-	audit, err := parquet.NewAudit(opened)
-	if err != nil {
-		return false, err
-	}
+	audit := parquet.NewAudit(opened)
 	if !def.Extends(opened.Definition()) {
 		return false, table.OfAnotherTable(r.table, f.partition, f.name)
 	}

@@ -105,11 +105,7 @@ func audit(t *testing.T, table storage.FS, name string) error {
 		return err
 	}
 	defer f.Close()
-	a, err := parquet.NewAudit(f)
-	if err != nil {
-		return err
-	}
-	return a.Finish(t.Context())
+	return parquet.NewAudit(f).Finish(t.Context())
 }
 
 func TestEveryTypeAndShapeOfColumnIsSound(t *testing.T) {

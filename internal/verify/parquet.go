@@ -62,7 +62,7 @@ func (s fileScan) readFile(file *io.SectionReader, visit func(b *schema.Batch, f
 	for i := 0; err == nil && i < len(footer.RowGroups); i++ {
 		end := first + int(footer.RowGroups[i].NumRows)
 		if s.skip == nil || !s.skip(first, end) {
-			err = s.readGroup(file, footer.Leaves, footer.RowGroups[i], func(b *schema.Batch) error {
+			err = s.readGroup(footer, i, func(b *schema.Batch) error {
 				err := visit(b, first)
 				first += b.Rows
 				return err
@@ -73,8 +73,8 @@ func (s fileScan) readFile(file *io.SectionReader, visit func(b *schema.Batch, f
 	return err
 }
 
-func (s fileScan) readGroup(file *io.SectionReader, leaves []parquet.Leaf, group format.RowGroup, visit func(*schema.Batch) error) (err error) {
-	decoders := make([]columnDecoder, len(s.columns))
+func (s fileScan) readGroup(footer *parquet.Footer, group int, visit func(*schema.Batch) error) (err error) {
+	decoders, leaves := make([]columnDecoder, len(s.columns)), footer.Leaves
 	for i, column := range s.columns {
 		at := slices.IndexFunc(leaves, func(l parquet.Leaf) bool { return strings.EqualFold(l.Path[0], column.Name) })
 		if at < 0 || !s.wanted(column.Name) {
@@ -83,12 +83,12 @@ func (s fileScan) readGroup(file *io.SectionReader, leaves []parquet.Leaf, group
 		if decoders[i].convert = converter(leaves[at], column.Type); decoders[i].convert == nil {
 			return fmt.Errorf("its column %s is %s, and the table's is %s", column.Name, declared(leaves[at]), column.Type)
 		}
-		if decoders[i].column, err = parquet.NewColumn(file, leaves[at], group.Columns[at], min(256<<10, 8<<20/len(s.columns))); err != nil {
+		if decoders[i].column, err = footer.Column(group, at, min(256<<10, 8<<20/len(s.columns))); err != nil {
 			return err
 		}
 	}
 	b := schema.NewBatch(s.columns)
-	for left, rows := int(group.NumRows), 64; left > 0; left -= b.Rows {
+	for left, rows := int(footer.RowGroups[group].NumRows), 64; left > 0; left -= b.Rows {
 		b.Truncate(0)
 		b.Rows = min(left, rows)
 		for i := range decoders {
@@ -117,13 +117,7 @@ func (d *columnDecoder) decode(to *schema.Vector, rows int) error {
 		}
 		return nil
 	}
-	return d.column.Read(int64(rows), func(c parquet.Cell) {
-		if c.Value == nil {
-			to.AppendNull()
-		} else {
-			to.Append(d.convert(c.Value))
-		}
-	})
+	return d.column.AppendTo(to, rows, d.convert)
 }
 
 // declared spells a column's type, with the annotations that change what its values mean.

@@ -21,8 +21,7 @@ func (r *run) readTable(ctx context.Context, stage string, within schema.Range, 
 	if err != nil {
 		return err
 	}
-	slices.Sort(partitions)
-	partitions = slices.DeleteFunc(slices.Compact(partitions), func(p schema.Hour) bool { return !wanted(p) })
+	partitions = slices.DeleteFunc(partitions, func(p schema.Hour) bool { return !wanted(p) })
 	return inParallel(ctx, r, stage, partitions, r.readPartition)
 }
 

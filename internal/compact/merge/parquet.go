@@ -30,10 +30,10 @@ func (p *parquetRewriter) digest(file *io.SectionReader, d digest) (digest, erro
 	if err != nil {
 		return d, err
 	}
-	for _, g := range f.RowGroups {
+	for group, g := range f.RowGroups {
 		for i, l := range f.Leaves {
 			row, place := d.rows, uint64(0)
-			err := readChunk(file, l, g.Columns[i], func(c parquet.Cell) {
+			err := readChunk(f, group, i, func(c parquet.Cell) {
 				if place++; c.Repetition == 0 {
 					row, place = row+1, 0
 				} else if row == d.rows {
@@ -54,12 +54,12 @@ func (p *parquetRewriter) digest(file *io.SectionReader, d digest) (digest, erro
 	return d, nil
 }
 
-func readChunk(file *io.SectionReader, l parquet.Leaf, chunk format.ColumnChunk, visit func(parquet.Cell)) error {
-	column, err := parquet.NewColumn(file, l, chunk, 256<<10)
+func readChunk(f *parquet.Footer, group, leaf int, visit func(parquet.Cell)) error {
+	column, err := f.Column(group, leaf, 256<<10)
 	if err != nil {
 		return err
 	}
-	return column.Read(chunk.MetaData.NumValues, visit)
+	return column.Read(f.RowGroups[group].Columns[leaf].MetaData.NumValues, visit)
 }
 
 func (p *parquetRewriter) append(file *io.SectionReader) error {
@@ -70,7 +70,7 @@ func (p *parquetRewriter) append(file *io.SectionReader) error {
 	if p.model == nil {
 		p.model = f
 	}
-	for _, g := range f.RowGroups {
+	for group, g := range f.RowGroups {
 		if g.NumRows == 0 {
 			continue
 		}
@@ -84,7 +84,7 @@ func (p *parquetRewriter) append(file *io.SectionReader) error {
 			if p.rows == 0 {
 				p.columns = append(p.columns, newGatherer(l, p.codec, min(1<<20, max(16<<10, groupBytes/4/len(f.Leaves)))))
 			}
-			if err := readChunk(file, l, g.Columns[i], p.columns[i].add); err != nil {
+			if err := readChunk(f, group, i, p.columns[i].add); err != nil {
 				return err
 			}
 		}

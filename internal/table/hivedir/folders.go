@@ -33,7 +33,7 @@ func (f *folders) Partitions(ctx context.Context, within schema.Range) iter.Seq2
 // Partitions is table.View's, for a caller that has only a layout.
 func Partitions(fsys storage.FS, layout schema.Layout, within schema.Range) iter.Seq2[schema.Hour, error] {
 	return func(yield func(schema.Hour, error) bool) {
-		days, err := daysToList(fsys, layout, within)
+		days, err := daysToList(fsys, within)
 		if err != nil {
 			yield(schema.Always.From, err)
 			return
@@ -56,21 +56,16 @@ func Partitions(fsys storage.FS, layout schema.Layout, within schema.Range) iter
 
 var daily = schema.Layout{Daily: true}
 
-func daysToList(fsys storage.FS, layout schema.Layout, within schema.Range) (days []schema.Hour, err error) {
+func daysToList(fsys storage.FS, within schema.Range) (days []schema.Hour, err error) {
 	if !within.FewDays() {
 		return subfolders(fsys, ".", daily, within)
 	}
 	for day := within.From.Day(); day <= within.To; day += 24 {
-		if layout.Daily { // otherwise the day's own listing shows whether it is there
-			entry, err := fsys.Stat(daily.Dir(day))
-			if err := storage.UnlessMissing(err); err != nil {
-				return nil, err
-			}
-			if !entry.Dir {
-				continue
-			}
+		if entry, err := fsys.Stat(daily.Dir(day)); storage.UnlessMissing(err) != nil {
+			return nil, err
+		} else if entry.Dir {
+			days = append(days, day)
 		}
-		days = append(days, day)
 	}
 	return days, nil
 }

@@ -70,11 +70,7 @@ func (f *folders) inspectEntry(ctx context.Context, p schema.Hour, entry storage
 				return nil
 			}
 			// It has changed under its name, so every byte is checked.
-			audit, err := parquet.NewAudit(opened)
-			if err != nil {
-				return err
-			}
-			return audit.Finish(ctx)
+			return parquet.NewAudit(opened).Finish(ctx)
 		})
 	}
 	switch {

@@ -1,0 +1,174 @@
+package parquet
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"slices"
+
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/baler/baler/internal/schema"
+)
+
+// checkFooter writes the footer again from the definition and the chunks' sizes, and compares the two.
+// It also checks the checksum, which a file from a table of version 1 lacks.
+func (f *File) checkFooter() error {
+	if slices.Contains(f.def.KeyColumns(), -1) {
+		return errors.New("the key in its footer is not among its columns")
+	}
+	var groups Groups
+	for _, g := range f.footer.RowGroups {
+		groups.Begin(int(g.NumRows))
+		for i, column := range f.def.Columns {
+			if g.Columns[i].MetaData.TotalCompressedSize < 0 {
+				return errors.New("a chunk has no length")
+			}
+			groups.Add(expectedChunk(g.Columns[i].MetaData, column, g.NumRows))
+		}
+	}
+	text := f.footer.stored
+	if groups.End()+int64(len(text))+8 != f.Size() {
+		return errors.New("its row groups do not end where its footer starts")
+	}
+	found, expected := storedFooter{}, footerOf(f.def, 0, f.Name, &groups)
+	if err := unmarshal(text, &found); err != nil {
+		return err
+	}
+	expected.KeyValueMetadata = found.KeyValueMetadata // which another release may have filled otherwise
+	if !bytes.Equal(text, marshal(expected)) {
+		return errors.New("its footer is not as baler writes one")
+	}
+	if notes := len(found.KeyValueMetadata); notes > notesOfVersion1 {
+		sum := found.KeyValueMetadata[notes-1]
+		if found.KeyValueMetadata = found.KeyValueMetadata[:notes-1]; sum != checksumOf(&found) {
+			return errors.New("its footer does not match its checksum")
+		}
+	}
+	return nil
+}
+
+// expectedChunk returns a chunk's entry as the encoder would have made it.
+func expectedChunk(found format.ColumnMetaData, c schema.Column, rows int64) format.ColumnMetaData {
+	meta := format.ColumnMetaData{
+		Type: Physical(c.Type), PathInSchema: []string{c.Name}, Encoding: []format.Encoding{format.Plain, format.RLE}, NumValues: rows,
+		Codec: found.Codec, TotalCompressedSize: found.TotalCompressedSize, TotalUncompressedSize: found.TotalUncompressedSize,
+		Statistics: found.Statistics,
+	}
+	if found.DictionaryPageOffset > 0 {
+		meta.DataPageOffset = found.DataPageOffset - found.DictionaryPageOffset
+		meta.Encoding = append(meta.Encoding, format.RLEDictionary)
+	}
+	if s := &meta.Statistics; s.Min != nil || s.Max != nil {
+		s.Min, s.Max = s.MinValue, s.MaxValue
+	}
+	return meta
+}
+
+// A checker holds one chunk after another in memory, so that the very bytes which it has checked are decoded.
+// The pages' bodies have checksums. Their headers are checked against the footer, and against how baler writes them.
+type checker struct{ chunk, page []byte }
+
+func (c *checker) read(f *File, group, column int, to *schema.Batch) error {
+	if err := c.check(f, group, column); err != nil {
+		return err
+	}
+	pages, meta := io.NewSectionReader(bytes.NewReader(c.chunk), 0, int64(len(c.chunk))), &f.footer.RowGroups[group].Columns[column].MetaData
+	return newColumn(pages, f.footer.Leaves[column], meta, 4<<10).AppendTo(&to.Vectors[column], to.Rows, nil)
+}
+
+func (c *checker) check(f *File, group, column int) error {
+	meta := &f.footer.RowGroups[group].Columns[column].MetaData
+	c.chunk = slices.Grow(c.chunk[:0], int(meta.TotalCompressedSize))[:meta.TotalCompressedSize]
+	if _, err := f.content.ReadAt(c.chunk, startOf(meta)); err != nil {
+		return err
+	}
+	if err := c.checkPages(c.chunk, meta, f.def.Columns[column].Type); err != nil {
+		return fmt.Errorf("column %s of row group %d: %w", f.def.Columns[column].Name, group, err)
+	}
+	return nil
+}
+
+// checkPages checks each page of a chunk, and that together they are what the footer says.
+func (c *checker) checkPages(pages []byte, meta *format.ColumnMetaData, t schema.Type) error {
+	var rows, nulls, uncompressed int64
+	dictionarySize := int(meta.DataPageOffset - startOf(meta))
+	for at := 0; at < len(pages); {
+		var found format.PageHeader
+		if err := unmarshal(pages[at:], &found); err != nil {
+			return err
+		}
+		header := expectedHeader(found, at < dictionarySize, dictionarySize > 0)
+		body, intact := bytes.CutPrefix(pages[at:], header)
+		if !intact || found.CompressedPageSize < 0 || int(found.CompressedPageSize) > len(body) {
+			return errors.New("a page's header is not as baler writes one")
+		}
+		body = body[:found.CompressedPageSize]
+		if int32(crc32.ChecksumIEEE(body)) != found.CRC {
+			return errors.New("a page does not match its checksum")
+		}
+		if at == 0 {
+			if err := c.checkFirstPage(body, &found, meta.Codec, t); err != nil {
+				return err
+			}
+		}
+		rows += int64(found.DataPageHeader.V.NumValues)
+		nulls += found.DataPageHeader.V.Statistics.NullCount
+		uncompressed += int64(len(header)) + int64(found.UncompressedPageSize)
+		at += len(header) + len(body)
+		if found.Type == format.DictionaryPage && at != dictionarySize {
+			return errors.New("the dictionary does not end where the footer says")
+		}
+	}
+	countsNulls := meta.Statistics.Min != nil || meta.Statistics.NullCount != 0
+	if rows != meta.NumValues || uncompressed != meta.TotalUncompressedSize || countsNulls && nulls != meta.Statistics.NullCount {
+		return errors.New("the pages do not add up to what the footer says")
+	}
+	return nil
+}
+
+// expectedHeader returns the header that the encoder would have given a page of these sizes.
+func expectedHeader(found format.PageHeader, isDictionary, hasDictionary bool) []byte {
+	data, encoding := found.DataPageHeader.V, format.Plain
+	if hasDictionary {
+		encoding = format.RLEDictionary
+	}
+	header := dataHeader(data.NumValues, data.Statistics.NullCount, encoding)
+	if isDictionary {
+		entries := format.DictionaryPageHeader{NumValues: found.DictionaryPageHeader.V.NumValues, Encoding: format.Plain}
+		header = format.PageHeader{Type: format.DictionaryPage, DictionaryPageHeader: thrift.New(entries)}
+	}
+	header.UncompressedPageSize, header.CompressedPageSize, header.CRC = found.UncompressedPageSize, found.CompressedPageSize, found.CRC
+	return marshal(&header)
+}
+
+// checkFirstPage decompresses a chunk's first page, since nothing else shows that the footer names
+// the right codec, or that a dictionary's header has the right number of entries.
+func (c *checker) checkFirstPage(body []byte, header *format.PageHeader, named format.CompressionCodec, t schema.Type) (err error) {
+	c.page = c.page[:0]
+	for _, codec := range codecs {
+		if codec.CompressionCodec() == named {
+			c.page, err = codec.Decode(c.page, body)
+		}
+	}
+	switch {
+	case err != nil || len(c.page) != int(header.UncompressedPageSize):
+		return fmt.Errorf("a page does not decompress to its size as %v", named)
+	case header.Type == format.DictionaryPage && countPlain(c.page, t) != int(header.DictionaryPageHeader.V.NumValues):
+		return errors.New("the dictionary has another number of entries than its header says")
+	}
+	return nil
+}
+
+func countPlain(values []byte, t schema.Type) (n int) {
+	if t.Width() > 0 {
+		return len(values) / t.Width()
+	}
+	for ; len(values) > 0; n++ {
+		_, values = cutPrefixed(values)
+	}
+	return n
+}
