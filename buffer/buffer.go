@@ -50,7 +50,7 @@ type Options struct {
 }
 
 // A Buffer is for one goroutine, except that any may write a Spool or call a method that only reads.
-// One more may call Commit and Unread, as long as the first does not change the table's definition.
+// Others may also call Commit and Unread, as long as the first does not change the table's definition.
 type Buffer struct {
 	Options
 	db *bolt.DB

@@ -8,9 +8,10 @@ import (
 	"path/filepath"
 )
 
-// CopyTo makes a folder on the same disk a state like this one. The two share their spool files,
-// which never change. A read-only buffer copies them instead, to any disk, and returns ErrChanging
-// if one has been flushed away since it was opened.
+// CopyTo makes a folder on the same disk a state like this one. No goroutine may commit meanwhile.
+// The two share their spool files, which never change.
+// A read-only buffer copies them instead, to any disk, and returns ErrChanging if one has been
+// flushed away since it was opened.
 func (b *Buffer) CopyTo(dir string) error {
 	if err := os.MkdirAll(filepath.Join(dir, spoolDir), 0o700); err != nil {
 		return err
@@ -32,7 +33,6 @@ func (b *Buffer) CopyTo(dir string) error {
 	if err != nil {
 		return err
 	}
-	// No commit can run meanwhile, since a buffer is for one goroutine.
 	return writeFile(filepath.Join(dir, dbFile), io.NewSectionReader(b.file, 0, database.Size()))
 }
 

@@ -104,13 +104,7 @@ func (b *Buffer) EachRecord(visit func(drop string, r *Record)) error {
 }
 
 // Forget takes drops that have gone out of the ledger.
-func (b *Buffer) Forget(drops []string) error {
-	return b.update(func(t *txn) {
-		for _, drop := range drops {
-			t.delete(dropBucket, dropKey(drop))
-		}
-	})
-}
+func (b *Buffer) Forget(drops []string) error { return b.forever().Forget(drops) }
 
 // Knows reports whether content of this hash has been read.
 func (b *Buffer) Knows(content string) (known bool, err error) {

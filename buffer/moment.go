@@ -22,6 +22,20 @@ func (b *Buffer) Moment() (m Moment, err error) {
 
 func (b *Buffer) forever() Moment { return Moment{b, math.MaxUint64} }
 
+// Has reports whether a drop had been read by the moment.
+func (m Moment) Has(r *Record) bool { return r.Seq <= m.seq }
+
+// Forget is Buffer.Forget, but spares a new drop that was read under one of the names since.
+func (m Moment) Forget(drops []string) error {
+	return m.buffer.update(func(t *txn) {
+		for _, drop := range drops {
+			if record := new(Record); t.get(dropBucket, dropKey(drop), record) && m.Has(record) {
+				t.delete(dropBucket, dropKey(drop))
+			}
+		}
+	})
+}
+
 // Backlogs is Buffer.Backlogs, without the later drops that are still unrouted.
 func (m Moment) Backlogs() (backlogs []Backlog, err error) {
 	err = m.buffer.view(func(t *txn) {

@@ -33,7 +33,7 @@ func (m Moment) Unread(folder string, drops []storage.Entry) (unread []storage.E
 				unread, drops = append(unread, drops[0]), drops[1:]
 			}
 			if len(drops) == 0 || drops[0].Name != string(name) {
-				if record := new(Record); t.decode(dropBucket, key, value, record) && record.Seq <= m.seq {
+				if record := new(Record); t.decode(dropBucket, key, value, record) && m.Has(record) {
 					gone = append(gone, bytes.Clone(key))
 				}
 				continue

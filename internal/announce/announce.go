@@ -46,7 +46,7 @@ func (a *Announcer) Announce(ctx context.Context, f *flush.Flusher, cfg *config.
 	for _, p := range changed {
 		hours = append(hours, p.Hour)
 	}
-	if err = f.Stock.Table.Announce(ctx, hours); errors.Is(err, hive.ErrNoTable) {
+	if err = f.Inventory.Table.Announce(ctx, hours); errors.Is(err, hive.ErrNoTable) {
 		err = fmt.Errorf("%w; create it with `baler hive ddl --apply`", err)
 	}
 	if err != nil || len(cfg.OnPublish) == 0 {

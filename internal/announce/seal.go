@@ -25,12 +25,12 @@ func seal(ctx context.Context, f *flush.Flusher, partitions []*buffer.Partition,
 		backlog, buffered := waiting[p.Hour]
 		over := complete.Has(p.Hour) && complete.Has(p.Hour+f.Buffer.Table().Layout().Step()-1)
 		switch {
-		case p.Sealed && p.Blocked.Unwritable != "" && !buffered && f.Stock.Setbacks.Causes[p.Hour] == nil:
+		case p.Sealed && p.Blocked.Unwritable != "" && !buffered && f.Inventory.Setbacks.Causes[p.Hour] == nil:
 			err = f.Confine(ctx, p.Hour, nil) // nothing is left to write there
 		case !p.Sealed && over && (len(p.Files) > 0 || p.Emptied) && p.Loss.Size() == 0 && backlog.Rows() == 0:
 			var blocked bool
 			if blocked, err = f.HoldsBack(p.Hour); err == nil && !blocked {
-				err, sealed = f.Confine(ctx, p.Hour, f.Stock.Table.Seal(ctx, p.Hour)), append(sealed, p.Hour)
+				err, sealed = f.Confine(ctx, p.Hour, f.Inventory.Table.Seal(ctx, p.Hour)), append(sealed, p.Hour)
 			}
 		}
 		if err != nil {
@@ -59,7 +59,7 @@ func CompleteThrough(f *flush.Flusher, open schema.Hour) (through, sealable sche
 		if b.Rows() > 0 {
 			through = min(through, b.Partition-1)
 		}
-		if b.Rows() > 0 && f.Stock.Setbacks.Causes[b.Partition] == nil && !slices.ContainsFunc(unknown, def.Around(b.Partition).Overlaps) {
+		if b.Rows() > 0 && f.Inventory.Setbacks.Causes[b.Partition] == nil && !slices.ContainsFunc(unknown, def.Around(b.Partition).Overlaps) {
 			sealable = min(sealable, b.Partition-1)
 		}
 	}

@@ -36,8 +36,6 @@ type rebuild struct {
 	// fed has the shares that the range's files then reflected, and unrecorded says that some may have none.
 	fed        []feeder
 	unrecorded bool
-	// began is the highest Seq that the ledger then had.
-	began uint64
 	// fedBy has their sources and paths.
 	fedBy map[string]bool
 	// readings has those of each drop around the range, the shortest first.
@@ -57,15 +55,15 @@ func (r *replay) rebuild(ctx context.Context) error {
 	r.Range = schema.Range{From: first, To: last + layout.Step() - 1}
 	// No partition is held yet, but a sidecar's clean-up must already leave the drops alone.
 	defer r.job.Reserve(flush.Reservation{Holds: schema.Never.Has})()
-	// Now nothing waits for the range, and the ledger knows each of its drops.
 	around := schema.Range{From: def.Around(first).From, To: def.Around(last).To + layout.Step() - 1}
-	if _, err := r.Stock.Compare(ctx, around); err != nil {
+	if _, err := r.Inventory.Compare(ctx, around); err != nil {
 		return err
 	}
 	unread, err := r.unreadFeeders(around)
 	if err != nil {
 		return err
 	}
+	// After the load, the range has all its drops but for the live ones that came during its last flush.
 	if err := r.load(ctx, unread); err != nil {
 		return allOrNothing(err)
 	}
@@ -93,17 +91,16 @@ func (b *rebuild) run(ctx context.Context) (err error) {
 	if b.known, err = b.Buffer.Sources(b.around); err != nil {
 		return err
 	}
-	err = b.Buffer.EachRecord(func(_ string, r *buffer.Record) { b.began = max(b.began, r.Seq) })
-	if err = cmp.Or(err, b.noteFeeders()); err != nil {
+	if err := b.noteFeeders(); err != nil {
 		return err
 	}
 	// The stand-in sees the range's neighbours, and none of the table's records.
-	b.box = b.newSandbox(b.Stock.Table, nil, func(p schema.Hour) bool { return b.around.Has(p) && !b.Range.Has(p) })
+	b.box = b.newSandbox(b.Inventory.Table, nil, func(p schema.Hour) bool { return b.around.Has(p) && !b.Range.Has(p) })
 	defer b.box.Clear(schema.Always)
 	noSeed := func(string) error { return nil }
 	err = b.withStandIn(b.box, slog.New(slog.DiscardHandler), noSeed, func(standIn *replay) error { return b.remake(ctx, standIn) })
 	if damage, damaged := errors.AsType[*parquet.DamagedError](err); damaged { // a neighbour's file, which no stand-in can move
-		return b.Stock.SetAsideIfDamaged(ctx, ingest.DropAt(damage.Name).Period.From, damage)
+		return b.Inventory.SetAsideIfDamaged(ctx, ingest.DropAt(damage.Name).Period.From, damage)
 	}
 	if err != nil {
 		return err
@@ -161,7 +158,7 @@ func (b *rebuild) remake(ctx context.Context, standIn *replay) error {
 	case def().Extends(b.def()):
 		err = b.Bind(ctx, def())
 	default:
-		err = fmt.Errorf("the columns of %s changed during the rebuild: run it again", b.Stock.Table)
+		err = fmt.Errorf("the columns of %s changed during the rebuild: run it again", b.Inventory.Table)
 	}
 	if err != nil {
 		return err
@@ -196,13 +193,13 @@ func (b *rebuild) feeders(yield func(ingest.Drop, error) bool) {
 
 // passesOver reports whether a rebuild must leave a drop out.
 //
-// One is a drop whose rows are placed by their time, and that has landed since the rebuild began: the
+// One is a drop whose rows are placed by their time, and that was read after the rebuild last flushed: the
 // first copy of an event may belong outside the range, where no neighbour has it yet. The other was
 // never read, because a drop outside the range had its content. The window does not limit that, so
 // the seen-index could not stand in for it.
 func (b *rebuild) passesOver(drop ingest.Drop) (bool, error) {
 	record, err := b.Buffer.Record(drop.Path)
-	if err == nil && b.placedByTime(drop) && !b.fedBy[drop.Path] && (record == nil || record.Seq > b.began) {
+	if err == nil && b.placedByTime(drop) && !b.fedBy[drop.Path] && (record == nil || !b.flushed.Has(record)) {
 		return true, nil
 	}
 	if err != nil || record == nil || !record.Repeat || !record.Describes(drop.Entry) || !drop.Dated {
@@ -227,14 +224,14 @@ func (b *rebuild) commit(ctx context.Context) error {
 	for i := range b.edits {
 		b.edits[i].Add = b.box.Take(b.edits[i].Partition)
 	}
-	if err := b.Stock.Table.Commit(ctx, table.Change{Edits: b.edits, Remakes: true}); err != nil {
+	if err := b.Inventory.Table.Commit(ctx, table.Change{Edits: b.edits, Remakes: true}); err != nil {
 		return err
 	}
-	if err := b.Stock.SettleRebuild(ctx); err != nil {
+	if err := b.Inventory.SettleRebuild(ctx); err != nil {
 		return err
 	}
 	b.Log.Info("rebuilt", "from", b.Range.From, "to", b.Range.To, "rows_before", b.rebuilt.Before, "rows_after", b.rebuilt.After)
-	return b.Stock.Record(ctx)
+	return b.Inventory.Record(ctx)
 }
 
 // recordPlan writes the new holdings down in the state and in the table, before the swap.
@@ -252,7 +249,7 @@ func (b *rebuild) recordPlan(ctx context.Context) error {
 		for _, h := range days[day] {
 			h.Planned, h.Changed, h.Rebuilt = true, at, at
 		}
-		if err := b.Stock.Write(ctx, day, days[day]...); err != nil {
+		if err := b.Inventory.Write(ctx, day, days[day]...); err != nil {
 			return err
 		}
 	}

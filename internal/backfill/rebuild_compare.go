@@ -101,6 +101,6 @@ func hashKeys(ctx context.Context, s *pipeline.Stages, h schema.Hour) (*buffer.P
 	if err != nil {
 		return nil, nil, err
 	}
-	hashes, err := s.Stock.HashKeys(ctx, p)
+	hashes, err := s.Inventory.HashKeys(ctx, p)
 	return p, hashes, err
 }

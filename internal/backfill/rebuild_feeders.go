@@ -34,7 +34,7 @@ func (b *rebuild) noteFeeders() error {
 	}
 	b.fedBy, b.readings = map[string]bool{}, map[string][]holdings.Reading{}
 	for _, p := range partitions {
-		if cause := p.Blocked.Cause(); p.Blocked.Unreadable != "" || (p.Blocked.Foreign != "" || b.Stock.Setbacks.Causes[p.Hour] != nil) && b.Range.Has(p.Hour) {
+		if cause := p.Blocked.Cause(); p.Blocked.Unreadable != "" || (p.Blocked.Foreign != "" || b.Inventory.Setbacks.Causes[p.Hour] != nil) && b.Range.Has(p.Hour) {
 			return fmt.Errorf("%s is held back, so no row was taken away: %s", b.def().Layout().Dir(p.Hour), cause)
 		}
 		h, err := b.Buffer.Holdings().Of(p.Hour)
@@ -126,7 +126,7 @@ func (b *rebuild) shareLosses(ctx context.Context, standIn *pipeline.Stages) err
 	if err != nil || len(lost) == 0 {
 		return err
 	}
-	if _, err := standIn.Stock.Compare(ctx, b.around); err != nil {
+	if _, err := standIn.Inventory.Compare(ctx, b.around); err != nil {
 		return err
 	}
 	return standIn.Buffer.Holdings().LearnLosses(b.Buffer, lost)
@@ -154,7 +154,7 @@ func (b *rebuild) cleanedUnknown(ctx context.Context, within schema.Range, sourc
 			known[layout.Partition(hour)] = true
 		}
 	}
-	cleaned, err := cleanup.Read(b.Stock.Table.Records(ctx))
+	cleaned, err := cleanup.Read(b.Inventory.Table.Records(ctx))
 	for _, landed := range cleaned.Landed {
 		for hour := max(landed.From, within.From); hour <= min(landed.To, within.To); hour++ {
 			if !known[layout.Partition(hour)] {

@@ -70,6 +70,8 @@ type replay struct {
 	pace   pace
 
 	progress Progress
+	// flushed is the moment whose rows were last flushed.
+	flushed buffer.Moment
 	// open are the hours of the drops that their writers had not closed.
 	open    []schema.Hour
 	rebuilt *report.Rebuilt
@@ -135,8 +137,8 @@ func (r *replay) pause(ctx context.Context, meanwhile func()) error {
 	published := outermost.Vitals().LastPublished
 	err := outermost.Pause(meanwhile)
 	if outermost != r.job && !published.Equal(outermost.Vitals().LastPublished) { // the table has changed under a stand-in
-		r.Stock.Forget()
-		r.Stock.Trusting = true
+		r.Inventory.Forget()
+		r.Inventory.Trusting = true
 	}
 	return cmp.Or(err, ctx.Err())
 }
@@ -176,7 +178,7 @@ func (r *replay) load(ctx context.Context, unread intake.Drops) error {
 	if err := r.measure(ctx, unread); err != nil {
 		return err
 	}
-	if _, err := r.Stock.Compare(ctx, r.partitions()); err != nil {
+	if _, err := r.Inventory.Compare(ctx, r.partitions()); err != nil {
 		return err
 	}
 	if err := r.Mender.TryAgain(ctx, r.partitions(), true); err != nil {
@@ -201,12 +203,12 @@ func (r *replay) load(ctx context.Context, unread intake.Drops) error {
 		accept = r.Range
 	}
 	accepted, err := r.Mender.RestoreRejects(ctx, accept)
-	if r.acceptedRejects += accepted; err != nil || !r.AcceptLoss || skipped != nil || r.Stock.Setbacks.Drops != nil {
+	if r.acceptedRejects += accepted; err != nil || !r.AcceptLoss || skipped != nil || r.Inventory.Setbacks.Drops != nil {
 		return cmp.Or(err, skipped)
 	}
 	accepted, err = r.Buffer.Holdings().Accept(r.partitions())
 	r.accepted += accepted
-	return cmp.Or(err, r.Stock.Record(ctx))
+	return cmp.Or(err, r.Inventory.Record(ctx))
 }
 
 // drain takes drops, and flushes. With again, it reads each once more, for the partitions in that range alone.
@@ -322,6 +324,7 @@ func (r *replay) flushInTurns(ctx context.Context, wanted func(schema.Hour) bool
 	if err != nil {
 		return err
 	}
+	r.flushed = moment
 	var before []buffer.Backlog
 	for from := schema.Always.From; ; {
 		backlogs, err := moment.Backlogs()

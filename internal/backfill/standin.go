@@ -35,15 +35,15 @@ func (r *replay) withStandIn(box *sandbox.Sandbox, log *slog.Logger, seed func(d
 	defer os.RemoveAll(r.scratch(""))
 	cfg, env := *r.job.Config(), r.job.Env
 	cfg.Hive, cfg.OnPublish, cfg.Input.AfterPublish, env.Log = config.Hive{}, nil, "keep", log
-	ties, dir := stage.NewTies(env), state.Dir(r.scratch("state"), &cfg, env)
+	common, dir := stage.NewCommon(env), state.Dir(r.scratch("state"), &cfg, env)
 	if err := seed(dir); err != nil {
 		return err
 	}
-	held, err := state.Hold(dir, &cfg, ties)
+	held, err := state.Hold(dir, &cfg, common)
 	if err != nil {
 		return err
 	}
-	line := pipeline.New(ties, held, &pipeline.Connection{Config: &cfg, Landing: r.job.Connection().Landing, Table: box}, nil)
+	line := pipeline.New(common, held, &pipeline.Connection{Config: &cfg, Landing: r.job.Connection().Landing, Table: box}, nil)
 	return errors.Join(use(&replay{Options: r.Options, job: line.NewJob(nil), pace: r.pace}), line.Close())
 }
 

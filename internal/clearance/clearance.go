@@ -51,7 +51,7 @@ func newClearance(s *Sweeper) *clearance {
 	return &clearance{Sweeper: s, needed: map[string]bool{}, retired: map[string]int{}, homes: map[string][]schema.Hour{}, paths: map[string]string{}}
 }
 
-func (c *clearance) def() *schema.Table { return c.Stock.Table.Def() }
+func (c *clearance) def() *schema.Table { return c.Inventory.Table.Def() }
 
 // spent returns the drops that may go, or up to limit of them, and notes them in the table.
 func (c *clearance) spent(ctx context.Context, limit int) (map[string]*buffer.Record, error) {
@@ -80,11 +80,11 @@ func (c *clearance) spent(ctx context.Context, limit int) (map[string]*buffer.Re
 			landed = append(landed, schema.Range{From: p, To: p + c.def().Layout().Step() - 1})
 		}
 	}
-	if err := c.Stock.Buffer.Holdings().NoteRenamed(renamed, homes); err != nil {
+	if err := c.Inventory.Buffer.Holdings().NoteRenamed(renamed, homes); err != nil {
 		return nil, err
 	}
 	// A baler that has lost the table meanwhile cannot vouch for it.
-	return spent, cmp.Or(c.Stock.Record(ctx), cleanup.Note(ctx, c.Stock.Table, landed), c.Stock.Table.Renew(ctx))
+	return spent, cmp.Or(c.Inventory.Record(ctx), cleanup.Note(ctx, c.Inventory.Table, landed), c.Inventory.Table.Renew(ctx))
 }
 
 // candidates returns the drops of which nothing is buffered, once the partitions around them have
@@ -92,9 +92,9 @@ func (c *clearance) spent(ctx context.Context, limit int) (map[string]*buffer.Re
 func (c *clearance) candidates(ctx context.Context) (map[string]*buffer.Record, error) {
 	now := c.Now()
 	maps.DeleteFunc(c.Unproven, func(_ string, at time.Time) bool { return now.Sub(at).Abs() >= proveAgain })
-	c.Stock.Forget()
+	c.Inventory.Forget()
 	for {
-		finished, err := c.Stock.Buffer.Finished(now.Add(-c.Config.Input.Retain.Duration))
+		finished, err := c.Inventory.Buffer.Finished(now.Add(-c.Config.Input.Retain.Duration))
 		maps.DeleteFunc(finished, func(_ string, r *buffer.Record) bool { return !c.Unproven[r.Content].IsZero() })
 		if err != nil || len(finished) == 0 {
 			return nil, err
@@ -107,7 +107,7 @@ func (c *clearance) candidates(ctx context.Context) (map[string]*buffer.Record, 
 		}
 		ordered := slices.SortedFunc(maps.Keys(windows), func(a, b schema.Range) int { return cmp.Compare(a.From, b.From) })
 		for _, window := range ordered {
-			found, err := c.Stock.Compare(ctx, window)
+			found, err := c.Inventory.Compare(ctx, window)
 			if differed = differed || found; err != nil {
 				return nil, err
 			}
@@ -125,7 +125,7 @@ func (c *clearance) candidates(ctx context.Context) (map[string]*buffer.Record, 
 func (c *clearance) survey(ctx context.Context, windows []schema.Range) error {
 	next := schema.Always.From
 	for _, window := range windows {
-		partitions, err := c.Stock.Buffer.Partitions(schema.Range{From: max(next, window.From), To: window.To})
+		partitions, err := c.Inventory.Buffer.Partitions(schema.Range{From: max(next, window.From), To: window.To})
 		for i := 0; err == nil && i < len(partitions); i++ {
 			err = c.surveyPartition(ctx, partitions[i])
 		}
@@ -139,7 +139,7 @@ func (c *clearance) survey(ctx context.Context, windows []schema.Range) error {
 // surveyPartition holds a drop that is not settled here, and every later one: were the first read
 // again, it could overrule the others on a tie.
 func (c *clearance) surveyPartition(ctx context.Context, p *buffer.Partition) error {
-	h, err := c.Stock.Buffer.Holdings().Of(p.Hour)
+	h, err := c.Inventory.Buffer.Holdings().Of(p.Hour)
 	if err != nil {
 		return err
 	}
@@ -173,7 +173,7 @@ func (c *clearance) prove(ctx context.Context, claims []proof.Claim, records map
 		return nil, nil
 	}
 	result, err := proof.Prove(ctx, proof.Options{
-		Landing: storage.In(ctx, c.Mender.Intake.Landing), Table: c.Stock.Table, Input: c.Config.Input, TempDir: c.TempDir,
+		Landing: storage.In(ctx, c.Mender.Intake.Landing), Table: c.Inventory.Table, Input: c.Config.Input, TempDir: c.TempDir,
 		Workers: cmp.Or(c.Readers, min(runtime.GOMAXPROCS(0), mostProvers)),
 	}, claims)
 	if err != nil {
@@ -181,7 +181,7 @@ func (c *clearance) prove(ctx context.Context, claims []proof.Claim, records map
 	}
 	for _, file := range result.Damaged {
 		damage := &parquet.DamagedError{Name: path.Join(c.def().Layout().Dir(file.Partition), file.Name), Cause: file.Cause}
-		if err = c.Stock.SetAsideIfDamaged(ctx, file.Partition, damage); !errors.Is(err, stage.ErrTableChanged) {
+		if err = c.Inventory.SetAsideIfDamaged(ctx, file.Partition, damage); !errors.Is(err, stage.ErrTableChanged) {
 			return nil, err
 		}
 	}
@@ -199,9 +199,9 @@ func (c *clearance) prove(ctx context.Context, claims []proof.Claim, records map
 			proven[claim.Path] = record
 		case errors.Is(verdict.Err, storage.ErrStillOpen) || verdict.Err == nil && verdict.Content != record.Content: // it will be read again
 		case verdict.Err != nil && !stage.Is[*ingest.DropError](verdict.Err) && !stage.Is[*ingest.NewColumnsError](verdict.Err):
-			c.Stock.Setbacks.Drops = cmp.Or(c.Stock.Setbacks.Drops, fmt.Errorf("prove %s: %w", claim.Path, verdict.Err))
+			c.Inventory.Setbacks.Drops = cmp.Or(c.Inventory.Setbacks.Drops, fmt.Errorf("prove %s: %w", claim.Path, verdict.Err))
 		case slices.ContainsFunc(result.Skipped, isFailure):
-			c.Stock.Setbacks.Drops = cmp.Or(c.Stock.Setbacks.Drops, fmt.Errorf("prove %s: %w", claim.Path, errors.Join(result.Skipped...)))
+			c.Inventory.Setbacks.Drops = cmp.Or(c.Inventory.Setbacks.Drops, fmt.Errorf("prove %s: %w", claim.Path, errors.Join(result.Skipped...)))
 		default:
 			again = append(again, c.refute(claim.Path, record, verdict)...)
 		}

@@ -33,10 +33,10 @@ func (u uncleaned) Unwrap() error { return stage.Skipped{First: u.cause} }
 
 // A Sweeper takes spent drops out of the landing area.
 type Sweeper struct {
-	*stage.Ties
-	Config *config.Feed
-	Mender *mend.Mender
-	Stock  *inventory.Inventory
+	*stage.Common
+	Config    *config.Feed
+	Mender    *mend.Mender
+	Inventory *inventory.Inventory
 	// TempDir takes what a proof cannot hold in memory.
 	TempDir string
 	// Unproven has, by content, when a proof of a drop last failed.
@@ -75,6 +75,10 @@ func (s *Sweeper) cleanUp(ctx context.Context, limit int) error {
 		s.MakeDue(task)
 	}
 	landing := storage.In(ctx, s.Mender.Intake.Landing)
+	moment, err := s.Inventory.Buffer.Moment()
+	if err != nil {
+		return err
+	}
 	cleaner := cleanup.New(landing, s.Config)
 	var gone []string
 	var failure error
@@ -93,7 +97,7 @@ func (s *Sweeper) cleanUp(ctx context.Context, limit int) error {
 		return uncleaned{err}
 	}
 	if len(gone) > 0 {
-		if err := s.Stock.Buffer.Forget(gone); err != nil {
+		if err := moment.Forget(gone); err != nil {
 			return err
 		}
 		s.Log.Info("cleaned up published drops", "after_publish", s.Config.Input.AfterPublish, "drops", len(gone))
@@ -107,12 +111,12 @@ func (s *Sweeper) cleanUp(ctx context.Context, limit int) error {
 
 // Prune keeps the state from growing with drops that have gone, or whose folders are no longer watched.
 func (s *Sweeper) Prune(ctx context.Context, watched func(folder string) bool) error {
-	if err := s.Stock.Buffer.Prune(watched); err != nil || s.Config.Input.AfterPublish == "keep" {
+	if err := s.Inventory.Buffer.Prune(watched); err != nil || s.Config.Input.AfterPublish == "keep" {
 		return err
 	}
-	cleaned, err := cleanup.Read(s.Stock.Table.Records(ctx))
+	cleaned, err := cleanup.Read(s.Inventory.Table.Records(ctx))
 	if err != nil {
 		return err
 	}
-	return s.Stock.Buffer.PruneSources(func(h schema.Hour) bool { return cleaned.Overlaps(schema.Range{From: h, To: h}) })
+	return s.Inventory.Buffer.PruneSources(func(h schema.Hour) bool { return cleaned.Overlaps(schema.Range{From: h, To: h}) })
 }

@@ -134,15 +134,14 @@ func execute(ctx context.Context, f *feed.Feed, jobs feed.Jobs, r Request, show 
 	return result, err
 }
 
-// executeInSidecar refuses a request that the sidecar would carry out otherwise than its caller means.
-func executeInSidecar(ctx context.Context, f *feed.Feed, r Request, show func(backfill.Progress)) (result Result, err error) {
-	own := f.NextConfig()
+// accepts refuses a request that a sidecar, under its own settings, would carry out otherwise than its caller means.
+func (r Request) accepts(own *config.Feed) error {
 	if r.Op == Replay && !state.SameFolder(r.Landing, own.Landing) {
-		return result, &config.Error{Problem: fmt.Sprintf("the running baler fills this table from %s: stop it to replay %s", own.Landing, r.Landing)}
+		return &config.Error{Problem: fmt.Sprintf("the running baler fills this table from %s: stop it to replay %s", own.Landing, r.Landing)}
 	}
 	if (r.Op == Retry || r.Replay.Rebuild) && r.Reading != reading(own) {
-		return result, &config.Error{Problem: fmt.Sprintf("the running baler reads drops by other settings than these: "+
-			"give it the same configuration, and reload that with `kill -HUP %d`", f.Holder().PID)}
+		return &config.Error{Problem: fmt.Sprintf("the running baler reads drops by other settings than these: "+
+			"give it the same configuration, and reload that with `kill -HUP %d`", os.Getpid())}
 	}
-	return execute(ctx, f, f.With(r.Settings), r, show)
+	return nil
 }

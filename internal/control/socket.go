@@ -164,5 +164,5 @@ func (s *Server) execute(ctx context.Context, r Request, show func(backfill.Prog
 	case !s.sidecar:
 		return result, &state.HeldError{Holder: s.feed.Holder()}
 	}
-	return executeInSidecar(ctx, s.feed, r, show)
+	return execute(ctx, s.feed, s.feed.For(feed.Guest{Flags: r.Settings, Accepts: r.accepts}), r, show)
 }

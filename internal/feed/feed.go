@@ -31,6 +31,10 @@ type Feed struct {
 	// reload has the settings that are still to be taken on, and reloaded tells Run of them.
 	reload   atomic.Pointer[config.Feed]
 	reloaded signal
+	// running hands Run's context to whoever asks, for as long as Run lasts.
+	running chan context.Context
+	// tryAgain ends each side's wait after a failure.
+	tryAgain [2]signal
 }
 
 // Open takes the feed's state, or returns a *state.HeldError. It needs neither landing area nor table,
@@ -40,19 +44,22 @@ func Open(cfg *config.Feed, stateRoot string, env stage.Env) (*Feed, error) {
 }
 
 func openAt(dir string, cfg *config.Feed, env stage.Env) (*Feed, error) {
-	ties := stage.NewTies(env)
-	ties.Log = env.Log.With("feed", cfg.Name)
-	held, err := state.Hold(dir, cfg, ties)
+	common := stage.NewCommon(env)
+	common.Log = env.Log.With("feed", cfg.Name)
+	held, err := state.Hold(dir, cfg, common)
 	if err != nil {
 		return nil, err
 	}
 	var places *places
-	if err := panics.Catch(func() (err error) { places, err = openPlaces(cfg, ties, dir); return err }); err != nil {
+	if err := panics.Catch(func() (err error) { places, err = openPlaces(cfg, common, dir); return err }); err != nil {
 		return nil, errors.Join(err, held.Close())
 	}
-	due := newSignal()
-	f := &Feed{line: pipeline.New(ties, held, &places.Connection, due.raise), jobTurn: pipeline.NewTurn(), reloaded: newSignal(), env: env}
-	f.watcher = &watcher{worker: f.line.NewPublisher(), places: places, took: due, goOn: newSignal()}
+	wakePublisher := newSignal()
+	f := &Feed{
+		env: env, line: pipeline.New(common, held, &places.Connection, wakePublisher.raise), jobTurn: pipeline.NewTurn(),
+		reloaded: newSignal(), running: make(chan context.Context), tryAgain: [2]signal{newSignal(), newSignal()},
+	}
+	f.watcher = &watcher{worker: f.line.NewPublisher(), one: pipeline.NewTurn(), places: places, wake: newSignal(), wakePublisher: wakePublisher}
 	f.publisher, f.Jobs = &publisher{worker: f.watcher.worker, watcher: f.watcher}, Jobs{feed: f}
 	return f, nil
 }
@@ -65,7 +72,7 @@ func (f *Feed) Close() error {
 // Successor opens the state that state.ErrOtherState named, or a new one in place of one that is gone.
 // It does not close this feed, whose Run must have returned.
 func (f *Feed) Successor() (*Feed, error) {
-	return openAt(f.line.State.Successor(), f.NextConfig(), f.env)
+	return openAt(f.line.State.Successor(), cmp.Or(f.reload.Load(), f.Config()), f.env)
 }
 
 // Dir is the feed's folder in the state directory.
@@ -76,9 +83,6 @@ func (f *Feed) Holder() table.Holder { return f.line.State.Holder() }
 
 // Config returns the settings in force.
 func (f *Feed) Config() *config.Feed { return f.line.Connection().Config }
-
-// NextConfig returns the settings that the next job will go by.
-func (f *Feed) NextConfig() *config.Feed { return cmp.Or(f.reload.Load(), f.Config()) }
 
 // Accepts returns an error if the table refuses some settings.
 func (f *Feed) Accepts(cfg *config.Feed) error {
@@ -119,7 +123,7 @@ func (f *Feed) reconfigure(cfg *config.Feed) error {
 	if err := f.Accepts(cfg); err != nil {
 		return err
 	}
-	next, err := openPlaces(cfg, f.line.Ties, f.Dir())
+	next, err := openPlaces(cfg, f.line.Common, f.Dir())
 	if err != nil {
 		return err
 	}
@@ -128,7 +132,7 @@ func (f *Feed) reconfigure(cfg *config.Feed) error {
 		f.watcher.places = next
 		return &next.Connection
 	})
-	f.watcher.goOn.raise()
+	f.passSoon()
 	return nil
 }
 

@@ -19,28 +19,47 @@ import (
 // and let the feed's live drops go first.
 type Jobs struct {
 	feed *Feed
-	// flags apply to these jobs alone.
-	flags []config.Setting
+	// guest is nil for the jobs of the process that has opened the feed.
+	guest *Guest
 }
 
-// With returns jobs that go by some flags.
-func (j Jobs) With(flags []config.Setting) Jobs { return Jobs{j.feed, flags} }
+// A Guest is another process, which has its jobs done by a running feed.
+type Guest struct {
+	// Flags apply to its jobs alone.
+	Flags []config.Setting
+	// Accepts refuses a job if the feed's settings are not what the guest means.
+	Accepts func(*config.Feed) error
+}
+
+// For returns jobs that wait until the feed runs, and end when it stops.
+func (f *Feed) For(guest Guest) Jobs { return Jobs{f, &guest} }
 
 func run[T any](ctx context.Context, j Jobs, work func(*pipeline.Job) (*T, error)) (_ *T, err error) {
-	f := j.feed
+	f, running := j.feed, context.Background()
+	if j.guest != nil {
+		select {
+		case running = <-f.running:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(running, cancel)()
 	if err := f.takeJobTurn(ctx); err != nil {
 		return nil, err
 	}
 	defer f.jobTurn.Give()
 	var settings *config.Feed
-	if len(j.flags) > 0 {
-		if settings, err = f.Config().With(j.flags); err != nil {
+	if j.guest != nil {
+		if err = cmp.Or(running.Err(), j.guest.Accepts(f.Config())); err == nil && len(j.guest.Flags) > 0 {
+			settings, err = f.Config().With(j.guest.Flags)
+		}
+		if err != nil {
 			return nil, err
 		}
-	}
-	if f.line.Vitals().Running {
 		defer debug.FreeOSMemory()
-		defer f.watcher.goOn.raise()
+		defer f.passSoon()
 	}
 	result, err := work(f.line.NewJob(settings))
 	if panics.In(err) {
@@ -52,8 +71,12 @@ func run[T any](ctx context.Context, j Jobs, work func(*pipeline.Job) (*T, error
 // Replay is backfill.Replay.
 func (j Jobs) Replay(ctx context.Context, options backfill.Options, show func(backfill.Progress)) (*report.Summary, error) {
 	return run(ctx, j, func(job *pipeline.Job) (*report.Summary, error) {
-		if err := j.spareLiveDrops(job.Config()); err != nil && !options.DryRun {
-			return nil, err
+		if job.Config() != j.feed.Config() && !options.DryRun {
+			var refusal error
+			err := job.Attempt(ctx, func() error { refusal = j.spareLiveDrops(job.Config()); return nil }) // which has the state open
+			if refusal != nil || stage.Stopped(err) {
+				return nil, cmp.Or(refusal, err)
+			}
 		}
 		return backfill.Replay(ctx, job, options, show)
 	})
@@ -62,7 +85,7 @@ func (j Jobs) Replay(ctx context.Context, options backfill.Options, show func(ba
 // spareLiveDrops refuses the flags that cannot be kept from a sidecar's live drops, since the two
 // share a buffer. A wider window does them no harm.
 func (j Jobs) spareLiveDrops(flagged *config.Feed) error {
-	// Where a definition is missing, the job meets the refusal itself.
+	// If the table refuses either, the job meets that itself.
 	job, _ := j.feed.define(flagged)
 	live, _ := j.feed.define(j.feed.Config())
 	if job != nil && live != nil && (job.Window < live.Window || job.OrderBy != live.OrderBy || job.KeepFirst != live.KeepFirst) {
@@ -86,12 +109,12 @@ func (j Jobs) Flush(ctx context.Context) (*report.Summary, error) {
 
 func (j Jobs) flush(ctx context.Context, job *pipeline.Job) error {
 	var s scan
-	var behind error // is no reason to hold back what is buffered
+	var intakeErr error // is no reason to hold back what is buffered
 	if job.Vitals().Running {
-		_ = job.Pause(func() { s, behind = j.feed.catchUp(ctx) }) // the job has no stages yet that could have been given up
+		_ = job.Pause(func() { s, intakeErr = j.feed.catchUp(ctx) }) // the job has no stages yet that could have been given up
 	}
 	if b := job.State.Buffer(); b != nil && b.Table() == nil {
-		return behind
+		return intakeErr
 	}
 	stages, err := job.Attach(ctx, nil)
 	if stages == nil {
@@ -100,8 +123,8 @@ func (j Jobs) flush(ctx context.Context, job *pipeline.Job) error {
 	if err := stages.FlushAll(ctx); err != nil {
 		return err
 	}
-	s.whole = s.whole && behind == nil
-	return cmp.Or(j.feed.publisher.finish(ctx, stages, s, job.Pause), behind)
+	s.whole = s.whole && intakeErr == nil
+	return cmp.Or(j.feed.publisher.finish(ctx, stages, s, job.Pause), intakeErr)
 }
 
 // catchUp returns the last of its scans, and its failure, drops that were skipped included.
@@ -115,7 +138,7 @@ func (f *Feed) catchUp(ctx context.Context) (s scan, err error) {
 			if goOn, err := f.publisher.pass(ctx); !goOn && err != nil {
 				return s, err
 			}
-		case s.unsettled > 0 && !waited:
+		case s.untaken > 0 && !waited:
 			await(ctx, nil, nil, time.After(f.Config().Input.Settle.Duration))
 			waited = true
 		default:

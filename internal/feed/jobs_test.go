@@ -135,6 +135,11 @@ func TestDropsThatLandDuringARebuildAreNeitherLostNorDoubled(t *testing.T) {
 	requirePublishedAreTheRows(r)
 }
 
+// flagged returns the jobs of a command that has a flag.
+func flagged(f *feed.Feed, flag config.Setting) feed.Jobs {
+	return f.For(feed.Guest{Flags: []config.Setting{flag}, Accepts: func(*config.Feed) error { return nil }})
+}
+
 func TestFlagsThatWouldHarmLiveDropsAreRefused(t *testing.T) {
 	r := newLiveRig(t)
 	r.Land(fridayBatch)
@@ -148,7 +153,7 @@ func TestFlagsThatWouldHarmLiveDropsAreRefused(t *testing.T) {
 		{Flag: "--window", Key: "dedup.window", Value: "96h"}:          false,
 		{Flag: "--flush-size", Key: "flush.size", Value: "1MB"}:        false,
 	} {
-		_, err := f.With([]config.Setting{setting}).Replay(t.Context(), backfill.Options{Range: hoursOf(0, 0)}, nil)
+		_, err := flagged(f, setting).Replay(t.Context(), backfill.Options{Range: hoursOf(0, 0)}, nil)
 		assert.Equal(t, refused, stage.Refusal(err), "%v: %v", setting, err)
 	}
 }

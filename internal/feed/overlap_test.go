@@ -86,7 +86,7 @@ func TestJobsAndLiveDropsTogetherKeepEveryEventOnce(t *testing.T) {
 		}
 		drops = append(drops, feedtest.NewDrop(0, fmt.Sprintf("%02d.csv", n), rows...))
 	}
-	wider := []config.Setting{{Flag: "--window", Key: "dedup.window", Value: "96h"}}
+	wider := config.Setting{Flag: "--window", Key: "dedup.window", Value: "96h"}
 	require.NoError(t, whileRunning(r, func(f *feed.Feed) (err error) {
 		for n := 0; n < len(drops) && err == nil; n += 2 {
 			var landing sync.WaitGroup
@@ -101,7 +101,7 @@ func TestJobsAndLiveDropsTogetherKeepEveryEventOnce(t *testing.T) {
 			case 3:
 				_, err = f.Replay(t.Context(), backfill.Options{Range: schema.Always, DryRun: true}, nil)
 			default:
-				_, err = f.With(wider).Replay(t.Context(), backfill.Options{Range: schema.Always}, nil)
+				_, err = flagged(f, wider).Replay(t.Context(), backfill.Options{Range: schema.Always}, nil)
 			}
 			landing.Wait()
 		}

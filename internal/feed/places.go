@@ -21,18 +21,18 @@ type places struct {
 }
 
 // openPlaces touches neither of the two, so it succeeds during an outage. It is where a table's format is chosen.
-func openPlaces(cfg *config.Feed, ties *stage.Ties, tempDir string) (*places, error) {
+func openPlaces(cfg *config.Feed, common *stage.Common, tempDir string) (*places, error) {
 	options := cfg.Storage.Options()
 	options.TempDir = tempDir
-	landing, err := ties.Open(cfg.Landing, options)
+	landing, err := common.Open(cfg.Landing, options)
 	if err != nil {
 		return nil, err
 	}
-	files, err := ties.Open(cfg.Table, options)
+	files, err := common.Open(cfg.Table, options)
 	if err != nil {
 		return nil, errors.Join(err, landing.Close())
 	}
-	location, scanner := hivedir.Location{FS: files}, ingest.NewLanding(landing, cfg, cfg.Zone(), ties.Now, ties.Log)
+	location, scanner := hivedir.Location{FS: files}, ingest.NewLanding(landing, cfg, cfg.Zone(), common.Now, common.Log)
 	closers := []io.Closer{scanner, landing, files}
 	if metastore := hive.New(cfg); metastore != nil {
 		location.Metastore, closers = metastore, append(closers, metastore)

@@ -30,7 +30,10 @@ type publisher struct {
 func (p *publisher) pass(ctx context.Context) (goOn bool, err error) {
 	// The scan is taken before the buffer is looked at, so that the buffer has all that the scan vouches for.
 	last, running := p.watcher.last.Load(), p.worker.Vitals().Running
-	s := *cmp.Or(last, &scan{made: true})
+	var s scan
+	if last != nil {
+		s = *last
+	}
 	err = p.watcher.attach(ctx, func(stages *pipeline.Stages) error {
 		if err := stages.Flush(ctx, stages.Flusher.OnTime); err != nil {
 			return err
@@ -62,7 +65,8 @@ func (p *publisher) pass(ctx context.Context) (goOn bool, err error) {
 	if caughtUp && p.failed.Swap(false) {
 		p.worker.Log.Info("working again")
 	}
-	return goOn || !stage.Stopped(err) && p.worker.Admits() && (!s.made || p.worker.NeedsRescan()), err
+	scanAgain := last != nil && (!s.admitted || s.generation != p.worker.Generation())
+	return goOn || scanAgain && !stage.Stopped(err) && p.worker.Admits(), err
 }
 
 func (p *publisher) bufferIsFull() (full bool) {
@@ -80,7 +84,7 @@ func (p *publisher) finish(ctx context.Context, stages *pipeline.Stages, s scan,
 		return err
 	}
 	// A state that has just forgotten its drops lacks what the scan vouched for.
-	complete, whole := schema.Never, s.whole && !p.worker.NeedsRescan()
+	complete, whole := schema.Never, s.whole && s.generation == p.worker.Generation()
 	if whole {
 		through, sealable, err := announce.CompleteThrough(stages.Flusher, s.open)
 		if err != nil {
@@ -107,7 +111,7 @@ func (p *publisher) finish(ctx context.Context, stages *pipeline.Stages, s scan,
 
 // upkeep compares the whole table and its log of rejects with the state, and prunes the ledger.
 func (p *publisher) upkeep(ctx context.Context, stages *pipeline.Stages) error {
-	_, err := stages.Stock.Compare(ctx, schema.Always)
+	_, err := stages.Inventory.Compare(ctx, schema.Always)
 	if err == nil {
 		err = cmp.Or(stages.Mender.TryAgain(ctx, schema.Always, false), stages.MakeRoom(ctx))
 	}
@@ -125,7 +129,7 @@ func compareBlocked(ctx context.Context, stages *pipeline.Stages) error {
 	partitions, err := stages.Buffer.Unsettled(stages.Config.Announces())
 	for _, p := range partitions {
 		if err == nil && (p.Blocked.Foreign != "" || p.Blocked.Unreadable != "") {
-			_, err = stages.Stock.Compare(ctx, schema.Range{From: p.Hour, To: p.Hour})
+			_, err = stages.Inventory.Compare(ctx, schema.Range{From: p.Hour, To: p.Hour})
 		}
 	}
 	return err

@@ -59,17 +59,32 @@ func (f *Feed) Run(ctx context.Context) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	var sides sync.WaitGroup
-	defer sides.Wait()
-	sides.Go(func() { defer stop(); f.repeat(ctx, f.intakeStep) })
+	sides.Go(func() { defer stop(); f.repeat(ctx, f.intakeStep, f.tryAgain[0]) })
 	sides.Go(func() {
 		defer stop()
-		await(ctx, f.watcher.took, nil, nil)
-		f.repeat(ctx, f.publishStep)
+		await(ctx, f.watcher.wakePublisher, nil, nil)
+		f.repeat(ctx, f.publishStep, f.tryAgain[1])
 	})
-	for await(ctx, f.reloaded, nil, nil); f.takeJobTurn(ctx) == nil; await(ctx, f.reloaded, nil, nil) {
-		if f.jobTurn.Give(); ctx.Err() != nil {
-			return
+	for ctx.Err() == nil {
+		select {
+		case <-ctx.Done():
+		case f.running <- ctx:
+		case <-f.reloaded:
+			if f.takeJobTurn(ctx) == nil {
+				f.jobTurn.Give()
+			}
 		}
+	}
+	sides.Wait()
+	if f.jobTurn.Take(context.Background()) == nil { // no job may outlive Run, since a successor may take the same folder
+		f.jobTurn.Give()
+	}
+}
+
+// passSoon has both sides make a pass, even if they are waiting after a failure.
+func (f *Feed) passSoon() {
+	for _, s := range []signal{f.watcher.wake, f.tryAgain[0], f.tryAgain[1]} {
+		s.raise()
 	}
 }
 
@@ -80,15 +95,15 @@ func (f *Feed) intakeStep(ctx context.Context) (wait func(), err error) {
 	var changed <-chan struct{}
 	f.line.BetweenIntakes(func() { changed = f.watcher.places.scanner.Watch() })
 	s, err := f.watcher.takeIn(ctx)
-	return func() { await(ctx, f.watcher.goOn, changed, time.After(s.wait)) }, err
+	return func() { await(ctx, f.watcher.wake, changed, time.After(s.wait)) }, err
 }
 
 func (f *Feed) publishStep(ctx context.Context) (wait func(), err error) {
 	goOn, err := f.publisher.pass(ctx)
 	if goOn {
-		f.watcher.goOn.raise()
+		f.watcher.wake.raise()
 	}
-	return func() { await(ctx, f.watcher.took, nil, nil) }, err
+	return func() { await(ctx, f.watcher.wakePublisher, nil, nil) }, err
 }
 
 func await(ctx context.Context, raised signal, changed <-chan struct{}, timer <-chan time.Time) {
@@ -101,7 +116,7 @@ func await(ctx context.Context, raised signal, changed <-chan struct{}, timer <-
 }
 
 // repeat waits longer after each failure in a row.
-func (f *Feed) repeat(ctx context.Context, step step) {
+func (f *Feed) repeat(ctx context.Context, step step, tryAgain signal) {
 	for backoff := time.Duration(0); ; {
 		var wait func()
 		err := panics.Catch(func() (err error) { wait, err = step(ctx); return err })
@@ -110,7 +125,7 @@ func (f *Feed) repeat(ctx context.Context, step step) {
 		}
 		if stage.Stopped(err) {
 			backoff = min(max(2*backoff, firstBackoff), lastBackoff, max(f.Config().Input.Poll.Duration, firstBackoff))
-			wait = func() { await(ctx, nil, nil, time.After(backoff)) }
+			wait = func() { await(ctx, tryAgain, nil, time.After(backoff)) }
 			f.publisher.failed.Store(true)
 		} else {
 			backoff = 0

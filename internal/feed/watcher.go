@@ -24,25 +24,30 @@ import (
 type watcher struct {
 	// worker is the publisher's, for the times when the intake needs the table.
 	worker *pipeline.Worker
-	// places is for whoever has the intake's turn.
-	places *places
-	// took wakes the publisher, and goOn the watcher.
-	took, goOn signal
-	// last is nil while a scan is taking drops in.
+	// one keeps `baler flush` and the sidecar from cutting each other's scans short.
+	one *pipeline.Turn
+	// places and scanned, the generation of the last scan, are for whoever has the intake's turn.
+	places  *places
+	scanned int64
+
+	wake, wakePublisher signal
+	// last is the outcome of the last scan. It is nil from the first commit of the next until that ends.
 	last atomic.Pointer[scan]
 	// mayOverfill lets one group into a full buffer, since the publisher has made all the room that it can.
 	mayOverfill atomic.Bool
 }
 
-// A scan is the outcome of one look at the landing area. The zero scan was not made, since the table is not attached.
+// A scan is the outcome of one look at the landing area.
 type scan struct {
-	made bool
+	// admitted is false if the look was not taken, since the table has to be attached first.
+	admitted   bool
+	generation int64
 	// full means that it stopped at the buffer's budget, and whole that it took all that was complete.
 	full, whole bool
 	// open is the first hour for which a drop may be missing from the buffer, if the scan was whole.
 	open schema.Hour
-	// unsettled counts the unread drops that it saw and did not take.
-	unsettled int
+	// untaken counts the unread drops that it saw and left.
+	untaken int
 	// wait is the time until the next scan is due.
 	wait time.Duration
 }
@@ -69,24 +74,31 @@ func (w *watcher) attach(ctx context.Context, work func(*pipeline.Stages) error)
 
 // takeIn takes the drops that are complete, as far as the buffer's budget allows.
 func (w *watcher) takeIn(ctx context.Context) (s scan, err error) {
+	if err := w.one.Take(ctx); err != nil {
+		return s, err
+	}
+	defer w.one.Give()
 	defer func() {
 		w.last.Store(new(s))
 		w.worker.Note(func(v *stage.Vitals) { v.IntakeFailure = err })
-		w.took.raise()
+		w.wakePublisher.raise()
 	}()
 	for {
 		s = scan{wait: w.worker.Config().Input.Poll.Duration}
-		// The publisher reports any failure to attach, since it meets the same.
-		if !w.worker.Admits() && !stage.Stopped(w.attach(ctx, func(*pipeline.Stages) error { return nil })) && !w.worker.Admits() {
-			w.worker.BetweenIntakes(func() { s.wait = w.places.scanner.NextScan() })
+		// The publisher reports a failure to attach, since it meets the same, and it alone tries again.
+		if !w.worker.Admits() && !stage.Stopped(w.worker.Vitals().PublishFailure) {
+			failure := w.attach(ctx, func(*pipeline.Stages) error { return nil })
+			if noRowsYet := !stage.Stopped(failure) && !w.worker.Admits(); noRowsYet {
+				w.worker.BetweenIntakes(func() { s.wait = w.places.scanner.NextScan() })
+			}
 		}
 		err = w.worker.TakeIn(ctx, func(live pipeline.Live) error { return w.scan(ctx, live, &s) })
-		if columns, needed := errors.AsType[pipeline.NewColumns](err); needed {
+		if columns, needed := errors.AsType[pipeline.NewColumnsError](err); needed {
 			added := w.attach(ctx, func(s *pipeline.Stages) error { return s.Intake.AddColumns(ctx, columns.Drop, columns.Names) })
 			if stage.Stopped(added) {
 				return s, fmt.Errorf("%w: %w", err, added)
 			}
-		} else if stage.Stopped(err) || !s.made || s.whole || s.full {
+		} else if stage.Stopped(err) || !s.admitted || s.whole || s.full {
 			return s, err
 		}
 	}
@@ -95,11 +107,13 @@ func (w *watcher) takeIn(ctx context.Context) (s scan, err error) {
 // scan ends early if the buffer is full, or if another wants the intake's turn.
 func (w *watcher) scan(ctx context.Context, live pipeline.Live, s *scan) (err error) {
 	scanner, b, cfg := w.places.scanner, live.Intake.Buffer, live.Intake.Config
-	if live.Rescan {
+	*s = scan{admitted: true, generation: w.worker.Generation(), wait: s.wait, open: announce.FirstOpen(b.Table(), cfg.Flush, w.worker.Now())}
+	if s.generation != w.scanned {
+		w.scanned = s.generation
 		scanner.Rescan()
 	}
-	*s = scan{made: true, wait: s.wait, open: announce.FirstOpen(b.Table(), cfg.Flush, w.worker.Now())}
-	if s.full, err = flush.OverBudget(b, cfg.Flush); err != nil || s.full && !w.mayOverfill.Swap(false) {
+	mayOverfill := w.mayOverfill.Swap(false)
+	if s.full, err = flush.OverBudget(b, cfg.Flush); err != nil || s.full && !mayOverfill {
 		return err
 	}
 	moment, err := b.Moment()
@@ -109,26 +123,30 @@ func (w *watcher) scan(ctx context.Context, live pipeline.Live, s *scan) (err er
 	counted := func(ask ingest.Unread) ingest.Unread {
 		return func(folder string, drops []storage.Entry) ([]storage.Entry, error) {
 			unread, err := ask(folder, drops)
-			s.unsettled += len(unread)
+			s.untaken += len(unread)
 			return unread, err
 		}
 	}
-	stop, stopped := false, false
+	// The groups that are being read when there is enough are still committed.
+	enough, cutShort := false, false
 	found := func(yield func(ingest.Drop, error) bool) {
 		scanner.ScanSparingly(counted(moment.Unread), counted(b.UnreadAmong))(func(drop ingest.Drop, err error) bool {
-			stopped = stop
-			return !stop && yield(drop, err)
+			cutShort = enough
+			return !enough && yield(drop, err)
 		})
 	}
-	left, err := live.Intake.Take(ctx, found, intake.Options{AsListed: true, Committed: func(group []ingest.Drop) (err error) {
-		s.unsettled -= len(group)
+	left, err := live.Intake.Take(ctx, found, intake.Options{AsListed: true, Committed: func(group []ingest.Drop) error {
+		s.untaken -= len(group)
 		w.last.Store(nil)
-		w.took.raise()
-		s.full, err = flush.OverBudget(b, cfg.Flush)
-		stop = stop || s.full || live.Wanted()
-		return err
+		w.wakePublisher.raise()
+		// To give way after drops that cannot be read would be to start with them again, and never get past them.
+		record, recordErr := b.Record(group[len(group)-1].Path)
+		full, err := flush.OverBudget(b, cfg.Flush)
+		s.full, enough = full, enough || full || live.Wanted() && record != nil
+		return cmp.Or(recordErr, err)
 	}})
-	if s.whole, s.full = err == nil && !stopped, s.full && stopped; s.whole {
+	s.full, s.whole = s.full && cutShort, err == nil && !cutShort
+	if s.whole {
 		s.wait = min(scanner.NextScan(), nextDeadline(b, cfg))
 	}
 	if unread, waits := scanner.Waiting(); waits {

@@ -12,22 +12,22 @@ import (
 // HoldsBack reports whether a partition must not be written now, and notes the setback.
 func (f *Flusher) HoldsBack(hour schema.Hour) (bool, error) {
 	p, err := f.Buffer.Partition(hour)
-	if err != nil || f.Stock.Setbacks.Causes[hour] != nil {
+	if err != nil || f.Inventory.Setbacks.Causes[hour] != nil {
 		return true, err
 	}
 	b := p.Blocked
 	if b.Foreign == "" && b.Unreadable == "" && (b.Unwritable == "" || f.Every(f.RetryAfter, writeTask(hour))) {
 		return false, nil
 	}
-	f.Stock.Setbacks.Causes[hour] = errors.New(b.Cause())
+	f.Inventory.Setbacks.Causes[hour] = errors.New(b.Cause())
 	return true, nil
 }
 
 // Confine takes the outcome of writing a partition. It makes a failure a *stage.PartitionError if it is
 // that partition's alone. Success ends an earlier failure there.
 func (f *Flusher) Confine(ctx context.Context, hour schema.Hour, err error) error {
-	if err = f.Stock.SetAsideIfDamaged(ctx, hour, err); err != nil {
-		if !stage.Is[*stage.PartitionError](err) && f.Stock.Confined(ctx, err) {
+	if err = f.Inventory.SetAsideIfDamaged(ctx, hour, err); err != nil {
+		if !stage.Is[*stage.PartitionError](err) && f.Inventory.Confined(ctx, err) {
 			return &stage.PartitionError{Partition: hour, Cause: err}
 		}
 		return err
@@ -41,8 +41,8 @@ func (f *Flusher) Confine(ctx context.Context, hour schema.Hour, err error) erro
 }
 
 // Block keeps a partition's failure in sight, until it can be written again.
-func Block(ties *stage.Ties, b *buffer.Buffer, failure *stage.PartitionError) error {
-	ties.Ran(writeTask(failure.Partition))
+func Block(common *stage.Common, b *buffer.Buffer, failure *stage.PartitionError) error {
+	common.Ran(writeTask(failure.Partition))
 	return b.Mark([]schema.Hour{failure.Partition}, func(p *buffer.Partition) {
 		if failure.Unreadable {
 			p.Blocked.Unreadable = failure.Error()

@@ -18,10 +18,10 @@ import (
 
 // A Flusher moves rows from a buffer into its table. Drops may be committed to the buffer meanwhile.
 type Flusher struct {
-	*stage.Ties
+	*stage.Common
 	Config    config.Flush
 	Buffer    *buffer.Buffer
-	Stock     *inventory.Inventory
+	Inventory *inventory.Inventory
 	Publisher *writer.Publisher
 	Reserved  *Reservation
 	// RetryAfter is how long a partition that could not be written is left alone, since each try encodes its rows.
@@ -118,7 +118,7 @@ func (j journal) Intend(intent schema.Intent) error {
 	if err != nil {
 		return err
 	}
-	return j.flusher.Stock.Write(j.ctx, intent.Partition.Day(), plan)
+	return j.flusher.Inventory.Write(j.ctx, intent.Partition.Day(), plan)
 }
 
 func (j journal) Done(intent schema.Intent) error {
@@ -137,7 +137,7 @@ func (f *Flusher) StoreRejects(ctx context.Context, period time.Duration) error 
 	}
 	return f.Buffer.DrainRejects(func(lines []byte) error {
 		f.Ran("store rejects")
-		return rejects.Append(ctx, f.Stock.Table, lines)
+		return rejects.Append(ctx, f.Inventory.Table, lines)
 	})
 }
 

@@ -18,7 +18,7 @@ func (f *Flusher) CompareHomes(ctx context.Context) (differed bool, err error) {
 		if b.Rows() == 0 {
 			window = schema.Range{From: b.Partition, To: b.Partition}
 		}
-		found, err = f.Stock.Compare(ctx, window)
+		found, err = f.Inventory.Compare(ctx, window)
 		differed = differed || found
 	}
 	return differed, err
@@ -26,12 +26,12 @@ func (f *Flusher) CompareHomes(ctx context.Context) (differed bool, err error) {
 
 // Unknown returns the partitions whose keys cannot be read, or are being made again.
 func (f *Flusher) Unknown() (unknown []schema.Range, err error) {
-	for hour := range f.Stock.Setbacks.Causes {
+	for hour := range f.Inventory.Setbacks.Causes {
 		p, err := f.Buffer.Partition(hour)
 		if err != nil {
 			return nil, err
 		}
-		if p.Blocked.Unreadable != "" || slices.Contains(f.Stock.Setbacks.Unreadable, hour) {
+		if p.Blocked.Unreadable != "" || slices.Contains(f.Inventory.Setbacks.Unreadable, hour) {
 			unknown = append(unknown, schema.Range{From: hour, To: hour})
 		}
 	}
@@ -46,7 +46,7 @@ func (f *Flusher) Route(ctx context.Context, m buffer.Moment, throughReread bool
 		return nil, err
 	}
 	f.routed = true
-	keys := func(p *buffer.Partition) iter.Seq2[[]schema.Key, error] { return f.Stock.Keys(ctx, p) }
+	keys := func(p *buffer.Partition) iter.Seq2[[]schema.Key, error] { return f.Inventory.Keys(ctx, p) }
 	if err := m.Route(ctx, keys, buffer.Scope{ThroughReread: throughReread, Unknown: unknown}); err != nil {
 		return nil, err
 	}

@@ -27,7 +27,7 @@ type Drops = iter.Seq2[ingest.Drop, error]
 
 // An Intake is the way from a landing area into a buffer.
 type Intake struct {
-	*stage.Ties
+	*stage.Common
 	Config  *config.Feed
 	Landing storage.FS
 	Buffer  *buffer.Buffer

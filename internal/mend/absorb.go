@@ -15,8 +15,8 @@ import (
 // the buffer into the table. So an event that only they have is kept, and none stands twice.
 func (m *Mender) absorbStrangers(ctx context.Context, partitions []schema.Hour) error {
 	for _, p := range partitions {
-		files := m.Stock.Strangers[p]
-		delete(m.Stock.Strangers, p)
+		files := m.Inventory.Strangers[p]
+		delete(m.Inventory.Strangers, p)
 		blocked, err := m.Flusher.HoldsBack(p)
 		if err == nil && !blocked {
 			err = m.Flusher.Confine(ctx, p, m.absorb(ctx, p, files))
@@ -35,18 +35,18 @@ func (m *Mender) absorb(ctx context.Context, p schema.Hour, files []table.Stray)
 	}
 	homes = slices.Compact(slices.Sorted(slices.Values(homes)))
 	// The record must tell of what the partition lacks, in case the buffer is lost meanwhile.
-	if err := cmp.Or(m.Stock.Record(ctx), m.Stock.Table.Renew(ctx), m.Stock.Buffer.Holdings().MakeWay(homes, nil)); err != nil {
+	if err := cmp.Or(m.Inventory.Record(ctx), m.Inventory.Table.Renew(ctx), m.Inventory.Buffer.Holdings().MakeWay(homes, nil)); err != nil {
 		return err
 	}
 	for _, file := range files {
 		if err := m.spoolFile(ctx, p, file); err != nil {
 			return err
 		}
-		to, err := m.Stock.Table.SetAside(ctx, p, file.Name)
+		to, err := m.Inventory.Table.SetAside(ctx, p, file.Name)
 		if err != nil {
 			return err
 		}
-		m.Stock.Log.Warn("a file is not among those that the partition should have; its rows are merged into them",
+		m.Inventory.Log.Warn("a file is not among those that the partition should have; its rows are merged into them",
 			"partition", m.def().Layout().Dir(p), "rows", file.Rows, "now_at", to)
 	}
 	return m.publishReread(ctx, m.Near(homes))
@@ -56,11 +56,11 @@ func (m *Mender) absorb(ctx context.Context, p schema.Hour, files []table.Stray)
 const absorbedRows = 16 << 10
 
 func (m *Mender) spoolFile(ctx context.Context, p schema.Hour, from table.Stray) error {
-	spool := m.Stock.Buffer.NewSpool()
+	spool := m.Inventory.Buffer.NewSpool()
 	defer spool.Discard()
 	receipt, batch := &buffer.Receipt{Reread: &buffer.Reread{Homes: []schema.Hour{from.Home}}}, schema.NewBatch(m.def().Columns)
 	landed := slices.Repeat([]schema.Hour{from.Home}, absorbedRows)
-	err := m.Stock.Use(ctx, p, from.Name, func(file *parquet.File) error {
+	err := m.Inventory.Use(ctx, p, from.Name, func(file *parquet.File) error {
 		for group := range file.Groups() {
 			rows, err := file.Read(group)
 			for row := 0; err == nil && row < rows.Rows; row++ {
@@ -78,5 +78,5 @@ func (m *Mender) spoolFile(ctx context.Context, p schema.Hour, from table.Stray)
 	if err != nil {
 		return err
 	}
-	return m.Stock.Buffer.Commit([]*buffer.Spool{spool}, []*buffer.Receipt{receipt})
+	return m.Inventory.Buffer.Commit([]*buffer.Spool{spool}, []*buffer.Receipt{receipt})
 }

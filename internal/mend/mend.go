@@ -20,15 +20,15 @@ import (
 // A Mender goes before any other row is routed, so that each event finds its home, and each tie its
 // winner, as if nothing had happened.
 type Mender struct {
-	Flusher *flush.Flusher
-	Intake  intake.Intake
-	Stock   *inventory.Inventory
+	Flusher   *flush.Flusher
+	Intake    intake.Intake
+	Inventory *inventory.Inventory
 	// Exclusive runs work while no drop is taken in, since rows that are read again must find their
 	// place among the buffered ones.
 	Exclusive func(work func() error) error
 }
 
-func (m *Mender) def() *schema.Table { return m.Stock.Buffer.Table() }
+func (m *Mender) def() *schema.Table { return m.Inventory.Buffer.Table() }
 
 // Mend does all that is due.
 func (m *Mender) Mend(ctx context.Context) error {
@@ -43,8 +43,8 @@ func (m *Mender) Mend(ctx context.Context) error {
 
 // routeSalvaged finds the homes of salvaged rows, so that no drop is sought or reported lost for what the buffer has.
 func (m *Mender) routeSalvaged(ctx context.Context) error {
-	return m.Stock.Buffer.RouteSalvaged(func() error {
-		moment, err := m.Stock.Buffer.Moment()
+	return m.Inventory.Buffer.RouteSalvaged(func() error {
+		moment, err := m.Inventory.Buffer.Moment()
 		for differed := true; differed && err == nil; {
 			differed, err = m.Flusher.CompareHomes(ctx)
 		}
@@ -63,7 +63,7 @@ func (m *Mender) mend(ctx context.Context) error {
 		}
 		differed := false
 		for _, p := range slices.Concat(due, strangers) {
-			found, err := m.Stock.Compare(ctx, m.reach(p))
+			found, err := m.Inventory.Compare(ctx, m.reach(p))
 			if differed = differed || found; err != nil {
 				return err
 			}
@@ -80,19 +80,19 @@ func (m *Mender) mend(ctx context.Context) error {
 // reach returns the partitions that mending one may touch: a row that is read again may land a
 // window away, and have its home a window from there.
 func (m *Mender) reach(p schema.Hour) schema.Range {
-	window, _ := m.Stock.Buffer.Holdings().WidestWindow() // a damaged state fails the next call too
+	window, _ := m.Inventory.Buffer.Holdings().WidestWindow() // a damaged state fails the next call too
 	return m.def().Layout().Around(p, 2*max(window, m.def().Window))
 }
 
 // work returns the partitions whose debts are due and those that have strangers, but for any whose
 // rows could not be routed now.
 func (m *Mender) work() (due, strangers []schema.Hour, err error) {
-	if due, err = m.Stock.Buffer.Holdings().Due(); err != nil {
+	if due, err = m.Inventory.Buffer.Holdings().Due(); err != nil {
 		return nil, nil, err
 	}
 	unknown, err := m.Flusher.Unknown()
 	waits := func(p schema.Hour) bool { return slices.ContainsFunc(unknown, m.reach(p).Overlaps) }
-	return slices.DeleteFunc(due, waits), slices.DeleteFunc(slices.Sorted(maps.Keys(m.Stock.Strangers)), waits), err
+	return slices.DeleteFunc(due, waits), slices.DeleteFunc(slices.Sorted(maps.Keys(m.Inventory.Strangers)), waits), err
 }
 
 // restore pays what it can of the debts of some partitions, and tells of the rest.
@@ -108,25 +108,25 @@ func (m *Mender) restore(ctx context.Context, due []schema.Hour) error {
 			return err
 		}
 		plan := planRestore(indebted, m.def().KeepFirst, find)
-		if m.Stock.Setbacks.Drops != nil && m.Intake.LandingIsDown() {
-			return m.Stock.Setbacks.Drops
+		if m.Inventory.Setbacks.Drops != nil && m.Intake.LandingIsDown() {
+			return m.Inventory.Setbacks.Drops
 		}
-		if err := m.Stock.Buffer.Holdings().MakeWay(due, bySource(plan)); err != nil {
+		if err := m.Inventory.Buffer.Holdings().MakeWay(due, bySource(plan)); err != nil {
 			return err
 		}
-		places, err := m.Stock.Buffer.Holdings().Places()
+		places, err := m.Inventory.Buffer.Holdings().Places()
 		if err != nil {
 			return err
 		}
 		placeAmong(places, plan, indebted)
 		if len(plan) > 0 {
-			m.Stock.Log.Info("restoring partitions from their drops", "partitions", len(indebted), "drops", len(plan))
+			m.Inventory.Log.Info("restoring partitions from their drops", "partitions", len(indebted), "drops", len(plan))
 		}
 		if paid, err = m.readAgain(ctx, plan); err != nil {
 			return err
 		}
 	}
-	if err := m.Stock.Buffer.Holdings().Settle(due, bySource(paid)); err != nil {
+	if err := m.Inventory.Buffer.Holdings().Settle(due, bySource(paid)); err != nil {
 		return err
 	}
 	if len(paid) > 0 {
@@ -134,12 +134,12 @@ func (m *Mender) restore(ctx context.Context, due []schema.Hour) error {
 			return err
 		}
 	}
-	return cmp.Or(m.Stock.Record(ctx), m.tellOfLosses(due))
+	return cmp.Or(m.Inventory.Record(ctx), m.tellOfLosses(due))
 }
 
 func (m *Mender) holdingsOf(partitions []schema.Hour, wanted func(*holdings.Holding) bool) (found []*holdings.Holding, err error) {
 	for _, p := range partitions {
-		h, err := m.Stock.Buffer.Holdings().Of(p)
+		h, err := m.Inventory.Buffer.Holdings().Of(p)
 		if err != nil {
 			return nil, err
 		}
@@ -157,12 +157,12 @@ func (m *Mender) finderFor(ctx context.Context, all []*holdings.Holding) (func(h
 		shares = append(shares, h.Shares...)
 	}
 	landing := storage.In(ctx, m.Intake.Landing)
-	finder, err := NewFinder(landing, m.Stock.Buffer, shares)
+	finder, err := NewFinder(landing, m.Inventory.Buffer, shares)
 	finder.archive = cleanup.New(landing, m.Intake.Config)
 	return func(r holdings.Reading) *Found {
 		found, err := finder.Find(r)
 		if err != nil {
-			finder.found[r.Source], m.Stock.Setbacks.Drops = nil, cmp.Or(m.Stock.Setbacks.Drops, err)
+			finder.found[r.Source], m.Inventory.Setbacks.Drops = nil, cmp.Or(m.Inventory.Setbacks.Drops, err)
 		}
 		return found
 	}, err
@@ -179,7 +179,7 @@ func (m *Mender) Near(partitions []schema.Hour) func(schema.Hour) bool {
 
 // publishReread routes the rows that were read again, and flushes some partitions.
 func (m *Mender) publishReread(ctx context.Context, wanted func(schema.Hour) bool) error {
-	moment, err := m.Stock.Buffer.Moment()
+	moment, err := m.Inventory.Buffer.Moment()
 	if err == nil {
 		_, err = m.Flusher.CompareHomes(ctx)
 	}
@@ -195,12 +195,12 @@ func (m *Mender) publishReread(ctx context.Context, wanted func(schema.Hour) boo
 
 func (m *Mender) tellOfLosses(partitions []schema.Hour) error {
 	for _, hour := range partitions {
-		p, err := m.Stock.Buffer.Partition(hour)
+		p, err := m.Inventory.Buffer.Partition(hour)
 		if err != nil {
 			return err
 		}
 		if p.Loss.Size() > 0 {
-			m.Stock.Log.Error("lost events cannot be restored, since their drops are gone or no longer give the same rows; put the files, the drops or the settings back, or run `baler replay --accept-loss --from "+
+			m.Inventory.Log.Error("lost events cannot be restored, since their drops are gone or no longer give the same rows; put the files, the drops or the settings back, or run `baler replay --accept-loss --from "+
 				hour.String()+" --to "+hour.String()+"`", "partition", m.def().Layout().Dir(hour), "events", p.Loss.Events, "drops", p.Loss.Drops, "first_drop", p.Loss.Drop)
 		}
 	}
@@ -210,7 +210,7 @@ func (m *Mender) tellOfLosses(partitions []schema.Hour) error {
 // TryAgain makes the losses in a range due once more. With revive, so are the removed partitions
 // that have a drop of their own left.
 func (m *Mender) TryAgain(ctx context.Context, within schema.Range, revive bool) error {
-	partitions, err := m.Stock.Buffer.Partitions(within)
+	partitions, err := m.Inventory.Buffer.Partitions(within)
 	if err != nil {
 		return err
 	}
@@ -223,7 +223,7 @@ func (m *Mender) TryAgain(ctx context.Context, within schema.Range, revive bool)
 		}
 	}
 	revivable, err := m.Revivable(ctx, removed)
-	return cmp.Or(err, m.Stock.Buffer.Holdings().MakeDue(append(due, revivable...)))
+	return cmp.Or(err, m.Inventory.Buffer.Holdings().MakeDue(append(due, revivable...)))
 }
 
 // Revivable returns those of some removed partitions for which a drop is left that gave them events.

@@ -27,7 +27,7 @@ func (m *Mender) restoreRejects(ctx context.Context, accept schema.Range) (accep
 	}
 	lost := map[string]int{}
 	for _, loss := range audit.Losses() {
-		if loss.Within(accept) && m.Stock.Setbacks.Drops == nil { // a drop that could not be read may yet have them
+		if loss.Within(accept) && m.Inventory.Setbacks.Drops == nil { // a drop that could not be read may yet have them
 			accepted += loss.Rejects
 		} else {
 			lost[loss.Drop] = loss.Rejects
@@ -35,11 +35,11 @@ func (m *Mender) restoreRejects(ctx context.Context, accept schema.Range) (accep
 	}
 	// The damage stays for as long as a loss does, since it is all that would tell a new state of that.
 	if losses, sum := rejects.Losses(lost); sum > 0 {
-		m.Stock.Log.Error("lost rejects cannot be restored; put the log of rejects or the drops back, or run `baler replay --accept-loss`",
+		m.Inventory.Log.Error("lost rejects cannot be restored; put the log of rejects or the drops back, or run `baler replay --accept-loss`",
 			"rejects", sum, "first_drop", losses[0].Drop, "damage", audit.Damage)
 	} else if audit.Damage != "" {
-		m.Stock.Log.Warn("mending the log of rejects", "damage", audit.Damage)
-		if err := rejects.Mend(ctx, m.Stock.Table); err != nil {
+		m.Inventory.Log.Warn("mending the log of rejects", "damage", audit.Damage)
+		if err := rejects.Mend(ctx, m.Inventory.Table); err != nil {
 			return 0, err
 		}
 	}
@@ -48,21 +48,21 @@ func (m *Mender) restoreRejects(ctx context.Context, accept schema.Range) (accep
 		return accepted, nil
 	}
 	// The table's lock is renewed first, since a baler that has lost it cannot vouch for the log.
-	if err := m.Stock.Table.Renew(ctx); err != nil {
+	if err := m.Inventory.Table.Renew(ctx); err != nil {
 		return 0, err
 	}
-	return accepted, m.Stock.Buffer.ReviseRejectBook(changes)
+	return accepted, m.Inventory.Buffer.ReviseRejectBook(changes)
 }
 
 func (m *Mender) auditRejects(ctx context.Context) (*rejects.Audit, error) {
 	if err := m.Flusher.StoreRejects(ctx, 0); err != nil {
 		return nil, err
 	}
-	book, err := m.Stock.Buffer.RejectBook()
+	book, err := m.Inventory.Buffer.RejectBook()
 	if err != nil {
 		return nil, err
 	}
-	return rejects.NewAudit(m.Stock.Table.Records(ctx), book)
+	return rejects.NewAudit(m.Inventory.Table.Records(ctx), book)
 }
 
 // readRejectsAgain reads the drops that have open rejects and of which the log lacks lines. It
@@ -90,13 +90,13 @@ func (m *Mender) readRejectsAgain(ctx context.Context, audit *rejects.Audit) (*r
 			plan = append(plan, &rereading{Found: &Found{s.Reading, found.At}, rejectsOnly: true})
 		}
 	}
-	if m.Stock.Setbacks.Drops != nil && m.Intake.LandingIsDown() {
-		return nil, m.Stock.Setbacks.Drops
+	if m.Inventory.Setbacks.Drops != nil && m.Intake.LandingIsDown() {
+		return nil, m.Inventory.Setbacks.Drops
 	}
 	if len(plan) == 0 {
 		return audit, nil
 	}
-	m.Stock.Log.Warn("the log of rejects lacks some; restoring them from their drops", "drops", len(plan))
+	m.Inventory.Log.Warn("the log of rejects lacks some; restoring them from their drops", "drops", len(plan))
 	if _, err := m.readAgain(ctx, plan); err != nil {
 		return nil, err
 	}

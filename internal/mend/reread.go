@@ -38,7 +38,7 @@ func (m *Mender) readAgain(ctx context.Context, plan []*rereading) (paid []*rere
 		case ctx.Err() != nil || stage.Is[intake.SpoolError](err) || err != nil && !drifted && m.Intake.LandingIsDown():
 			return nil, cmp.Or(ctx.Err(), err)
 		case err != nil && !drifted && !errors.Is(err, fs.ErrNotExist):
-			m.Stock.Setbacks.Drops = cmp.Or(m.Stock.Setbacks.Drops, fmt.Errorf("read %s again: %w", r.At, err))
+			m.Inventory.Setbacks.Drops = cmp.Or(m.Inventory.Setbacks.Drops, fmt.Errorf("read %s again: %w", r.At, err))
 		case err == nil && !r.rejectsOnly && !receipt.Record.Rejected && receipt.Rows() >= r.gave:
 			paid = append(paid, r)
 		}

@@ -17,11 +17,12 @@ import (
 // interrupted. It is for the work of an Attempt. If neither table nor feed names the columns, it infers
 // them from samples, which may be nil. If those have no rows, it returns no stages and no error.
 func (w *Worker) Attach(ctx context.Context, samples intake.Drops) (*Stages, error) {
-	err := w.attach(ctx, samples)
-	if w.settings == nil || err == nil {
-		b := w.State.Buffer()
-		unreachable := err != nil && b != nil && b.Table() != nil && !stage.Refusal(err) && !errors.Is(err, state.ErrOtherState)
-		w.admits.Store(unreachable || err == nil && w.stock != nil)
+	err := w.takeTable(ctx, samples)
+	// During an outage drops go on into the buffer, as long as their columns are known.
+	b := w.State.Buffer()
+	refused := stage.Refusal(err) || errors.Is(err, state.ErrOtherState)
+	if !refused || w.settings == nil { // the refusal of a job's flags says nothing about the feed
+		w.admits.Store(err == nil && w.stock != nil || err != nil && !refused && b != nil && b.Table() != nil)
 	}
 	if err != nil || w.stock == nil {
 		return nil, err
@@ -32,10 +33,10 @@ func (w *Worker) Attach(ctx context.Context, samples intake.Drops) (*Stages, err
 	return w.stages, nil
 }
 
-func (w *Worker) attach(ctx context.Context, samples intake.Drops) error {
+func (w *Worker) takeTable(ctx context.Context, samples intake.Drops) error {
 	if w.stock != nil && (w.settings == nil || w.settings == w.attachedBy) {
 		switch err := w.stock.Table.Renew(ctx); {
-		case err == nil && !w.patient: // a pass leaves this to the daily upkeep, since it lists a record for every day
+		case err == nil && !w.isPublisher: // a pass leaves this to the daily upkeep, since it lists a record for every day
 			return w.stock.CompareRecords(ctx)
 		case !errors.Is(err, table.ErrLockLost):
 			return err

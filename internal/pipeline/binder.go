@@ -25,7 +25,7 @@ import (
 
 // A binder works out the definition that a table is to have, and ties the state to it.
 type binder struct {
-	ties     *stage.Ties
+	common   *stage.Common
 	cfg      *config.Feed
 	state    *state.State
 	buffer   *buffer.Buffer
@@ -36,7 +36,7 @@ type binder struct {
 }
 
 func (w *Worker) newBinder() binder {
-	return binder{w.Ties, w.Config(), w.State, w.State.Buffer(), w.Connection().Landing, w.Connection().Table, w.Rescan}
+	return binder{w.Common, w.Config(), w.State, w.State.Buffer(), w.Connection().Landing, w.Connection().Table, w.Rescan}
 }
 
 // check refuses whatever can be refused before the first write. It returns the columns that it has had to infer.
@@ -152,7 +152,7 @@ func (b binder) bind(ctx context.Context, held table.Format, def *schema.Table) 
 	case old == nil || old.ID == def.ID && def.Extends(old):
 		err = b.buffer.Bind(def)
 	default:
-		b.ties.Log.Warn("this is another table than the state knew; reading every drop again", "table", b.location.String())
+		b.common.Log.Warn("this is another table than the state knew; reading every drop again", "table", b.location.String())
 		b.rescan()
 		err = b.buffer.Restart(def, b.intact)
 	}
@@ -169,10 +169,10 @@ func (b binder) introduce(def *schema.Table) {
 		for _, c := range def.Columns {
 			columns = append(columns, c.String())
 		}
-		b.ties.Log.Info("the feed names no columns, so the table keeps these", "columns", strings.Join(columns, ", "))
+		b.common.Log.Info("the feed names no columns, so the table keeps these", "columns", strings.Join(columns, ", "))
 	}
 	if def.OrderBy == "" && !def.KeepFirst && !b.cfg.Given("dedup.order_by") {
-		b.ties.Log.Warn("no order_by column, so the copy read last wins; name one with --order-by or dedup.order_by")
+		b.common.Log.Warn("no order_by column, so the copy read last wins; name one with --order-by or dedup.order_by")
 	}
 }
 

@@ -12,32 +12,30 @@ import (
 // Admits reports whether live drops may be taken in. If not, the table has to be attached first.
 func (p *Pipeline) Admits() bool { return p.admits.Load() }
 
-// NeedsRescan reports whether the next TakeIn will ask for every folder to be listed again.
-func (p *Pipeline) NeedsRescan() bool { return p.rescan.Load() }
+// Rescan starts a new generation.
+func (p *Pipeline) Rescan() { p.generation.Add(1) }
 
-// Rescan has the next TakeIn ask for that.
-func (p *Pipeline) Rescan() { p.rescan.Store(true) }
+// Generation changes when every folder must be listed again. A scan of an earlier one vouches for nothing.
+func (p *Pipeline) Generation() int64 { return p.generation.Load() }
 
 // A Live is the intake's turn.
 type Live struct {
 	Intake intake.Intake
-	// Rescan says that every folder must be listed again.
-	Rescan bool
 	// Wanted reports whether another waits for the turn, which should then end soon.
 	Wanted func() bool
 }
 
-// NewColumns ends a turn of the intake, since only a worker can add columns to the table.
-type NewColumns struct {
+// A NewColumnsError ends a turn of the intake, since only a worker can add columns to the table.
+type NewColumnsError struct {
 	Drop  string
 	Names []string
 }
 
-func (n NewColumns) Error() string {
+func (n NewColumnsError) Error() string {
 	return n.Drop + " has new columns, and waits until the table can be reached"
 }
 
-// BetweenIntakes runs work while no live drop is being taken in. The caller must have no turn.
+// BetweenIntakes runs work while no live drop is being taken in. It is Exclusive for a caller that has no turn.
 func (p *Pipeline) BetweenIntakes(work func()) {
 	p.intakeTurn.take()
 	defer p.intakeTurn.Give()
@@ -57,11 +55,11 @@ func (p *Pipeline) TakeIn(ctx context.Context, work func(Live) error) (err error
 				return
 			}
 			c := p.Connection()
-			in := intake.Intake{Ties: p.Ties, Config: c.Config, Landing: c.Landing, Buffer: used}
-			in.AddColumns = func(_ context.Context, drop string, names []string) error { return NewColumns{drop, names} }
-			err = panics.Catch(func() error { return work(Live{in, p.rescan.Swap(false), p.intakeTurn.Wanted}) })
+			in := intake.Intake{Common: p.Common, Config: c.Config, Landing: c.Landing, Buffer: used}
+			in.AddColumns = func(_ context.Context, drop string, names []string) error { return NewColumnsError{drop, names} }
+			err = panics.Catch(func() error { return work(Live{in, p.intakeTurn.Wanted}) })
 		})
-		if !stage.Stopped(err) || stage.Is[NewColumns](err) || ctx.Err() != nil || p.tableTurn.Take(ctx) != nil {
+		if !stage.Stopped(err) || stage.Is[NewColumnsError](err) || ctx.Err() != nil || p.tableTurn.Take(ctx) != nil {
 			return err
 		}
 		again := true

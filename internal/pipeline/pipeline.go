@@ -31,14 +31,14 @@ type Connection struct {
 
 // A Pipeline is a state joined to its table. Any goroutine may use it.
 type Pipeline struct {
-	*stage.Ties
+	*stage.Common
 	State *state.State
 
 	connection atomic.Pointer[Connection]
 	// admits says that drops may be taken in: the table has not refused the feed, though it may be out of reach.
 	admits atomic.Bool
-	// rescan says that the state has forgotten drops, so every folder must be listed again.
-	rescan atomic.Bool
+	// generation counts the times that every folder has had to be listed again, as when the state forgot its drops.
+	generation atomic.Int64
 
 	// intakeTurn is held to take in live drops. tableTurn is held for all other work, and guards shared.
 	// Whoever needs both takes tableTurn first.
@@ -67,8 +67,8 @@ type shared struct {
 }
 
 // New touches neither landing area nor table. announced is called when on_publish has ended.
-func New(ties *stage.Ties, s *state.State, c *Connection, announced func()) *Pipeline {
-	p := &Pipeline{Ties: ties, State: s, intakeTurn: NewTurn(), tableTurn: NewTurn()}
+func New(common *stage.Common, s *state.State, c *Connection, announced func()) *Pipeline {
+	p := &Pipeline{Common: common, State: s, intakeTurn: NewTurn(), tableTurn: NewTurn()}
 	p.connection.Store(c)
 	p.announcer.Ended = announced
 	return p
@@ -87,6 +87,7 @@ func (p *Pipeline) Reconnect(change func() *Connection) {
 		p.releaseFormerLock()
 		p.announcer.Stop()
 		p.admits.Store(false)
+		p.Rescan()
 		p.connection.Store(change())
 		return nil
 	})
@@ -100,11 +101,12 @@ func (p *Pipeline) Close() error {
 
 // Overview reads only the state, and waits for no turn.
 func (p *Pipeline) Overview() (o *report.Overview, err error) {
-	p.State.Read(func(b *buffer.Buffer) { o, err = report.NewOverview(p.State.Dir(), p.Connection().Config, b, p.Ties) })
+	p.State.Read(func(b *buffer.Buffer) { o, err = report.NewOverview(p.State.Dir(), p.Connection().Config, b, p.Common) })
 	return o, err
 }
 
-// Exclusive runs work while no live drop is being taken in. The caller must have the table's turn.
+// Exclusive runs work while no live drop is being taken in. The caller must have the table's turn, and may
+// be within Exclusive already.
 func (p *Pipeline) Exclusive(work func() error) error {
 	if !p.exclusive {
 		p.intakeTurn.take()

@@ -21,14 +21,14 @@ import (
 
 // Stages are a worker's, on a table that is attached. They serve only within an Attempt.
 type Stages struct {
-	*stage.Ties
-	Config  *config.Feed
-	Buffer  *buffer.Buffer
-	Stock   *inventory.Inventory
-	Intake  intake.Intake
-	Flusher *flush.Flusher
-	Mender  *mend.Mender
-	Sweeper *clearance.Sweeper
+	*stage.Common
+	Config    *config.Feed
+	Buffer    *buffer.Buffer
+	Inventory *inventory.Inventory
+	Intake    intake.Intake
+	Flusher   *flush.Flusher
+	Mender    *mend.Mender
+	Sweeper   *clearance.Sweeper
 	// Bind gives the table a definition that has more columns.
 	Bind      func(context.Context, *schema.Table) error
 	announcer *announce.Announcer
@@ -36,21 +36,21 @@ type Stages struct {
 
 func (w *Worker) newStages() *Stages {
 	cfg, b, binder := w.Config(), w.stock.Buffer, w.newBinder()
-	s := &Stages{Ties: w.Ties, Config: cfg, Buffer: b, Stock: w.stock, announcer: &w.announcer}
+	s := &Stages{Common: w.Common, Config: cfg, Buffer: b, Inventory: w.stock, announcer: &w.announcer}
 	s.Bind = func(ctx context.Context, def *schema.Table) error {
-		return w.Exclusive(func() error { return binder.bind(ctx, s.Stock.Table, def) })
+		return w.Exclusive(func() error { return binder.bind(ctx, s.Inventory.Table, def) })
 	}
-	s.Intake = intake.Intake{Ties: w.Ties, Config: cfg, Landing: binder.landing, Buffer: b, AddColumns: s.addColumns}
+	s.Intake = intake.Intake{Common: w.Common, Config: cfg, Landing: binder.landing, Buffer: b, AddColumns: s.addColumns}
 	files := &writer.Options{Size: int64(cfg.Flush.Size), Compression: cfg.Parquet.Compression, Dictionary: cfg.Parquet.Dictionary}
 	s.Flusher = &flush.Flusher{
-		Ties: w.Ties, Config: cfg.Flush, Buffer: b, Stock: w.stock, Publisher: writer.NewPublisher(w.stock.Table, files, w.Now),
+		Common: w.Common, Config: cfg.Flush, Buffer: b, Inventory: w.stock, Publisher: writer.NewPublisher(w.stock.Table, files, w.Now),
 		Reserved: &w.reserved, Published: func(intent schema.Intent) { w.published(b.Table(), intent) },
 	}
-	if w.patient {
+	if w.isPublisher {
 		s.Flusher.RetryAfter = cfg.Input.Poll.Duration
 	}
-	s.Mender = &mend.Mender{Flusher: s.Flusher, Intake: s.Intake, Stock: w.stock, Exclusive: w.Exclusive}
-	s.Sweeper = &clearance.Sweeper{Ties: w.Ties, Config: cfg, Mender: s.Mender, Stock: w.stock, TempDir: w.State.Dir(), Unproven: w.unproven}
+	s.Mender = &mend.Mender{Flusher: s.Flusher, Intake: s.Intake, Inventory: w.stock, Exclusive: w.Exclusive}
+	s.Sweeper = &clearance.Sweeper{Common: w.Common, Config: cfg, Mender: s.Mender, Inventory: w.stock, TempDir: w.State.Dir(), Unproven: w.unproven}
 	return s
 }
 
@@ -107,7 +107,7 @@ func (s *Stages) FlushAsOf(ctx context.Context, moment buffer.Moment, when flush
 			return err
 		}
 	}
-	return s.Stock.Record(ctx)
+	return s.Inventory.Record(ctx)
 }
 
 // route gives the rows of a moment their homes, by the table as it now is, and returns their backlogs.
@@ -153,7 +153,7 @@ func (s *Stages) CheckRejects(ctx context.Context) error {
 	return err
 }
 
-// Announce is announce.Announcer's, for this table.
+// Announce seals the partitions in a range that are complete, and tells of every one that has changed.
 func (s *Stages) Announce(ctx context.Context, complete schema.Range, wait announce.Wait) error {
 	return s.announcer.Announce(ctx, s.Flusher, s.Config, complete, wait)
 }

@@ -25,7 +25,7 @@ func (b binder) expectLoss() error {
 		days = append(days, p.Hour.Day())
 	}
 	if len(days) > 0 {
-		b.ties.Log.Warn("the table is gone; restoring it from the drops", "table", b.location.String())
+		b.common.Log.Warn("the table is gone; restoring it from the drops", "table", b.location.String())
 	}
 	if err == nil {
 		err = b.state.RecordVanishing()

@@ -27,10 +27,11 @@ type Worker struct {
 	*Pipeline
 	// settings is nil for a worker that goes by the connection's.
 	settings *config.Feed
-	// patient leaves what has failed alone for a poll, where a job tries everything once more.
-	patient   bool
-	published func(def *schema.Table, intent schema.Intent)
-	unproven  map[string]time.Time
+	// The publisher leaves what has failed alone for a poll, and the records of other days to the daily
+	// upkeep. A job tries everything once more, and compares them all.
+	isPublisher bool
+	published   func(def *schema.Table, intent schema.Intent)
+	unproven    map[string]time.Time
 	// stages serve for as long as the epoch is stagesEpoch.
 	stages      *Stages
 	stagesEpoch int
@@ -38,7 +39,7 @@ type Worker struct {
 
 // NewPublisher returns the worker of a sidecar's passes.
 func (p *Pipeline) NewPublisher() *Worker {
-	return &Worker{Pipeline: p, patient: true, unproven: map[string]time.Time{}, published: func(def *schema.Table, intent schema.Intent) {
+	return &Worker{Pipeline: p, isPublisher: true, unproven: map[string]time.Time{}, published: func(def *schema.Table, intent schema.Intent) {
 		p.logPublished(slog.LevelInfo, def, intent)
 	}}
 }
@@ -63,7 +64,7 @@ func (w *Worker) Attempt(ctx context.Context, work func() error) (err error) {
 		w.setbacks.Clear()
 	}
 	defer func() {
-		if w.attempts--; w.settings != nil && w.attachedBy == w.settings { // a job's flags end with it
+		if w.attempts--; w.settings != nil && w.attachedBy == w.settings { // so that the table is defined by the feed's own settings again
 			w.detach(nil)
 		}
 	}()
@@ -123,7 +124,7 @@ func (p *Pipeline) startOver(failure error) (again bool, err error) {
 		}
 		again = p.State.OpenBuffer() == nil
 		if partition, confined := errors.AsType[*stage.PartitionError](failure); confined {
-			again = again && p.setbacks.Note(partition) && flush.Block(p.Ties, p.State.Buffer(), partition) == nil
+			again = again && p.setbacks.Note(partition) && flush.Block(p.Common, p.State.Buffer(), partition) == nil
 		} else {
 			again = again && errors.Is(failure, stage.ErrTableChanged)
 		}

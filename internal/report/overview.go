@@ -55,12 +55,12 @@ func ReadOverview(dir string, cfg *config.Feed, env stage.Env) (*Overview, error
 		return nil, err
 	}
 	defer b.Close()
-	return NewOverview(dir, cfg, b, stage.NewTies(env))
+	return NewOverview(dir, cfg, b, stage.NewCommon(env))
 }
 
 // NewOverview describes a feed. Its buffer is nil while that is being opened again.
-func NewOverview(dir string, cfg *config.Feed, b *buffer.Buffer, ties *stage.Ties) (*Overview, error) {
-	v := ties.Vitals()
+func NewOverview(dir string, cfg *config.Feed, b *buffer.Buffer, common *stage.Common) (*Overview, error) {
+	v := common.Vitals()
 	o := &Overview{FailingSince: v.FailingSince, RunningSince: v.RunningSince, Announcing: v.Running && !v.AnnounceFailed, Stranded: state.Stranded(dir)}
 	o.Status = Status{
 		Feed: cfg.Name, Landing: cfg.Landing, Table: cfg.Table,
@@ -89,7 +89,7 @@ func NewOverview(dir string, cfg *config.Feed, b *buffer.Buffer, ties *stage.Tie
 	snapshot.Recent, errs[5] = b.Recent()
 	lostRejects, errs[6] = b.LostRejects()
 	s.RejectLosses, s.LostRejects = rejects.Losses(lostRejects)
-	s.addBacklogs(snapshot.Backlogs, ties.Now())
+	s.addBacklogs(snapshot.Backlogs, common.Now())
 	s.addPartitions(snapshot.Partitions, cfg.Announces())
 	err := errors.Join(errs[:]...)
 	if err == nil {

@@ -31,30 +31,9 @@ func retry(ctx context.Context, job *pipeline.Job, retried *report.Retried) erro
 	if s == nil {
 		return err
 	}
-	// The log must have what an interrupted retry resolved, or those rows would be read twice.
-	if err := s.CheckRejects(ctx); err != nil {
-		return err
-	}
-	var whole []string
-	retried.Before = 0
-	err = rejects.Open(s.Stock.Table.Records(ctx), func(e *rejects.Entry) error {
-		if retried.Before++; e.Line == 0 {
-			whole = append(whole, e.Drop)
-		}
-		return ctx.Err()
-	})
-	retried.Damage, err = rejects.SplitDamage(err)
-	if err != nil {
-		return err
-	}
-	left, err := s.Intake.Take(ctx, existing(s, whole), intake.Options{Retries: true, Committed: func([]ingest.Drop) error { return s.MakeRoom(ctx) }})
-	if err != nil {
-		return err
-	}
-	if err := s.Flusher.StoreRejects(ctx, 0); err != nil {
-		return err
-	}
-	if retried.Left, err = retryRows(ctx, s); err != nil {
+	// A drop that was replaced or has grown meanwhile could be overruled by its own old rejects.
+	var left intake.Left
+	if err := job.Exclusive(func() (err error) { left, err = readAgain(ctx, s, retried); return err }); err != nil {
 		return err
 	}
 	if err := s.FlushAll(ctx); err != nil {
@@ -65,6 +44,32 @@ func retry(ctx context.Context, job *pipeline.Job, retried *report.Retried) erro
 		return err
 	}
 	return cmp.Or(s.Announce(ctx, schema.Never, job.Pause), left.Skipped)
+}
+
+// readAgain takes into the buffer the rejects that can now be read.
+func readAgain(ctx context.Context, s *pipeline.Stages, retried *report.Retried) (left intake.Left, err error) {
+	// The log must have what an interrupted retry resolved, or those rows would be read twice.
+	if err := s.CheckRejects(ctx); err != nil {
+		return left, err
+	}
+	var whole []string
+	retried.Before = 0
+	err = rejects.Open(s.Inventory.Table.Records(ctx), func(e *rejects.Entry) error {
+		if retried.Before++; e.Line == 0 {
+			whole = append(whole, e.Drop)
+		}
+		return ctx.Err()
+	})
+	if retried.Damage, err = rejects.SplitDamage(err); err == nil {
+		left, err = s.Intake.Take(ctx, existing(s, whole), intake.Options{Retries: true, Committed: func([]ingest.Drop) error { return s.MakeRoom(ctx) }})
+	}
+	if err == nil {
+		err = s.Flusher.StoreRejects(ctx, 0)
+	}
+	if err == nil {
+		retried.Left, err = retryRows(ctx, s)
+	}
+	return left, err
 }
 
 // existing yields those of some drops that are still in the landing area.

@@ -35,7 +35,7 @@ type rowRetry struct {
 func retryRows(ctx context.Context, s *pipeline.Stages) (left int, err error) {
 	r := &rowRetry{in: s.Intake}
 	r.begin()
-	err = rejects.Open(s.Stock.Table.Records(ctx), func(e *rejects.Entry) error {
+	err = rejects.Open(s.Inventory.Table.Records(ctx), func(e *rejects.Entry) error {
 		resolved, err := r.retry(ctx, e)
 		if err != nil {
 			return err

@@ -28,8 +28,8 @@ func System(log *slog.Logger) Env { return Env{Log: log, Now: time.Now, Open: ba
 // WarnAgain is how long a warning is not repeated.
 const WarnAgain = time.Hour
 
-// Ties are what the stages of one feed share. Any goroutine may use them.
-type Ties struct {
+// Common is what the stages of one feed share. Any goroutine may use it.
+type Common struct {
 	Env
 	mu     sync.Mutex
 	vitals Vitals
@@ -37,56 +37,56 @@ type Ties struct {
 	tasks map[string]time.Time
 }
 
-// NewTies returns those of a feed that has done nothing yet.
-func NewTies(env Env) *Ties { return &Ties{Env: env, tasks: map[string]time.Time{}} }
+// NewCommon returns that of a feed that has done nothing yet.
+func NewCommon(env Env) *Common { return &Common{Env: env, tasks: map[string]time.Time{}} }
 
 // Every reports whether a task has not run for a period, and takes it that it now does.
-func (t *Ties) Every(period time.Duration, task string) bool {
-	due := !t.RanWithin(period, task)
+func (c *Common) Every(period time.Duration, task string) bool {
+	due := !c.RanWithin(period, task)
 	if due {
-		t.Ran(task)
+		c.Ran(task)
 	}
 	return due
 }
 
 // RanWithin takes a clock that was set back for one that has gone on.
-func (t *Ties) RanWithin(period time.Duration, task string) bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	last, ran := t.tasks[task]
-	return ran && t.Now().Sub(last).Abs() < period
+func (c *Common) RanWithin(period time.Duration, task string) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	last, ran := c.tasks[task]
+	return ran && c.Now().Sub(last).Abs() < period
 }
 
 // Ran notes that a task has just run.
-func (t *Ties) Ran(task string) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.tasks[task] = t.Now()
+func (c *Common) Ran(task string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.tasks[task] = c.Now()
 }
 
 // MakeDue has a task run at its next chance.
-func (t *Ties) MakeDue(task string) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	delete(t.tasks, task)
+func (c *Common) MakeDue(task string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.tasks, task)
 }
 
 // Vitals returns them as they now are.
-func (t *Ties) Vitals() Vitals {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.vitals
+func (c *Common) Vitals() Vitals {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.vitals
 }
 
 // Note changes the vitals.
-func (t *Ties) Note(change func(*Vitals)) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	failed := t.vitals.Failure() != nil
-	if change(&t.vitals); t.vitals.Failure() == nil {
-		t.vitals.FailingSince = time.Time{}
+func (c *Common) Note(change func(*Vitals)) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	failed := c.vitals.Failure() != nil
+	if change(&c.vitals); c.vitals.Failure() == nil {
+		c.vitals.FailingSince = time.Time{}
 	} else if !failed {
-		t.vitals.FailingSince = t.Now()
+		c.vitals.FailingSince = c.Now()
 	}
 }
 

@@ -21,7 +21,7 @@ const StrandedAdvice = "another state has buffered rows for this table, which no
 
 // RequireOwn makes sure that a table which has been reached belongs with this state. records are the table's.
 func (s *State) RequireOwn(cfg *config.Feed, def *schema.Table, records storage.FS) error {
-	finder := newFinder(filepath.Dir(s.dir), cfg, s.ties.Env)
+	finder := newFinder(filepath.Dir(s.dir), cfg, s.common.Env)
 	finder.held = s.dir
 	dir := finder.choose(sighting{true, def.ID, markOf(cfg.Table, records)})
 	if dir == s.dir {
@@ -36,16 +36,16 @@ func (s *State) RequireOwn(cfg *config.Feed, def *schema.Table, records storage.
 func (s *State) RecordBinding(cfg *config.Feed, def *schema.Table, records storage.FS) {
 	here := sighting{true, def.ID, markOf(cfg.Table, records)}
 	b, _ := readBinding(s.dir)
-	if s.ties.Every(24*time.Hour, "look for stranded rows") || b.TableID != here.tableID {
+	if s.common.Every(24*time.Hour, "look for stranded rows") || b.TableID != here.tableID {
 		root := filepath.Dir(s.dir)
-		b.Stranded = newFinder(root, cfg, s.ties.Env).stranded(s.dir, here)
+		b.Stranded = newFinder(root, cfg, s.common.Env).stranded(s.dir, here)
 		for _, name := range b.Stranded {
-			s.ties.Log.Error(StrandedAdvice, "other_state", filepath.Join(root, name))
+			s.common.Log.Error(StrandedAdvice, "other_state", filepath.Join(root, name))
 		}
 	}
 	b.TableID, b.Mark = here.tableID, here.mark
 	if err := b.save(s.dir, cfg.Table); err != nil {
-		s.ties.Log.Warn("the table's location was not recorded in the state", "cause", err)
+		s.common.Log.Warn("the table's location was not recorded in the state", "cause", err)
 	}
 }
 

@@ -46,19 +46,19 @@ func (s *State) Repair(damage error) error {
 		s.tellOfRepairs()
 		return nil
 	case errors.Is(damage, ErrMisfit):
-		s.ties.Log.Warn("rebuilding the state from the table and the drops; buffered rows come back only if their drops exist",
+		s.common.Log.Warn("rebuilding the state from the table and the drops; buffered rows come back only if their drops exist",
 			"cause", damage, "old_state", s.damagedDir())
 		if err := buffer.SetAside(s.fs); err != nil {
 			return err
 		}
 		return s.OpenBuffer()
 	}
-	s.ties.Log.Warn("rebuilding the state from the table, the spool files and the drops", "cause", damage, "old_state", s.damagedDir())
+	s.common.Log.Warn("rebuilding the state from the table, the spool files and the drops", "cause", damage, "old_state", s.damagedDir())
 	return s.use(buffer.Salvage(s.bufferOptions()))
 }
 
 func (s *State) bufferOptions() buffer.Options {
-	return buffer.Options{FS: s.fs, Now: s.ties.Now, Intercept: s.ties.Intercept}
+	return buffer.Options{FS: s.fs, Now: s.common.Now, Intercept: s.common.Intercept}
 }
 
 // use takes the result of opening the buffer.
@@ -74,7 +74,7 @@ func (s *State) use(b *buffer.Buffer, err error) error {
 func (s *State) damagedDir() string { return filepath.Join(s.dir, "damaged") }
 
 func (s *State) tellOfRepairs() {
-	r, log := s.Buffer().Repairs(), s.ties.Log
+	r, log := s.Buffer().Repairs(), s.common.Log
 	if r.Salvaged > 0 {
 		log.Info("took in rows from spool files that the database did not know", "rows", r.Salvaged)
 	}

@@ -37,7 +37,7 @@ func (e *HeldError) Error() string {
 
 // A State is the hold on a feed's folder, which the kernel ends if the process dies.
 type State struct {
-	ties   *stage.Ties
+	common *stage.Common
 	dir    string
 	fs     storage.FS
 	lock   *flock.Flock
@@ -52,7 +52,7 @@ type State struct {
 }
 
 // Hold takes a feed's state and opens its buffer, or returns a *HeldError.
-func Hold(dir string, cfg *config.Feed, ties *stage.Ties) (*State, error) {
+func Hold(dir string, cfg *config.Feed, common *stage.Common) (*State, error) {
 	b, err := readBinding(dir)
 	if err != nil {
 		return nil, err
@@ -61,8 +61,8 @@ func Hold(dir string, cfg *config.Feed, ties *stage.Ties) (*State, error) {
 		return nil, err
 	}
 	host, _ := os.Hostname()
-	s := &State{ties: ties, dir: dir, lock: flock.New(filepath.Join(dir, lockFile))}
-	s.holder = table.Holder{Host: host, PID: os.Getpid(), State: dir, Since: ties.Now()}
+	s := &State{common: common, dir: dir, lock: flock.New(filepath.Join(dir, lockFile))}
+	s.holder = table.Holder{Host: host, PID: os.Getpid(), State: dir, Since: common.Now()}
 
 	ctx, cancel := context.WithTimeout(context.Background(), lockWait)
 	defer cancel()
@@ -75,7 +75,7 @@ func Hold(dir string, cfg *config.Feed, ties *stage.Ties) (*State, error) {
 	text, _ := json.Marshal(s.holder)
 	_ = os.WriteFile(s.lock.Path(), text, 0o600) // only for lastHolder: a full disk must not stop a flush
 	_ = os.RemoveAll(s.Scratch())                // only to free the disk after a crash
-	if s.fs, err = ties.Open(dir, storage.Options{}); err == nil {
+	if s.fs, err = common.Open(dir, storage.Options{}); err == nil {
 		err = panics.Catch(s.OpenBuffer)
 	}
 	if err != nil {
@@ -152,7 +152,7 @@ func (s *State) RequireHold() error {
 func (s *State) Claim() table.Claim {
 	self := s.holder
 	self.StateID = s.Buffer().ID()
-	return table.Claim{Holder: self, Now: s.ties.Now, Dead: func(other table.Holder) bool {
+	return table.Claim{Holder: self, Now: s.common.Now, Dead: func(other table.Holder) bool {
 		if other.Host != self.Host {
 			return other.StateID == self.StateID
 		}

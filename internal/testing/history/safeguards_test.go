@@ -31,7 +31,7 @@ var safeguards = []safeguard{
 		{"internal/flush/flush.go", "Write(j.ctx, intent.Partition.Day(), plan)", "Write(j.ctx, plan.Partition.Day())"},
 	}},
 	{"a rebuild is planned in the table's record", 1000828, []cut{
-		{"internal/backfill/rebuild.go", "b.Stock.Write(ctx, day, days[day]...)", "b.Stock.Write(ctx, day)"},
+		{"internal/backfill/rebuild.go", "b.Inventory.Write(ctx, day, days[day]...)", "b.Inventory.Write(ctx, day)"},
 	}},
 	{"a new or old state reads the table's record", 13, []cut{
 		{"internal/inventory/day.go", "Recorded: d.recorded.Recorded[p.Hour], Planned: d.recorded.Planned[p.Hour], OnRecord: d.onRecord,", ""},
@@ -58,7 +58,7 @@ var safeguards = []safeguard{
 		{"internal/inventory/day.go", "if doubles {", "if doubles && false {"},
 	}},
 	{"a blocked partition holds back only itself", 6, []cut{
-		{"internal/flush/blocked.go", "\tf.Stock.Setbacks.Causes[hour] = errors.New(b.Cause())\n\treturn true, nil", "return true, errors.New(b.Cause())"},
+		{"internal/flush/blocked.go", "\tf.Inventory.Setbacks.Causes[hour] = errors.New(b.Cause())\n\treturn true, nil", "return true, errors.New(b.Cause())"},
 	}},
 
 	// Restoring.
