@@ -157,18 +157,8 @@ func (c *checker) checkFirstPage(body []byte, header *format.PageHeader, named f
 	switch {
 	case err != nil || len(c.page) != int(header.UncompressedPageSize):
 		return fmt.Errorf("a page does not decompress to its size as %v", named)
-	case header.Type == format.DictionaryPage && countPlain(c.page, t) != int(header.DictionaryPageHeader.V.NumValues):
+	case header.Type == format.DictionaryPage && countPlain(c.page, t.Width()) != int(header.DictionaryPageHeader.V.NumValues):
 		return errors.New("the dictionary has another number of entries than its header says")
 	}
 	return nil
-}
-
-func countPlain(values []byte, t schema.Type) (n int) {
-	if t.Width() > 0 {
-		return len(values) / t.Width()
-	}
-	for ; len(values) > 0; n++ {
-		_, values = cutPrefixed(values)
-	}
-	return n
 }

@@ -39,7 +39,8 @@ type Column struct {
 	dictionary      [][]byte
 	// The cells that are left of the page in hand, and the memory that is used again for each page.
 	repetitions, definitions []byte
-	values, room             [][]byte
+	values                   values
+	codes                    []int32
 	body, plain              []byte
 }
 
@@ -79,15 +80,15 @@ func (c *Column) Read(n int64, visit func(Cell)) error {
 				return err
 			}
 		}
-		some, values := int(min(n, int64(len(c.definitions)))), c.values
+		some := int(min(n, int64(len(c.definitions))))
 		for i, definition := range c.definitions[:some] {
 			cell := Cell{Repetition: c.repetitions[i], Definition: definition}
 			if definition == c.MaxDefinition {
-				cell.Value, values = values[0], values[1:]
+				cell.Value = c.values.next()
 			}
 			visit(cell)
 		}
-		c.repetitions, c.definitions, c.values, n = c.repetitions[some:], c.definitions[some:], values, n-int64(some)
+		c.repetitions, c.definitions, n = c.repetitions[some:], c.definitions[some:], n-int64(some)
 	}
 	return nil
 }
@@ -138,8 +139,7 @@ func (c *Column) nextPage() error {
 	if c.definitions, err = decodeLevels(p.definitions, c.MaxDefinition, p.cells); err != nil {
 		return err
 	}
-	c.room, err = c.decodeValues(c.room, p.encoding, p.values, bytes.Count(c.definitions, []byte{c.MaxDefinition}))
-	c.values = c.room
+	c.values, err = c.decodeValues(p.encoding, p.values, bytes.Count(c.definitions, []byte{c.MaxDefinition}))
 	return err
 }
 
@@ -170,7 +170,12 @@ func (c *Column) open(header format.PageHeader, body []byte) (p page, err error)
 	}
 	switch {
 	case header.Type == format.DictionaryPage && header.DictionaryPageHeader.Valid:
-		c.dictionary, err = c.decodeValues(nil, format.Plain, bytes.Clone(body), int(header.DictionaryPageHeader.V.NumValues))
+		n := int(header.DictionaryPageHeader.V.NumValues)
+		entries, err := c.decodeValues(format.Plain, bytes.Clone(body), n)
+		for c.dictionary = nil; err == nil && len(c.dictionary) < n; {
+			c.dictionary = append(c.dictionary, entries.next())
+		}
+		return p, err
 	case header.Type == format.DataPage && header.DataPageHeader.Valid:
 		h := header.DataPageHeader.V
 		if c.MaxRepetition > 0 && h.RepetitionLevelEncoding != format.RLE || c.MaxDefinition > 0 && h.DefinitionLevelEncoding != format.RLE {

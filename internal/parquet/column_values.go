@@ -10,55 +10,68 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 )
 
-var errFewValues = errors.New("a page has too few values")
+// values are those of a page, in one of four forms. They are known to be as many as the page needs.
+type values struct {
+	// codes are positions in the dictionary.
+	codes      []int32
+	dictionary [][]byte
+	// flat has the values end to end: of one width, or between offsets, or else each after its length.
+	flat    []byte
+	width   int
+	offsets []uint32
+}
 
-// decodeValues returns n values, in the memory of earlier ones.
-func (c *Column) decodeValues(room [][]byte, encoding format.Encoding, data []byte, n int) ([][]byte, error) {
-	if n == 0 {
-		return room[:0], nil
-	}
-	if n < 0 || n > maxPageCells || encoding == format.Plain && n > 8*len(data) {
-		return nil, errFewValues
-	}
-	values := slices.Grow(room[:0], n)[:n]
+func (v *values) next() (value []byte) {
 	switch {
-	case encoding == plainDictionary || encoding == format.RLEDictionary:
-		codes, err := new(rle.DictionaryEncoding).DecodeInt32(make([]int32, 0, n+8), data)
-		if len(codes) < n {
-			return nil, errors.Join(errFewValues, err)
-		}
-		for i, code := range codes[:n] {
-			if code < 0 || int(code) >= len(c.dictionary) {
-				return nil, errors.New("a value is not in the dictionary")
-			}
-			values[i] = c.dictionary[code]
-		}
-	case c.Type.V == format.ByteArray && encoding == format.Plain:
-		for i := range values {
-			if values[i], data = cutPrefixed(data); values[i] == nil {
-				return nil, errFewValues
-			}
-		}
-	case c.Type.V == format.ByteArray:
-		flat, offsets, err := parquetgo.LookupEncoding(encoding).DecodeByteArray(nil, data, nil)
-		if err != nil || len(offsets) <= n || !slices.IsSorted(offsets) || int(offsets[n]) > len(flat) {
-			return nil, errors.Join(errFewValues, err)
-		}
-		flat = append(flat, 0) // so that an empty string is not nil
-		for i := range values {
-			values[i] = flat[offsets[i]:offsets[i+1]]
-		}
+	case v.dictionary != nil:
+		value, v.codes = v.dictionary[v.codes[0]], v.codes[1:]
+	case v.width > 0:
+		value, v.flat = v.flat[:v.width], v.flat[v.width:]
+	case v.offsets != nil:
+		value, v.offsets = v.flat[v.offsets[0]:v.offsets[1]], v.offsets[1:]
 	default:
-		flat, err := c.decodeFixed(encoding, data, n)
-		width := c.Width()
-		if err != nil || width <= 0 || len(flat) < n*width {
-			return nil, errors.Join(errFewValues, err)
-		}
-		for i := range values {
-			values[i] = flat[i*width : (i+1)*width]
-		}
+		value, v.flat = cutPrefixed(v.flat)
 	}
-	return values, nil
+	return value
+}
+
+// decodeValues checks that some bytes hold n values.
+func (c *Column) decodeValues(encoding format.Encoding, data []byte, n int) (v values, err error) {
+	enough := false
+	switch {
+	case n == 0:
+		return v, nil
+	case n < 0 || n > maxPageCells || encoding == format.Plain && n > 8*len(data):
+	case encoding == plainDictionary || encoding == format.RLEDictionary:
+		c.codes, _ = new(rle.DictionaryEncoding).DecodeInt32(c.codes, data) // what follows the n codes may be padding
+		v.codes, v.dictionary = c.codes, c.dictionary
+		enough = len(v.codes) >= n && slices.Min(v.codes[:n]) >= 0 && int(slices.Max(v.codes[:n])) < len(v.dictionary)
+	case c.Type.V == format.ByteArray && encoding == format.Plain:
+		v.flat, enough = data, countPlain(data, 0) >= n
+	case c.Type.V == format.ByteArray:
+		v.flat, v.offsets, err = parquetgo.LookupEncoding(encoding).DecodeByteArray(nil, data, nil)
+		enough = len(v.offsets) > n && slices.IsSorted(v.offsets) && int(v.offsets[n]) <= len(v.flat)
+		v.flat = append(v.flat, 0) // so that an empty string is not nil
+	default:
+		v.width = c.Width()
+		v.flat, err = c.decodeFixed(encoding, data, n)
+		enough = v.width > 0 && len(v.flat) >= n*v.width
+	}
+	if err == nil && !enough {
+		err = errors.New("a page has too few values, or some that are not in its dictionary")
+	}
+	return v, err
+}
+
+// countPlain counts the whole values of a width, which is 0 for strings.
+func countPlain(values []byte, width int) (n int) {
+	if width > 0 {
+		return len(values) / width
+	}
+	for value, rest := cutPrefixed(values); value != nil; value, rest = cutPrefixed(rest) {
+		n++
+	}
+	return n
 }
 
 func (c *Column) decodeFixed(encoding format.Encoding, data []byte, n int) ([]byte, error) {
