@@ -138,7 +138,12 @@ func (s *hdfsSite) assertRows(session *testcluster.Session, from string) {
 	for id, event := range s.events {
 		want[fmt.Sprint(id)] = event
 	}
-	rows := session.SQL("SELECT event_id, hour, revenue FROM %s", from)
+	query := "SELECT event_id, hour, revenue FROM " + from
+	rows, err := session.Try(query)
+	if err != nil && strings.Contains(err.Error(), "End of File Exception between local host") {
+		rows, err = session.Try(query) // Spark had kept its connection to a NameNode that has since been restarted
+	}
+	require.NoError(s.t, err)
 	for _, row := range rows {
 		got[row[0]] = hdfsEvent{row[1], row[2]}
 	}
