@@ -121,9 +121,9 @@ func (l *Landing) adopt(f *folder, found listing) (gone []*folder) {
 func (l *Landing) NextScan() time.Duration {
 	now := l.clock.now()
 	// Drops that settle close together share a scan.
-	gap := l.feed.Input.Settle.Duration / 10
+	gap := min(l.feed.Input.Settle.Duration/10, 200*time.Millisecond)
 	if !l.local {
-		gap *= 5
+		gap = l.feed.Input.Settle.Duration / 2
 	}
 	wait := l.nextPoll - now
 	for f := range l.root.tree() {

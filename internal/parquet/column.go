@@ -80,15 +80,15 @@ func (c *Column) Read(n int64, visit func(Cell)) error {
 				return err
 			}
 		}
-		some := int(min(n, int64(len(c.definitions))))
+		some, values := int(min(n, int64(len(c.definitions)))), c.values
 		for i, definition := range c.definitions[:some] {
 			cell := Cell{Repetition: c.repetitions[i], Definition: definition}
 			if definition == c.MaxDefinition {
-				cell.Value = c.values.next()
+				cell.Value = values.next()
 			}
 			visit(cell)
 		}
-		c.repetitions, c.definitions, n = c.repetitions[some:], c.definitions[some:], n-int64(some)
+		c.repetitions, c.definitions, c.values, n = c.repetitions[some:], c.definitions[some:], values, n-int64(some)
 	}
 	return nil
 }
