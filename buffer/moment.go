@@ -36,7 +36,8 @@ func (m Moment) Forget(drops []string) error {
 	})
 }
 
-// Backlogs is Buffer.Backlogs, without the later drops that are still unrouted.
+// Backlogs says what waits for each partition. Drops that came after the moment are left out while
+// they are unrouted.
 func (m Moment) Backlogs() (backlogs []Backlog, err error) {
 	err = m.buffer.view(func(t *txn) {
 		later := map[schema.Hour]int{}

@@ -22,7 +22,7 @@ type unnamedJournal = interface {
 // Schema returns the table's definition.
 func (f *Folder) Schema() *Schema { return f.table.folders.Def() }
 
-// Recover is Table.Recover.
+// Recover settles an interrupted flush and reports whether it was published. See Table.Recover.
 func (f *Folder) Recover(intent schema.Intent) (published bool, err error) {
 	return f.table.Recover(intent)
 }
@@ -63,12 +63,12 @@ func (f *Folder) Keys(p schema.Hour, files []schema.File) iter.Seq2[[]schema.Key
 	}
 }
 
-// Append is Table.Append, for all of the rows.
+// Append adds all of the rows to a partition that has the given files. See Table.Append.
 func (f *Folder) Append(ctx context.Context, p schema.Hour, files []schema.File, rows func(skip int) iter.Seq2[schema.Slice, error], journal unnamedJournal) error {
 	return f.table.Append(ctx, Addition{Partition: p, Files: files, Rows: rows}, journal)
 }
 
-// Correct is Publisher.Correct.
+// Correct replaces a file with a corrected copy, as Publisher.Correct describes.
 func (f *Folder) Correct(ctx context.Context, p schema.Hour, name string,
 	apply func(keys []schema.Key, read func() (*schema.Batch, error)) ([]schema.Slice, error), journal unnamedJournal,
 ) error {

@@ -82,7 +82,7 @@ func Open(fsys storage.FS, claim Claim, options Options) (*Table, error) {
 	return t, nil
 }
 
-// Append is Publisher.Append.
+// Append adds rows to a partition, as Publisher.Append describes.
 func (t *Table) Append(ctx context.Context, a Addition, journal Journal) error {
 	return exported(t.publisher.Append(ctx, a, journal))
 }
@@ -90,7 +90,8 @@ func (t *Table) Append(ctx context.Context, a Addition, journal Journal) error {
 // Corrections says what changes in a row group: its rows as they should be, or nil if nothing does.
 type Corrections func(f *File, group int) ([]schema.Slice, error)
 
-// Correct is Publisher.Correct, for corrections that read the file themselves.
+// Correct replaces a file with a corrected copy, as Publisher.Correct describes. The corrections
+// read the file themselves.
 func (t *Table) Correct(ctx context.Context, p schema.Hour, name string, corrections Corrections, journal Journal) error {
 	return exported(t.publisher.newFlush(ctx, p).correct(name, journal, func(f *parquet.File, group int) ([]schema.Slice, error) {
 		return corrections(&File{f}, group)

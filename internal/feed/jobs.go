@@ -68,7 +68,7 @@ func run[T any](ctx context.Context, j Jobs, work func(*pipeline.Job) (*T, error
 	return result, err
 }
 
-// Replay is backfill.Replay.
+// Replay takes in the unread drops of a range and flushes them. See backfill.Replay.
 func (j Jobs) Replay(ctx context.Context, options backfill.Options, show func(backfill.Progress)) (*report.Summary, error) {
 	return run(ctx, j, func(job *pipeline.Job) (*report.Summary, error) {
 		if job.Config() != j.feed.Config() && !options.DryRun {
@@ -94,7 +94,7 @@ func (j Jobs) spareLiveDrops(flagged *config.Feed) error {
 	return nil
 }
 
-// RetryRejects is retry.Rejects.
+// RetryRejects reads the open rejects again and flushes those that now pass. See retry.Rejects.
 func (j Jobs) RetryRejects(ctx context.Context) (*report.Retried, error) {
 	return run(ctx, j, func(job *pipeline.Job) (*report.Retried, error) { return retry.Rejects(ctx, job) })
 }

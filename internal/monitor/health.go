@@ -17,7 +17,7 @@ type Health struct {
 	// Alerts are past their limits, the most urgent first. Passed are within them.
 	Alerts []Reading `json:"alerts"`
 	Passed []Reading `json:"passed"`
-	// Stranded is as in report.Overview.
+	// Stranded are the folders of other states that have buffered rows for this table.
 	Stranded []string `json:"stranded,omitempty"`
 }
 

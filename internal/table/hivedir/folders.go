@@ -30,7 +30,8 @@ func (f *folders) Partitions(ctx context.Context, within schema.Range) iter.Seq2
 	return Partitions(f.Records(ctx), f.def.Layout(), within)
 }
 
-// Partitions is table.View's, for a caller that has only a layout.
+// Partitions yields the partitions that overlap a range and have a folder, in order. It serves a
+// caller that knows the table's layout and not its columns.
 func Partitions(fsys storage.FS, layout schema.Layout, within schema.Range) iter.Seq2[schema.Hour, error] {
 	return func(yield func(schema.Hour, error) bool) {
 		days, err := daysToList(fsys, within)

@@ -61,7 +61,7 @@ type Table struct {
 	litter []string
 }
 
-// Open is Location.Lock.
+// Open takes the table's lock and returns the table, ready for changes.
 func Open(ctx context.Context, l Location, claim table.Claim) (*Table, error) {
 	held, err := acquire(ctx, l.FS, claim)
 	if err != nil {
