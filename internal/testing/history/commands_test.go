@@ -141,6 +141,7 @@ func (w *world) rebuild(r *rand.Rand) string {
 				w.command(schema.Always, func(f *feed.Feed) error { return f.Pass(w.t.Context()) })
 			}
 		})
+		w.reorder() // before the clean-up is checked, since the rebuild has read again what came meanwhile
 		if _, refused := errors.AsType[*config.Error](err); refused {
 			demand(!options.Force && (w.anyGone() || w.happened["stranger"] || w.happened["record"]), "a rebuild is refused only for drops that are gone", "%v", err)
 			what += "; refused"

@@ -49,6 +49,8 @@ type part struct {
 	offered, wasMissing bool
 	// safe means that it is in the buffer or the table, whatever has become of its drop.
 	safe bool
+	// perhapsRead means that the intake was given it during other work, so that a later command may not read it.
+	perhapsRead bool
 	// proved means that baler has cleaned its drop up, and that no mishap has come since.
 	proved bool
 	// excused means that a person has given it up, and loose that it may be read as new more than once.
@@ -139,7 +141,7 @@ func (m *model) read(drops []*drop, finished bool) {
 				p.offered, p.earliest = true, at
 			}
 			if finished && !m.state[p] {
-				m.state[p], p.safe = true, true
+				m.state[p], p.safe = true, !p.perhapsRead || !m.happened["table"]
 			}
 			if finished && p.latest == never {
 				p.latest = at

@@ -37,6 +37,9 @@ func (w *world) overlap() {
 	if w.read(w.landed(schema.Always), false); bytes.Contains(stack, []byte("(*world).rebuild")) {
 		w.reorder()
 	}
+	for _, p := range w.parts {
+		p.perhapsRead = p.perhapsRead || p.offered && !w.state[p]
+	}
 	// After a failure it waits for that goroutine too. No promise rests on its success.
 	ctx, cancel := context.WithTimeout(w.t.Context(), time.Second)
 	defer cancel()
