@@ -29,6 +29,7 @@ func testContract(t *testing.T, location string, o storage.Options) {
 		"folders are not made": checkFoldersAreNotMade,
 		"wrong kind":           checkWrongKind,
 		"replace":              checkReplace,
+		"rename to a new name": checkRenameNew,
 		"rename a folder":      checkRenameFolder,
 		"exchange":             checkExchange,
 		"remove":               checkRemove,
@@ -162,6 +163,17 @@ func checkReplace(t *testing.T, fsys storage.FS) {
 	assert.Equal(t, []string{"a"}, names(t, fsys, "."))
 	assert.Equal(t, "new", read(t, fsys, "a"))
 	assert.NotEqual(t, old.Stamp, stat(t, fsys, "a").Stamp)
+}
+
+func checkRenameNew(t *testing.T, fsys storage.FS) {
+	write(t, fsys, "first", "first")
+	write(t, fsys, "second", "second")
+	require.NoError(t, fsys.RenameNew("first", "v1"))
+	assert.ErrorIs(t, fsys.RenameNew("second", "v1"), fs.ErrExist)
+	assert.ErrorIs(t, fsys.RenameNew("none", "v2"), fs.ErrNotExist)
+	assert.ErrorIs(t, fsys.RenameNew("second", "none/v2"), fs.ErrNotExist)
+	assert.Equal(t, []string{"second", "v1"}, names(t, fsys, "."))
+	assert.Equal(t, "first", read(t, fsys, "v1"))
 }
 
 func checkRenameFolder(t *testing.T, fsys storage.FS) {

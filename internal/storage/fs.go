@@ -18,6 +18,7 @@ type FS interface {
 	RemoveAll(name string) error
 	MkdirAll(dir string) error
 	Rename(from, to string) error
+	RenameNew(from, to string) error
 	Exchange(a, b string) error
 	RemoveEmpty(dir string) error
 	SyncDir(dir string) error
@@ -106,6 +107,10 @@ func (b bound) MkdirAll(dir string) error {
 
 func (b bound) Rename(from, to string) error {
 	return b.onTree("rename", func(t Tree) error { return t.Rename(b.ctx, from, to) })
+}
+
+func (b bound) RenameNew(from, to string) error {
+	return b.onTree("rename", func(t Tree) error { return t.RenameNew(b.ctx, from, to) })
 }
 
 func (b bound) Exchange(first, second string) error {

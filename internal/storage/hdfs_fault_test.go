@@ -128,10 +128,12 @@ func TestDataNodesStoppedInMidRead(t *testing.T) {
 }
 
 func TestAChangeWhoseReplyIsLostIsNotRepeated(t *testing.T) {
-	for method, change := range map[string]func(storage.FS) error{
-		"rename2": func(fsys storage.FS) error { return fsys.Rename("a", "b") },
-		"delete":  func(fsys storage.FS) error { return fsys.RemoveAll("a") },
+	for call, change := range map[string]func(storage.FS) error{
+		"rename2":               func(fsys storage.FS) error { return fsys.Rename("a", "b") },
+		"rename2 to a new name": func(fsys storage.FS) error { return fsys.RenameNew("a", "b") },
+		"delete":                func(fsys storage.FS) error { return fsys.RemoveAll("a") },
 	} {
+		method, _, _ := strings.Cut(call, " ")
 		cluster, fsys := plainTree(t, storage.Options{})
 		write(t, fsys, "a", "first")
 		var sent atomic.Int32
@@ -142,9 +144,9 @@ func TestAChangeWhoseReplyIsLostIsNotRepeated(t *testing.T) {
 		done := inBackground(func() error { return change(relayed) })
 		require.Eventually(t, func() bool { return second(fsys.Stat("a")) != nil }, time.Minute, 10*time.Millisecond)
 		write(t, fsys, "a", "second")
-		require.NoError(t, <-done, method)
-		assert.EqualValues(t, 1, sent.Load(), method)
-		assert.Equal(t, "second", read(t, fsys, "a"), method)
+		require.NoError(t, <-done, call)
+		assert.EqualValues(t, 1, sent.Load(), call)
+		assert.Equal(t, "second", read(t, fsys, "a"), call)
 	}
 }
 

@@ -39,6 +39,8 @@ type Tree interface {
 	MkdirAll(ctx context.Context, dir string) error
 	// Rename is atomic and replaces a file of the new name. It never makes the folder.
 	Rename(ctx context.Context, from, to string) error
+	// RenameNew is Rename for a file whose new name must be free. If it is not, the error matches fs.ErrExist.
+	RenameNew(ctx context.Context, from, to string) error
 	// Exchange gives two folders each other's name in one atomic step. Where the platform cannot, it
 	// changes nothing and its error matches errors.ErrUnsupported.
 	Exchange(ctx context.Context, a, b string) error

@@ -147,40 +147,6 @@ func (h *tree) mkdirAll(c *connection, dir string, unshared map[string]bool) (fs
 	return c.Stat(dir)
 }
 
-// Rename follows the file by its id. After a lost reply it looks where the file is, and renames
-// again only if that very file still has the old name.
-func (h *tree) Rename(ctx context.Context, from, to string) error {
-	var id int64
-	return h.call(ctx, "rename", from, func(c *connection) error {
-		if id != 0 {
-			target, err := c.entry(h.path(to))
-			if target.Stamp == id || err != nil && !errors.Is(err, fs.ErrNotExist) {
-				return err
-			}
-		}
-		source, err := c.entry(h.path(from))
-		if err != nil {
-			return err
-		}
-		if id = cmp.Or(id, source.Stamp); id != source.Stamp {
-			return fs.ErrNotExist
-		}
-		return renameRefusal(c.Rename(h.path(from), h.path(to)))
-	})
-}
-
-// renameRefusal picks out the NameNode's refusals, which are plain IOExceptions.
-func renameRefusal(err error) error {
-	remote, ok := errors.AsType[hdfsError](err)
-	switch {
-	case !ok || remote.Exception() != "java.io.IOException":
-		return err
-	case strings.Contains(remote.Message(), "directory is not empty"):
-		return fs.ErrExist
-	}
-	return permanent{err}
-}
-
 func (*tree) Exchange(context.Context, string, string) error { return errors.ErrUnsupported }
 
 func (*tree) Link(context.Context, string, string) error { return errors.ErrUnsupported }

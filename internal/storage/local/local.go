@@ -117,6 +117,14 @@ func (l tree) Rename(_ context.Context, from, to string) error {
 	return os.Rename(l.path(from), l.path(to))
 }
 
+// RenameNew links and then removes, which unlike renameat2 is exclusive on every file system that has links.
+func (l tree) RenameNew(_ context.Context, from, to string) error {
+	if err := os.Link(l.path(from), l.path(to)); err != nil {
+		return err
+	}
+	return storage.UnlessMissing(os.Remove(l.path(from)))
+}
+
 func (l tree) RemoveAll(_ context.Context, name string) error { return os.RemoveAll(l.path(name)) }
 
 func (l tree) RemoveEmpty(_ context.Context, dir string) error {

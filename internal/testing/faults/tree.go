@@ -115,6 +115,12 @@ func (t tree) Touch(name string, at time.Time) error {
 	return t.do("touch", name, func() error { return t.FS.Touch(name, at) })
 }
 
+func (t tree) RenameNew(from, to string) error {
+	return t.m.do(Op{Kind: "rename", Tree: t.String(), Name: from, To: to}, func() error {
+		return t.m.disk.rename(t.path(from), t.path(to), func() error { return t.FS.RenameNew(from, to) })
+	})
+}
+
 func (t tree) Link(from, to string) error {
 	if t.m.NoExchange {
 		return errors.ErrUnsupported
