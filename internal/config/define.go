@@ -77,6 +77,15 @@ func (f *Feed) apply(t *schema.Table, counts func(key string) bool) {
 	if counts("parquet.timestamps") {
 		t.Micros = f.Parquet.Timestamps == "micros"
 	}
+	if counts("format") && f.IsIceberg() != (t.Iceberg != nil) {
+		if t.Iceberg = nil; f.IsIceberg() {
+			t.Iceberg, t.Micros = new(schema.Iceberg), true
+		}
+	}
+	if t.Iceberg != nil { // a column that the feed names is no longer another engine's
+		t.Iceberg = new(*t.Iceberg)
+		t.Iceberg.Others = slices.DeleteFunc(slices.Clone(t.Iceberg.Others), func(name string) bool { return f.Columns.Index(name) >= 0 })
+	}
 }
 
 func (f *Feed) checkUnchanged(stored, t *schema.Table) error {
@@ -88,6 +97,7 @@ func (f *Feed) checkUnchanged(stored, t *schema.Table) error {
 		return f.require(same, key, "the table was written with %s. %s", was, wayForward)
 	}
 	return cmp.Or(
+		keep((stored.Iceberg == nil) == (t.Iceberg == nil), "format", either(stored.Iceberg == nil, "hive", "iceberg")),
 		keep(slices.Equal(stored.Key, t.Key), "dedup.key", strings.Join(stored.Key, ", ")),
 		keep(stored.Daily == t.Daily, "partition_by", either(stored.Daily, "[dt]", "[dt, hour]")),
 		keep(stored.PartitionFrom == t.PartitionFrom, "partition_from", cmp.Or(stored.PartitionFrom, "path")),

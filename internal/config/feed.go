@@ -16,6 +16,7 @@ type Feed struct {
 	Name          string
 	Landing       string         `yaml:"landing"`
 	Table         string         `yaml:"table"`
+	Format        string         `yaml:"format"`
 	Columns       schema.Columns `yaml:"columns"`
 	Timezone      string         `yaml:"timezone"`
 	PartitionBy   []string       `yaml:"partition_by"`
@@ -26,6 +27,7 @@ type Feed struct {
 	Parquet       Parquet        `yaml:"parquet"`
 	Storage       Storage        `yaml:"storage"`
 	Hive          Hive           `yaml:"hive"`
+	Iceberg       Iceberg        `yaml:"iceberg"`
 	OnPublish     []string       `yaml:"on_publish"`
 	Alerts        Alerts         `yaml:"alerts"`
 
@@ -72,6 +74,7 @@ func NewFeed() *Feed {
 
 func (f *Feed) setDefaults() {
 	*f = Feed{
+		Format:        "hive",
 		Timezone:      "UTC",
 		PartitionBy:   []string{"dt", "hour"},
 		PartitionFrom: "path",
@@ -84,6 +87,7 @@ func (f *Feed) setDefaults() {
 		Parquet: Parquet{Compression: "snappy", Timestamps: "int96", Dictionary: true},
 		Storage: defaultStorage(),
 		Hive:    defaultHive(),
+		Iceberg: defaultIceberg(),
 		Alerts:  defaultAlerts(),
 	}
 }
@@ -136,6 +140,7 @@ func (f *Feed) check(base string) error {
 		f.checkColumns(),
 		f.checkInput(base),
 		f.checkStorage(base),
+		f.checkIceberg(),
 		f.checkHive(),
 		f.checkAlerts(),
 	)
