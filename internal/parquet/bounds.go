@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"math"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/format"
@@ -143,4 +144,20 @@ func (b *bounds) statistics(t format.Type, nulls int64) format.Statistics {
 		s.Min, s.Max = b.low, b.high
 	}
 	return s
+}
+
+// CutBounds returns bounds of at most n characters for all text from low to high. The upper one is
+// nil if there is no such text.
+func CutBounds(low, high []byte, n int) (lower, upper []byte) {
+	lowest, highest := bytes.Runes(low), bytes.Runes(high)
+	lower = []byte(string(lowest[:min(n, len(lowest))]))
+	if len(highest) <= n {
+		return lower, high
+	}
+	for last := n - 1; last >= 0; last-- {
+		if highest[last]++; utf8.ValidRune(highest[last]) {
+			return lower, []byte(string(highest[:last+1]))
+		}
+	}
+	return lower, nil
 }

@@ -23,7 +23,7 @@ func (f *File) checkFooter() error {
 	var groups Groups
 	for _, g := range f.footer.RowGroups {
 		groups.Begin(int(g.NumRows))
-		for i, column := range f.def.Columns {
+		for i, column := range f.columns {
 			if g.Columns[i].MetaData.TotalCompressedSize < 0 {
 				return errors.New("a chunk has no length")
 			}
@@ -72,22 +72,24 @@ func expectedChunk(found format.ColumnMetaData, c schema.Column, rows int64) for
 // The pages' bodies have checksums. Their headers are checked against the footer, and against how baler writes them.
 type checker struct{ chunk, page []byte }
 
+// read decodes one of the definition's Columns.
 func (c *checker) read(f *File, group, column int, to *schema.Batch) error {
-	if err := c.check(f, group, column); err != nil {
+	leaf := f.leafOf(column)
+	if err := c.check(f, group, leaf); err != nil {
 		return err
 	}
-	pages, meta := io.NewSectionReader(bytes.NewReader(c.chunk), 0, int64(len(c.chunk))), &f.footer.RowGroups[group].Columns[column].MetaData
-	return newColumn(pages, f.footer.Leaves[column], meta, 4<<10).AppendTo(&to.Vectors[column], to.Rows, nil)
+	pages, meta := io.NewSectionReader(bytes.NewReader(c.chunk), 0, int64(len(c.chunk))), &f.footer.RowGroups[group].Columns[leaf].MetaData
+	return newColumn(pages, f.footer.Leaves[leaf], meta, 4<<10).appendTo(&to.Vectors[column], to.Rows)
 }
 
-func (c *checker) check(f *File, group, column int) error {
-	meta := &f.footer.RowGroups[group].Columns[column].MetaData
+func (c *checker) check(f *File, group, leaf int) error {
+	meta := &f.footer.RowGroups[group].Columns[leaf].MetaData
 	c.chunk = slices.Grow(c.chunk[:0], int(meta.TotalCompressedSize))[:meta.TotalCompressedSize]
 	if _, err := f.content.ReadAt(c.chunk, startOf(meta)); err != nil {
 		return err
 	}
-	if err := c.checkPages(c.chunk, meta, f.def.Columns[column].Type); err != nil {
-		return fmt.Errorf("column %s of row group %d: %w", f.def.Columns[column].Name, group, err)
+	if err := c.checkPages(c.chunk, meta, f.columns[leaf].Type); err != nil {
+		return fmt.Errorf("column %s of row group %d: %w", f.columns[leaf].Name, group, err)
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"math/bits"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/parquet-go/parquet-go/compress"
 	"github.com/parquet-go/parquet-go/encoding/rle"
@@ -35,6 +36,8 @@ func (c *Chunk) WriteTo(w io.Writer) (int64, error) {
 type ChunkWriter struct {
 	// OldNames calls dictionary encoding what parquet-mr has always called it.
 	OldNames bool
+	// CutBounds shortens the bounds of long text, which would otherwise have none.
+	CutBounds bool
 
 	out    *Chunk
 	leaf   Leaf
@@ -146,6 +149,11 @@ func (w *ChunkWriter) appendPage(pages []byte, header format.PageHeader, body []
 
 // Finish ends the chunk.
 func (w *ChunkWriter) Finish() error {
+	if b := &w.bounds; w.CutBounds && w.leaf.Type.V == format.ByteArray && max(len(b.low), len(b.high)) > maxBound {
+		if b.low, b.high = CutBounds(b.low, b.high, maxBound/utf8.UTFMax); b.high == nil {
+			b.low = nil
+		}
+	}
 	w.out.Meta.Statistics = w.bounds.statistics(w.leaf.Type.V, w.nulls)
 	return w.err
 }

@@ -93,16 +93,13 @@ func (c *Column) Read(n int64, visit func(Cell)) error {
 	return nil
 }
 
-// AppendTo adds the next rows of a column that is not nested to a vector. convert may be nil.
-func (c *Column) AppendTo(v *schema.Vector, rows int, convert func(stored []byte) []byte) error {
+// appendTo adds the next rows of a column that is not nested to a vector.
+func (c *Column) appendTo(v *schema.Vector, rows int) error {
 	return c.Read(int64(rows), func(cell Cell) {
-		switch {
-		case cell.Value == nil:
+		if cell.Value == nil {
 			v.AppendNull()
-		case convert == nil:
+		} else {
 			v.Append(cell.Value)
-		default:
-			v.Append(convert(cell.Value))
 		}
 	})
 }

@@ -43,11 +43,12 @@ func FooterOf(def *schema.Table, p schema.Hour, name string, groups *Groups) []b
 }
 
 func footerOf(def *schema.Table, p schema.Hour, name string, groups *Groups) *storedFooter {
-	footer := newFooter(groups.All, len(def.Columns), createdBy)
+	leaves := leavesOf(def)
+	footer := newFooter(groups.All, len(leaves), createdBy, def.Iceberg != nil)
 	footer.Version = 1 // which Impala needs before 4.3
-	footer.Schema = []format.SchemaElement{{Name: "hive_schema", NumChildren: thrift.New(int32(len(def.Columns)))}}
-	for _, c := range def.Columns {
-		footer.Schema = append(footer.Schema, element(c))
+	footer.Schema = []format.SchemaElement{{Name: "hive_schema", NumChildren: thrift.New(int32(len(leaves)))}}
+	for _, l := range leaves {
+		footer.Schema = append(footer.Schema, l.SchemaElement)
 	}
 	footer.KeyValueMetadata = []format.KeyValue{
 		{Key: TableKey, Value: string(EncodeDefinition(def, fileVersion))},
@@ -67,7 +68,19 @@ func checksumOf(meta *storedFooter) format.KeyValue {
 	return format.KeyValue{Key: "baler.crc32", Value: fmt.Sprintf("%08x", crc32.ChecksumIEEE(marshal(meta)))}
 }
 
-func leafOf(c schema.Column) Leaf { return Leaf{element(c), []string{c.Name}, 0, 1} }
+// leavesOf describes the columns of a table's files.
+func leavesOf(def *schema.Table) (leaves []Leaf) {
+	ids := def.FieldIDs()
+	for _, c := range def.FileColumns() {
+		if ids != nil && (c.Type.Kind == schema.TinyInt || c.Type.Kind == schema.SmallInt) { // Iceberg has neither
+			c.Type.Kind = schema.Int
+		}
+		e := element(c)
+		e.FieldID = int32(ids[c.Name])
+		leaves = append(leaves, Leaf{e, []string{c.Name}, 0, 1})
+	}
+	return leaves
+}
 
 // element describes a column as Hive's own writer does. Hive 2.3 fails on a type length anywhere
 // but on a decimal.

@@ -34,22 +34,33 @@ func (g *Group) Size() (size int64) {
 // An Encoder keeps the memory that one row group after another is encoded in. The zero value is usable.
 type Encoder struct{ workers []vectorEncoder }
 
-// Encode encodes rows into the memory of a group, a column to a core.
-func (e *Encoder) Encode(g *Group, columns schema.Columns, options Options, rows []schema.Slice) error {
+// Encode encodes rows of a partition into the memory of a group, a column to a core.
+func (e *Encoder) Encode(g *Group, def *schema.Table, p schema.Hour, options Options, rows []schema.Slice) error {
 	if e.workers == nil {
 		e.workers = make([]vectorEncoder, runtime.GOMAXPROCS(0))
 	}
+	leaves := leavesOf(def)
+	lead := len(leaves) - len(def.Columns)
 	g.Rows = schema.CountRows(rows)
-	g.Chunks = append(g.Chunks, make([]Chunk, len(columns)-len(g.Chunks))...)
-
+	g.Chunks = append(g.Chunks, make([]Chunk, len(leaves)-len(g.Chunks))...)
 	// The columns that were largest last time go first, so that the cores finish together.
-	order := make([]int, len(columns))
+	order := make([]int, len(leaves))
 	for i := range order {
 		order[i] = i
 	}
 	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(len(g.Chunks[b].dataPages), len(g.Chunks[a].dataPages)) })
-
 	return panics.Each(context.Background(), len(e.workers), len(order), func(_ context.Context, worker, n int) error {
-		return e.workers[worker].encode(&g.Chunks[order[n]], options, columns[order[n]], order[n], rows)
+		w, at := &e.workers[worker], order[n]
+		w.pages.CutBounds = def.Iceberg != nil
+		w.pages.Start(&g.Chunks[at], leaves[at], codecFor(options.Compression, leaves[at].Type.V))
+		switch column := at - lead; {
+		case column < 0:
+			w.writeConstant(def.PartitionValues(p)[at], g.Rows)
+		case options.Dictionary && w.dictionary.build(def.Columns[column].Type, column, rows):
+			w.writeCoded()
+		default:
+			w.writePlain(column, rows)
+		}
+		return w.pages.Finish()
 	})
 }

@@ -59,6 +59,8 @@ type File struct {
 	content  *io.SectionReader
 	footer   *Footer
 	def      *schema.Table
+	// columns are the definition's FileColumns.
+	columns schema.Columns
 }
 
 // OpenFile reads and checks a file's footer. One that makes no sense gives a *DamagedError if the file has a
@@ -91,7 +93,7 @@ func (f *File) readFooter() (err error) {
 	if err := f.def.Resolve(); err != nil {
 		return err
 	}
-	if len(f.footer.Leaves) != len(f.def.Columns) {
+	if f.columns = f.def.FileColumns(); len(f.footer.Leaves) != len(f.columns) {
 		return errors.New("its columns are not those of its definition")
 	}
 	return f.checkFooter()
@@ -123,6 +125,12 @@ func (f *File) guard(decode func() error) error {
 	}
 	return nil
 }
+
+// leafOf returns the place in the file of one of the definition's Columns.
+func (f *File) leafOf(column int) int { return column + len(f.columns) - len(f.def.Columns) }
+
+// Rewritable is always nil, since a file of baler's has nothing but the definition's columns.
+func (*File) Rewritable() error { return nil }
 
 // Size is the file's length.
 func (f *File) Size() int64 { return f.content.Size() }
@@ -179,10 +187,5 @@ func (f *File) Read(group int, columns ...int) (*schema.Batch, error) {
 
 // AppendKeys appends the keys of a row group's events.
 func (f *File) AppendKeys(keys []schema.Key, group int) ([]schema.Key, error) {
-	columns := f.def.KeyColumns()
-	b, err := f.Read(group, columns...)
-	if err != nil {
-		return nil, err
-	}
-	return b.AppendKeys(keys, columns), nil
+	return appendKeys(f, keys, group)
 }

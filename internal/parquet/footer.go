@@ -1,5 +1,5 @@
 // Package parquet reads and writes Parquet files. Footer, Column and ChunkWriter deal in any file,
-// and serve verify and compact. File, Audit and Encoder build on them for the files of a feed's table.
+// and serve compact and Scan, which reads any file as rows of a table. File, Audit and Encoder build on them for the files of a feed's table.
 package parquet
 
 import (
@@ -164,7 +164,7 @@ func (f *Footer) Note(key string) string {
 
 // Imitate returns all that follows the row groups of another file with this schema, writer and metadata.
 func (f *Footer) Imitate(groups *Groups) []byte {
-	footer := newFooter(groups.All, len(f.Leaves), f.CreatedBy)
+	footer := newFooter(groups.All, len(f.Leaves), f.CreatedBy, false)
 	footer.KeyValueMetadata = f.KeyValueMetadata
 	const blankOpening = 4 // bytes: two field headers, version 0 and an empty list
 	return withTail(slices.Concat(f.Opening, marshal(footer)[blankOpening:]))

@@ -53,12 +53,13 @@ type (
 
 // store counts a chunk's NULLs only beside the old form of its bounds, or if it has nothing
 // else. Given the count alone, Hive 2.3 fails on a filter for text and drops rows on one for numbers.
-func store(g format.RowGroup) storedGroup {
+// The readers of an Iceberg table have no such fault, so allNulls counts them in every chunk.
+func store(g format.RowGroup, allNulls bool) storedGroup {
 	stored := storedGroup{nil, g.TotalByteSize, g.NumRows, g.FileOffset, g.TotalCompressedSize, g.Ordinal}
 	for _, c := range g.Columns {
 		m, s := c.MetaData, c.MetaData.Statistics
 		statistics := storedStatistics{Max: s.Max, Min: s.Min, MaxValue: s.MaxValue, MinValue: s.MinValue}
-		if s.Min != nil && s.Max != nil || s.NullCount == m.NumValues {
+		if allNulls || s.Min != nil && s.Max != nil || s.NullCount == m.NumValues {
 			statistics.NullCount = thrift.New(s.NullCount)
 		}
 		stored.Columns = append(stored.Columns, storedChunk{c.FileOffset, storedMeta{
@@ -79,11 +80,11 @@ func marshal(structure any) []byte {
 }
 
 // newFooter returns a footer for some row groups, which lacks only its version, schema and notes.
-func newFooter(groups []format.RowGroup, columns int, createdBy string) *storedFooter {
+func newFooter(groups []format.RowGroup, columns int, createdBy string, allNulls bool) *storedFooter {
 	footer := &storedFooter{CreatedBy: createdBy, ColumnOrders: slices.Repeat([]format.ColumnOrder{{Value: &format.TypeDefinedOrder{}}}, columns)}
 	for _, g := range groups {
 		footer.NumRows += g.NumRows
-		footer.RowGroups = append(footer.RowGroups, store(g))
+		footer.RowGroups = append(footer.RowGroups, store(g, allNulls))
 	}
 	return footer
 }

@@ -20,6 +20,6 @@ func TestOnlyTheDecodersPanicIsDamage(t *testing.T) {
 }
 
 func TestAPanicInAnEncoderIsItsError(t *testing.T) {
-	err := new(Encoder).Encode(new(Group), schema.Columns{{Name: "a"}}, Options{Compression: "none"}, []schema.Slice{{To: 1}}) // which has no batch
+	err := new(Encoder).Encode(new(Group), &schema.Table{Columns: schema.Columns{{Name: "a"}}}, 0, Options{Compression: "none"}, []schema.Slice{{To: 1}}) // which has no batch
 	assert.True(t, panics.In(err))
 }

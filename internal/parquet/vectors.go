@@ -23,16 +23,6 @@ type vectorEncoder struct {
 	levels, values []byte
 }
 
-func (e *vectorEncoder) encode(out *Chunk, options Options, c schema.Column, column int, rows []schema.Slice) error {
-	e.pages.Start(out, leafOf(c), codecFor(options.Compression, Physical(c.Type)))
-	if options.Dictionary && e.dictionary.build(c.Type, column, rows) {
-		e.writeCoded()
-	} else {
-		e.writePlain(column, rows)
-	}
-	return e.pages.Finish()
-}
-
 func (e *vectorEncoder) writePlain(column int, rows []schema.Slice) {
 	levels, values := e.levels[:0], e.values[:0]
 	for _, s := range rows {
@@ -58,5 +48,15 @@ func (e *vectorEncoder) writeCoded() {
 		n := bytes.Count(levels, []byte{1})
 		e.pages.Coded(nil, levels, codes[:n])
 		codes = codes[n:]
+	}
+}
+
+// writeConstant gives every row the same text.
+func (e *vectorEncoder) writeConstant(text string, rows int) {
+	e.pages.Dictionary(1, append(le.AppendUint32(nil, uint32(len(text))), text...))
+	levels, codes := bytes.Repeat([]byte{1}, min(rows, pageRows)), make([]int32, min(rows, pageRows))
+	for ; rows > 0; rows -= pageRows {
+		n := min(rows, pageRows)
+		e.pages.Coded(nil, levels[:n], codes[:n])
 	}
 }

@@ -24,13 +24,26 @@ type Intent struct {
 	File      File `json:"file"`
 	// Replaces names the file whose events the new one holds too, if there is one.
 	Replaces string `json:"replaces,omitempty"`
+	// Merges names any further files that it replaces. It is a pointer so that intents can be compared.
+	Merges *[]string `json:"merges,omitempty"`
 	// Added counts the partition's new events that the file takes from the buffer, first ones first.
 	Added int `json:"added"`
 }
 
+// Replaced returns the names of all the files that the new one replaces.
+func (i Intent) Replaced() (names []string) {
+	if i.Replaces != "" {
+		names = append(names, i.Replaces)
+	}
+	if i.Merges != nil {
+		names = append(names, *i.Merges...)
+	}
+	return names
+}
+
 // After returns a partition's files as they are once the intent is carried out, in order of name.
 func (i Intent) After(files []File) []File {
-	files = append(slices.DeleteFunc(slices.Clone(files), func(f File) bool { return f.Name == i.Replaces }), i.File)
+	files = append(slices.DeleteFunc(slices.Clone(files), func(f File) bool { return slices.Contains(i.Replaced(), f.Name) }), i.File)
 	slices.SortFunc(files, func(a, b File) int { return strings.Compare(a.Name, b.Name) })
 	return files
 }

@@ -11,7 +11,7 @@ const HourColumn = "hour"
 // A Table is a table's definition. It is stored with the table and in every file's footer.
 type Table struct {
 	ID string `json:"id"`
-	// Columns are the files' columns: never dt, and hour only in a daily table. They only grow.
+	// Columns are the rows' columns: never dt, and hour only in a daily table. They only grow.
 	Columns Columns  `json:"columns"`
 	Key     []string `json:"key"`
 	// OrderBy is empty if the order of reading alone decides between copies.
@@ -24,6 +24,8 @@ type Table struct {
 	Timezone      string `json:"timezone"`
 	// Micros is the Micros of every timestamp column.
 	Micros bool `json:"micros"`
+	// Iceberg is nil for a table of Hive folders.
+	Iceberg *Iceberg `json:"iceberg,omitempty"`
 
 	zone *time.Location
 }
@@ -67,5 +69,5 @@ func (t *Table) Widened(names []string) *Table {
 func (t *Table) Extends(earlier *Table) bool {
 	n := len(earlier.Columns)
 	return n <= len(t.Columns) && slices.Equal(earlier.Columns, t.Columns[:n]) && slices.Equal(earlier.Key, t.Key) &&
-		earlier.Daily == t.Daily && earlier.PartitionFrom == t.PartitionFrom
+		earlier.Daily == t.Daily && earlier.PartitionFrom == t.PartitionFrom && (earlier.Iceberg == nil) == (t.Iceberg == nil)
 }
