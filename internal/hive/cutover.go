@@ -1,6 +1,7 @@
 package hive
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -28,13 +29,12 @@ func (t *Table) Cutover(ctx context.Context, def *schema.Table, partitions []sch
 		if err != nil {
 			return err
 		}
-		if err := t.planHistory(ctx, c, plan, s, def, partitions); err != nil {
-			return err
+		published := partitionDirs(def, partitions)
+		if def.Iceberg == nil { // each commit to an Iceberg table brings the metastore up to date
+			err = t.planRegistration(ctx, c, plan, clean, def, published)
 		}
-		if len(clean.Sd.Cols) < len(def.Columns) {
-			plan.add("add the feed's new columns to "+t.String(), func(ctx context.Context, c *client) error {
-				return t.register(ctx, c, def, nil)
-			})
+		if err := cmp.Or(err, warnOfUnloaded(ctx, c, plan, s, published)); err != nil {
+			return err
 		}
 		if !s.kept {
 			if err := plan.rename(s.old, name, s.keptName); err != nil {
@@ -46,10 +46,8 @@ func (t *Table) Cutover(ctx context.Context, def *schema.Table, partitions []sch
 	return plan, err
 }
 
-// planHistory sees to it that the view hides no published partition, and warns of the old
-// table's that were never loaded.
-func (t *Table) planHistory(ctx context.Context, c *client, plan *Plan, s *switchover, def *schema.Table, partitions []schema.Hour) error {
-	published := partitionDirs(def, partitions)
+// planRegistration sees to it that the view hides no published partition, and no column.
+func (t *Table) planRegistration(ctx context.Context, c *client, plan *Plan, clean *hms.Table, def *schema.Table, published []string) error {
 	registered, err := c.partitionNames(ctx, t.name)
 	if err != nil {
 		return err
@@ -59,6 +57,16 @@ func (t *Table) planHistory(ctx context.Context, c *client, plan *Plan, s *switc
 			return t.register(ctx, c, def, missing)
 		})
 	}
+	if len(clean.Sd.Cols) < len(def.Columns) {
+		plan.add("add the feed's new columns to "+t.String(), func(ctx context.Context, c *client) error {
+			return t.register(ctx, c, def, nil)
+		})
+	}
+	return nil
+}
+
+// warnOfUnloaded names the old table's partitions that the feed has never loaded.
+func warnOfUnloaded(ctx context.Context, c *client, plan *Plan, s *switchover, published []string) error {
 	old, err := c.partitionNames(ctx, fullName(s.old))
 	if unloaded := uncovered(old, published); len(unloaded) > 0 {
 		plan.Warnings = append(plan.Warnings, fmt.Sprintf(

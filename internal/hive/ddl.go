@@ -13,7 +13,7 @@ import (
 // DDL returns the statement that creates the feed's table in Hive, Spark or Impala.
 func DDL(feed *config.Feed, def *schema.Table) string {
 	return fmt.Sprintf("CREATE EXTERNAL TABLE IF NOT EXISTS %s (\n  %s\n)\nPARTITIONED BY (%s)\nSTORED AS PARQUET\nLOCATION %s;\n",
-		quoteTable(nameOf(feed)), declare(fields(def.Columns), ",\n  "), declare(partitionKeys(def), ", "), quoteText(locationOf(feed)))
+		quoteTable(nameOf(feed)), declare(fields(def.Columns), ",\n  "), declare(partitionKeys(def), ", "), quoteText(LocationOf(feed)))
 }
 
 func declare(columns []*hms.FieldSchema, separator string) string {

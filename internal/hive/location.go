@@ -9,7 +9,8 @@ import (
 	"github.com/baler/baler/internal/config"
 )
 
-func locationOf(feed *config.Feed) string {
+// LocationOf returns a feed's table as the engines that read it name it.
+func LocationOf(feed *config.Feed) string {
 	return hiveLocation(strings.TrimRight(cmp.Or(feed.Hive.Location, feed.Table), "/"))
 }
 
@@ -42,4 +43,12 @@ func storageLocation(location string) string {
 		return dir
 	}
 	return location
+}
+
+// Within returns the path of a location in a folder, which is "." for the folder itself, if it is in there.
+func Within(folder, location string) (name string, inside bool) {
+	scheme, authority, dir := splitLocation(hiveLocation(location))
+	_, _, root := splitLocation(hiveLocation(folder))
+	name, inside = strings.CutPrefix(dir+"/", strings.TrimSuffix(root, "/")+"/")
+	return path.Clean(name), inside && sameLocation(hiveLocation(folder), scheme+"://"+authority+root)
 }

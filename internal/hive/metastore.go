@@ -43,7 +43,7 @@ func (m *metastore) do(ctx context.Context, work func(*client) error) error {
 }
 
 func (m *metastore) connect(ctx context.Context) error {
-	addresses, err := m.feed.Hive.Addresses()
+	addresses, err := m.feed.Metastore().Addresses()
 	if err != nil {
 		return err
 	}
@@ -75,6 +75,8 @@ type client struct {
 	timeout time.Duration
 	user    string
 	broken  bool
+	// checksConditions means that the metastore has been seen to refuse an alteration whose condition failed.
+	checksConditions bool
 }
 
 func dial(ctx context.Context, feed *config.Feed, address string) (*client, error) {

@@ -32,15 +32,15 @@ type Table struct {
 // New returns the feed's table, or nil if the feed has no metastore. It connects at first use,
 // and again whenever the connection is lost.
 func New(feed *config.Feed) *Table {
-	if feed.Hive.Metastore == "" {
+	if feed.Metastore().Metastore == "" {
 		return nil
 	}
-	return &Table{metastore{feed: feed}, nameOf(feed), locationOf(feed)}
+	return &Table{metastore{feed: feed}, nameOf(feed), LocationOf(feed)}
 }
 
 // nameOf falls back on the feed's own name, for the DDL of a feed with no hive section.
 func nameOf(feed *config.Feed) config.HiveName {
-	name, _ := config.ParseHiveName(feed.Hive.Table)
+	name, _ := config.ParseHiveName(feed.Metastore().Table)
 	return cmp.Or(name, config.HiveName{Database: "default", Table: schema.ColumnName(feed.Name)})
 }
 
@@ -85,6 +85,9 @@ func (t *Table) Mismatch(ctx context.Context, def *schema.Table) error {
 }
 
 func (t *Table) checked(ctx context.Context, c *client, def *schema.Table) (*hms.Table, error) {
+	if def.Iceberg != nil { // whose metadata, and not the metastore, describes its files
+		return t.icebergTable(ctx, c)
+	}
 	table, err := c.table(ctx, t.name)
 	if err != nil {
 		return nil, err
@@ -113,8 +116,5 @@ func fields(columns schema.Columns) []*hms.FieldSchema {
 }
 
 func partitionKeys(def *schema.Table) []*hms.FieldSchema {
-	if def.Daily {
-		return fields(schema.Columns{{Name: "dt"}})
-	}
-	return fields(schema.Columns{{Name: "dt"}, {Name: schema.HourColumn}})
+	return fields(def.PartitionColumns())
 }
