@@ -57,7 +57,7 @@ func (c *challengers) dropBeaten() {
 // settle returns the live standing rows, with each that a retry beats and differs from replaced.
 // A standing row counts as read before its retries.
 func (c *challengers) settle(standing *schema.Batch, live spans, outdated bool) (rows []schema.Slice, changed bool) {
-	c.takeHours(standing)
+	c.inherit(standing)
 	retried := slices.Sorted(maps.Keys(c.best))
 	for _, span := range live {
 		for ; len(retried) > 0 && retried[0] < span[1]; retried = retried[1:] {
@@ -72,14 +72,23 @@ func (c *challengers) settle(standing *schema.Batch, live spans, outdated bool) 
 	return rows, changed
 }
 
-// takeHours gives each retry its event's hour, because a retry never moves an event.
-func (c *challengers) takeHours(standing *schema.Batch) {
-	if column := c.def.Columns.Index(schema.HourColumn); column >= 0 {
-		hours := schema.NewBatch(c.def.Columns[column : column+1]).Vectors[0]
-		for _, o := range c.origins {
-			hours.AppendFrom(standing.Column(column), o.event)
+// inherit gives each retry its event's hour, because a retry never moves an event. It also keeps what
+// another engine has put in its own columns, where the retry has nothing.
+func (c *challengers) inherit(standing *schema.Batch) {
+	for i, column := range c.def.Columns {
+		isHour := column.Name == schema.HourColumn
+		if !isHour && !c.def.OfOthers(column.Name) {
+			continue
 		}
-		c.rows.Vectors[column] = hours
+		values := schema.NewBatch(c.def.Columns[i : i+1]).Vectors[0]
+		for row, o := range c.origins {
+			if own := c.rows.Column(i); isHour || own.Null(row) {
+				values.AppendFrom(standing.Column(i), o.event)
+			} else {
+				values.AppendFrom(own, row)
+			}
+		}
+		c.rows.Vectors[i] = values
 	}
 }
 

@@ -77,7 +77,7 @@ func (t *txn) storeHoldings() {
 		h.Own.Entered = read
 
 		p := t.partition(hour)
-		p.Files, p.Changed, p.Removed = h.Files, h.Changed, h.Removed
+		p.Files, p.Changed, p.Removed, p.Withdrawn = h.Files, h.Changed, h.Removed, h.Withdrawn
 		p.Lost, p.WrittenOff, p.Loss, p.InDebt = h.Lost(), h.WrittenOff, h.Loss(), h.InDebt()
 		p.Duplicates, p.Unclaimed, p.UnclaimedDuplicates = read.Duplicates+unread.Duplicates, unread.Published, unread.Duplicates
 		t.putPartition(p)
@@ -173,9 +173,8 @@ func (s Holdings) Outdate(days []schema.Hour) error {
 // Plan returns the holding to write down before a file is published.
 func (s Holdings) Plan(intent schema.Intent) (plan *holdings.Holding, err error) {
 	err = s.buffer.view(func(t *txn) {
-		plan = &holdings.Holding{
-			Partition: intent.Partition, Files: intent.After(t.partition(intent.Partition).Files), Changed: t.header.Clock + 1, Planned: true,
-		}
+		p := t.partition(intent.Partition)
+		plan = &holdings.Holding{Partition: p.Hour, Files: intent.After(p.Files), Withdrawn: p.Withdrawn, Changed: t.header.Clock + 1, Planned: true}
 	})
 	return plan, err
 }

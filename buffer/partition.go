@@ -31,6 +31,8 @@ type Partition struct {
 	Restored int `json:"restored,omitempty"`
 	// WrittenOff counts those of the Lost that a person has accepted.
 	WrittenOff int `json:"written_off,omitempty"`
+	// Withdrawn counts the rows that other writers have deleted, less those that they have added.
+	Withdrawn int `json:"withdrawn,omitempty"`
 	// Loss is the part of what the partition lacks that no person has accepted.
 	Loss holdings.Loss `json:"loss,omitzero"`
 	// InDebt means that some drops have to be read again, whether or not their loss was accepted.
@@ -52,10 +54,14 @@ type Blockage struct {
 	// Unreadable also holds back the rows that may be retries of the partition's events.
 	Unreadable string `json:"unreadable,omitempty"`
 	Unwritable string `json:"unwritable,omitempty"`
+	// Uncorrectable holds back only the corrections.
+	Uncorrectable string `json:"uncorrectable,omitempty"`
 }
 
 // Cause returns the gravest of the causes, or nothing if the partition is not blocked.
-func (b Blockage) Cause() string { return cmp.Or(b.Unreadable, b.Foreign, b.Unwritable) }
+func (b Blockage) Cause() string {
+	return cmp.Or(b.Unreadable, b.Foreign, b.Unwritable, b.Uncorrectable)
+}
 
 // Rows counts the published events.
 func (p *Partition) Rows() (n int) {

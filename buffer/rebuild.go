@@ -79,7 +79,7 @@ func (t *txn) replacePartition(rebuilt *Partition, h *holdings.Holding, waiting 
 
 	t.header.Clock = max(t.header.Clock, h.Latest())
 	h.Planned, h.Changed, h.Own.Entered = false, t.stamp(), old.Own.Entered
-	h.Buffered, h.Events = old.Buffered, h.Published()+old.Buffered
+	h.Buffered, h.Events = old.Buffered, h.Delivered()+old.Buffered
 	if empty && old.Removed {
 		return
 	}

@@ -3,6 +3,8 @@ package buffer
 import (
 	"cmp"
 	"context"
+	"iter"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -19,6 +21,8 @@ type fate struct {
 	stage stage
 	// recovers marks a new event that takes the place of one which its home has lost.
 	recovers bool
+	// deleted marks a retry of an event that was deleted from its home. It is counted, and not kept.
+	deleted bool
 }
 
 // A routing finds the homes of the first unrouted rows. Rows are numbered by position, in the
@@ -54,6 +58,8 @@ type Scope struct {
 	ThroughReread bool
 	// Unknown are partitions whose keys cannot be known for now. Rows that may be their retries are left.
 	Unknown []schema.Range
+	// Deleted, if it is set, yields the events that must stay away from the partitions in a range.
+	Deleted func(within schema.Range) iter.Seq2[schema.Deleted, error]
 }
 
 func (s Scope) leaves(seg *segment, def *schema.Table) bool {
@@ -86,7 +92,11 @@ func (m Moment) Route(ctx context.Context, published PublishedKeys, scope Scope)
 		if err != nil {
 			return err
 		}
-		r.decide(hits, mending)
+		deleted, err := r.lookUpDeleted()
+		if err != nil {
+			return err
+		}
+		r.decide(hits, deleted, mending)
 		if err := r.commit(); err != nil {
 			return err
 		}
@@ -179,9 +189,32 @@ func (r *routing) hits(bucket string, partitions []*Partition) (hits []hit, err 
 	return hits, err
 }
 
+// lookUpDeleted returns the partitions from which any of the rows' keys were deleted, in order.
+func (r *routing) lookUpDeleted() (map[schema.Key][]schema.Hour, error) {
+	if r.scope.Deleted == nil {
+		return nil, nil
+	}
+	homes := map[schema.Key][]schema.Hour{}
+	next := schema.Always.From
+	for _, window := range slices.SortedFunc(maps.Values(r.windows), func(a, b schema.Range) int { return cmp.Compare(a.From, b.From) }) {
+		for deleted, err := range r.scope.Deleted(schema.Range{From: max(next, window.From), To: window.To}) {
+			if err != nil {
+				return nil, err
+			}
+			for _, key := range deleted.Keys {
+				if r.set.mayHave(key.Hi) && r.set.find(key) >= 0 {
+					homes[key] = append(homes[key], deleted.Partition)
+				}
+			}
+		}
+		next = max(next, window.To+1)
+	}
+	return homes, nil
+}
+
 // decide takes each key's copies in the order of reading. A copy goes to the first home that the
-// key has within its window. If there is none, it makes one where it landed.
-func (r *routing) decide(hits []hit, m *mending) {
+// key has within its window. If there is none, it makes one where it landed, unless its event was deleted.
+func (r *routing) decide(hits []hit, deleted map[schema.Key][]schema.Hour, m *mending) {
 	r.fates, r.homes, r.runs = slices.Grow(r.fates[:0], len(r.keys))[:len(r.keys)], nil, nil
 	for position, landed := range r.landed {
 		r.fates[position] = fate{home: landed, stage: newEvents}
@@ -194,10 +227,12 @@ func (r *routing) decide(hits []hit, m *mending) {
 				homes = append(homes, hits[0].home)
 			}
 		}
-		if len(homes) > 0 || m != nil {
+		if len(homes) > 0 || m != nil || len(deleted) > 0 {
 			f := &r.fates[e.position]
 			if at := slices.IndexFunc(homes, r.windows[f.home].Has); at >= 0 {
 				*f = fate{home: homes[at], stage: retries}
+			} else if at := slices.IndexFunc(deleted[e.Key], r.windows[f.home].Has); at >= 0 {
+				*f = fate{home: deleted[e.Key][at], stage: retries, deleted: true}
 			}
 			if m != nil {
 				*f = m.revise(*f, e, r.windows[e.landed])

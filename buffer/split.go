@@ -62,8 +62,8 @@ func (r *routing) commit() error {
 
 func (f fate) compare(other fate) int {
 	order := cmp.Or(cmp.Compare(f.stage, other.stage), cmp.Compare(f.home, other.home))
-	if order == 0 && f.recovers != other.recovers {
-		return map[bool]int{false: -1, true: 1}[f.recovers]
+	if order == 0 && f != other {
+		return map[bool]int{false: -1, true: 1}[f.recovers || f.deleted]
 	}
 	return order
 }
@@ -91,7 +91,7 @@ func (r *routing) split(s *segment, position int) []*piece {
 func (r *routing) place(pieces []*piece, spool *Spool, taken *schema.Batch) (err error) {
 	var rows *schema.Batch
 	for i, p := range pieces {
-		if p.stage == 0 || p.stage == retries && r.def.KeepFirst {
+		if p.stage == 0 || p.deleted || p.stage == retries && r.def.KeepFirst {
 			continue
 		}
 		s, n := *p.source, p.rows.count()

@@ -118,7 +118,7 @@ func (r *Reader) use(m mapping) {
 		present[c] = true
 		m.typed = m.typed || c != nil && c.Type.Kind != schema.String
 	}
-	for _, c := range r.positional {
+	for _, c := range slices.Concat(r.positional, r.onlyByName) {
 		if present[c] {
 			continue
 		}

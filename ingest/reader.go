@@ -19,6 +19,7 @@ type Reader struct {
 	table      *schema.Table
 	in         config.Input
 	positional []*column // the columns that fields fill, in the table's order
+	onlyByName []*column // those that another engine has added
 	byName     map[string]*column
 	names      map[string]bool // folded
 	hourColumn *schema.Vector  // of a daily table
@@ -60,7 +61,11 @@ func NewReader(table *schema.Table, in config.Input) *Reader {
 		}
 		c := newColumn(definition, table, in)
 		c.vector = &r.rows.Vectors[i]
-		r.positional, r.byName[c.Name] = append(r.positional, c), c
+		if r.byName[c.Name] = c; table.OfOthers(c.Name) {
+			r.onlyByName = append(r.onlyByName, c)
+		} else {
+			r.positional = append(r.positional, c)
+		}
 		r.names[string(fold(nil, []byte(c.Name)))] = true
 	}
 	r.orderBy = r.byName[table.OrderBy]

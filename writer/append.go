@@ -1,7 +1,6 @@
 package writer
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -26,9 +25,12 @@ type Addition struct {
 	Rows  Rows
 	// FullOnly leaves out the last rows if they do not fill a file.
 	FullOnly bool
+	// Fresh counts the rows if more are expected soon, and is otherwise 0. An Iceberg table then gets
+	// them as a small file, until enough of those have added up.
+	Fresh int
 }
 
-// Append publishes new events, first topping up the partition's smallest file if it is short.
+// Append publishes new events, first topping up the partition's short files.
 // Each file is a publication of its own, and takes the first of the rows that are left.
 func (p *Publisher) Append(ctx context.Context, a Addition, journal Journal) error {
 	f := p.newFlush(ctx, a.Partition)
@@ -39,7 +41,7 @@ func (p *Publisher) Append(ctx context.Context, a Addition, journal Journal) err
 	// A file is held back until the next is cut, in case the two must share a remainder.
 	var held, next *draft
 	defer func() { held.discard(); next.discard() }()
-	held, err := f.topUp(c, a.Files)
+	held, err := f.topUp(c, f.toTopUp(a))
 	if err != nil {
 		return err
 	}
@@ -55,7 +57,7 @@ func (p *Publisher) Append(ctx context.Context, a Addition, journal Journal) err
 			}
 		}
 		f.rowBytes = float64(held.size()) / float64(held.groups.Rows)
-		if held.added > 0 && (next != nil || !a.FullOnly || f.fullness(held) >= full) {
+		if (held.added > 0 || len(held.replaces) > 1) && (next != nil || !a.FullOnly || f.fullness(held) >= full) {
 			if err := f.publish(held, journal); err != nil {
 				return err
 			}
@@ -76,42 +78,6 @@ func (f *flush) cut(c *cursor, aim float64) (*draft, error) {
 		return nil, err
 	}
 	return d, f.fill(d, nil, c, aim*float64(f.options.Size))
-}
-
-// topUp builds the first file. A small last row group is encoded again with the new rows, so that
-// top-ups do not leave a trail of slivers.
-func (f *flush) topUp(c *cursor, files []schema.File) (*draft, error) {
-	if len(files) == 0 {
-		return f.cut(c, 1)
-	}
-	short := slices.MinFunc(files, func(a, b schema.File) int { return cmp.Compare(a.Size, b.Size) })
-	if float64(short.Size) >= full*float64(f.options.Size) {
-		return f.cut(c, 1)
-	}
-	old, err := f.openToReplace(short.Name)
-	if err != nil {
-		return nil, err
-	}
-	defer old.Close()
-	kept := old.Groups()
-	var carried []schema.Slice
-	if old.GroupSize(kept-1) < groupBytes/2 {
-		kept--
-		last, err := old.Read(kept)
-		if err != nil {
-			return nil, err
-		}
-		carried = []schema.Slice{{Batch: last, To: last.Rows}}
-	}
-	d, err := f.newDraft()
-	if err != nil {
-		return nil, err
-	}
-	d.replaces = short.Name
-	if err := d.copyGroups(old, kept); err != nil {
-		return d, err
-	}
-	return d, f.fill(d, carried, c, float64(f.options.Size))
 }
 
 // share avoids a small last file: the file before it takes its rows, or the two even out. Once a

@@ -5,6 +5,7 @@ import (
 
 	"github.com/baler/baler/internal/parquet"
 	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/table"
 )
 
 // Correct replaces a file with one that holds the same events with their corrections. It gives apply the
@@ -14,7 +15,7 @@ func (p *Publisher) Correct(ctx context.Context, partition schema.Hour, name str
 	apply func(keys []schema.Key, read func() (*schema.Batch, error)) ([]schema.Slice, error), journal Journal,
 ) error {
 	var keys []schema.Key
-	return p.newFlush(ctx, partition).correct(name, journal, func(file *parquet.File, group int) (_ []schema.Slice, err error) {
+	return p.newFlush(ctx, partition).correct(name, journal, func(file parquet.Reader, group int) (_ []schema.Slice, err error) {
 		if keys, err = file.AppendKeys(keys[:0], group); err != nil {
 			return nil, err
 		}
@@ -22,12 +23,15 @@ func (p *Publisher) Correct(ctx context.Context, partition schema.Hour, name str
 	})
 }
 
-func (f *flush) correct(name string, journal Journal, corrections func(*parquet.File, int) ([]schema.Slice, error)) error {
-	old, err := f.openToReplace(name)
+func (f *flush) correct(name string, journal Journal, corrections func(parquet.Reader, int) ([]schema.Slice, error)) error {
+	old, err := table.Open(f.ctx, f.table, f.partition, name)
 	if err != nil {
 		return err
 	}
 	defer old.Close()
+	if own, is := old.(*parquet.File); is {
+		f.encoding = f.encoding.Like(own)
+	}
 	var d *draft
 	defer func() { d.discard() }()
 	for i := range old.Groups() {
@@ -39,10 +43,13 @@ func (f *flush) correct(name string, journal Journal, corrections func(*parquet.
 			return err
 		}
 		if rows != nil && d == nil {
+			if err := old.Rewritable(); err != nil {
+				return err
+			}
 			if d, err = f.newDraft(); err != nil {
 				return err
 			}
-			d.replaces = name
+			d.replaces = []string{name}
 			if err := d.copyGroups(old, i); err != nil {
 				return err
 			}

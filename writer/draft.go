@@ -22,7 +22,7 @@ type draft struct {
 	// gone means that it was published or discarded.
 	gone bool
 
-	replaces string
+	replaces []string
 	added    int
 }
 
@@ -77,7 +77,7 @@ func (d *draft) absorb(next *draft) error {
 }
 
 // copyGroups adds another file's first n row groups.
-func (d *draft) copyGroups(from *parquet.File, n int) error {
+func (d *draft) copyGroups(from parquet.Reader, n int) error {
 	for i := range n {
 		if err := d.copyGroup(from, i); err != nil {
 			return err
@@ -87,13 +87,22 @@ func (d *draft) copyGroups(from *parquet.File, n int) error {
 }
 
 // copyGroup adds another file's row group byte for byte, with NULLs for any column added since.
-func (d *draft) copyGroup(from *parquet.File, i int) error {
+// It has to encode that of a file which is not as baler wrote it.
+func (d *draft) copyGroup(source parquet.Reader, i int) error {
+	from, own := source.(*parquet.File)
+	if !own {
+		rows, err := source.Read(i)
+		if err != nil {
+			return err
+		}
+		return d.addRows([]schema.Slice{{Batch: rows, To: rows.Rows}})
+	}
 	if err := d.wait(); err != nil {
 		return err
 	}
 	rows, err := from.CopyGroup(i, d.out, &d.groups)
-	had := len(from.Definition().Columns)
-	if err != nil || had == len(d.flush.table.Def().Columns) {
+	had := len(from.Definition().FileColumns())
+	if err != nil || had == len(d.flush.table.Def().FileColumns()) {
 		return err
 	}
 	nulls, err := d.flush.encode([]schema.Slice{{Batch: new(schema.Batch), To: rows}})

@@ -50,7 +50,7 @@ func (f *Folder) Keys(p schema.Hour, files []schema.File) iter.Seq2[[]schema.Key
 	return func(yield func([]schema.Key, error) bool) {
 		for _, listed := range files {
 			var keys []schema.Key
-			err := table.Use(context.Background(), f.table.folders, p, listed.Name, func(file *parquet.File) (err error) {
+			err := table.Use(context.Background(), f.table.folders, p, listed.Name, func(file parquet.Reader) (err error) {
 				for group := 0; err == nil && group < file.Groups(); group++ {
 					keys, err = file.AppendKeys(keys, group)
 				}

@@ -52,7 +52,7 @@ func (p *Publisher) RowBytes() float64 { return p.rowBytes }
 // Rest lets go of the memory that rows are encoded in.
 func (p *Publisher) Rest() { p.memory = memory{} }
 
-// A flush is one call of Append or Correct.
+// A flush is one call of Append, Merge or Correct.
 type flush struct {
 	*Publisher
 	ctx       context.Context
@@ -64,18 +64,9 @@ func (p *Publisher) newFlush(ctx context.Context, partition schema.Hour) *flush 
 	return &flush{p, ctx, partition, parquet.Options{Compression: p.options.Compression, Dictionary: p.options.Dictionary}}
 }
 
-// openToReplace opens a file, and has all further rows compressed as its own are.
-func (f *flush) openToReplace(name string) (*parquet.File, error) {
-	old, err := f.table.Open(f.ctx, f.partition, name)
-	if err == nil {
-		f.encoding = f.encoding.Like(old)
-	}
-	return old, err
-}
-
 // encode returns a group that is valid until the next call, or until a draft adds it.
 func (f *flush) encode(rows []schema.Slice) (*parquet.Group, error) {
-	return &f.last, f.encoder.Encode(&f.last, f.table.Def().Columns, f.encoding, rows)
+	return &f.last, f.encoder.Encode(&f.last, f.table.Def(), f.partition, f.encoding, rows)
 }
 
 // publish commits a draft, between the two entries in the journal.
@@ -90,8 +81,14 @@ func (f *flush) publish(d *draft, journal Journal) error {
 		return err
 	}
 	intent := schema.Intent{
-		Partition: f.partition, Replaces: d.replaces, Added: d.added,
+		Partition: f.partition, Added: d.added,
 		File: schema.File{Name: d.name, Size: entry.Size, Modified: entry.ModTime.UnixNano(), Rows: d.groups.Rows},
+	}
+	if len(d.replaces) > 0 {
+		intent.Replaces = d.replaces[0]
+	}
+	if len(d.replaces) > 1 {
+		intent.Merges = new(d.replaces[1:])
 	}
 	// An intent whose file cannot be looked for could never be settled, and would hold up every partition.
 	if _, err := f.table.Committed(f.ctx, schema.Intent{Partition: f.partition, File: intent.File}); err != nil {

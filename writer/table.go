@@ -16,15 +16,16 @@ import (
 	"github.com/baler/baler/internal/swap"
 	"github.com/baler/baler/internal/table"
 	"github.com/baler/baler/internal/table/hivedir"
+	"github.com/baler/baler/internal/table/workspace"
 )
 
 const (
 	// Private is the table's folder for all that is not data. Hive and its kin skip it.
 	Private = table.Private
 	// DefinitionFile holds the table's definition.
-	DefinitionFile = hivedir.DefinitionFile
+	DefinitionFile = workspace.DefinitionFile
 	// Locks has a folder for whoever writes the table.
-	Locks = hivedir.Locks
+	Locks = workspace.Locks
 )
 
 // ErrLockLost means that another baler took the table over, or that the table was deleted.
@@ -93,8 +94,8 @@ type Corrections func(f *File, group int) ([]schema.Slice, error)
 // Correct replaces a file with a corrected copy, as Publisher.Correct describes. The corrections
 // read the file themselves.
 func (t *Table) Correct(ctx context.Context, p schema.Hour, name string, corrections Corrections, journal Journal) error {
-	return exported(t.publisher.newFlush(ctx, p).correct(name, journal, func(f *parquet.File, group int) ([]schema.Slice, error) {
-		return corrections(&File{f}, group)
+	return exported(t.publisher.newFlush(ctx, p).correct(name, journal, func(f parquet.Reader, group int) ([]schema.Slice, error) {
+		return corrections(&File{f.(*parquet.File)}, group) // Hive folders have no other kind
 	}))
 }
 

@@ -83,6 +83,7 @@ var settingFlags = []struct{ flag, key, usage string }{
 	{"keep", "dedup.keep", "the `copy` that wins: latest or first (default latest)"},
 	{"window", "dedup.window", "the longest `time` between an event and its retry (default 48h)"},
 	{"partition-by", "partition_by", "the table's `partitions`: dt,hour or dt (default dt,hour)"},
+	{"format", "format", "the `format` of a new table: hive or iceberg (default hive)"},
 	{"flush-size", "flush.size", "the `size` of a published file (default 200MB)"},
 }
 

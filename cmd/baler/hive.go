@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 
 	"github.com/spf13/cobra"
 
@@ -13,7 +12,8 @@ import (
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/storage"
 	"github.com/baler/baler/internal/storage/backend"
-	"github.com/baler/baler/writer"
+	"github.com/baler/baler/internal/table"
+	"github.com/baler/baler/internal/table/formats"
 )
 
 func (a *app) hiveCommand() *cobra.Command {
@@ -43,7 +43,11 @@ that is there already is only checked.`,
 			return a.syncHive(command.Context(), true)
 		}
 		return a.eachFeed(func(_ *config.Config, f *config.Feed) error {
-			return withDefinition(f, func(_ storage.FS, def *schema.Table) error {
+			return a.withTable(command.Context(), f, func(view table.View) error {
+				def := view.Def()
+				if def.Iceberg != nil {
+					return a.skipIceberg(f)
+				}
 				ddl := hive.DDL(f, def)
 				return a.print(map[string]string{"feed": f.Name, "ddl": ddl}, func(r *sheet) { r.WriteString(ddl) })
 			})
@@ -65,12 +69,15 @@ nothing, and can run beside a sidecar.`,
 
 func (a *app) syncHive(ctx context.Context, create bool) error {
 	return a.eachFeed(func(cfg *config.Config, f *config.Feed) error {
+		if f.IsIceberg() {
+			return a.skipIceberg(f)
+		}
 		if f.Hive.Metastore == "" && len(cfg.Feeds) > 1 {
 			a.log.Warn("skipped, since it has no hive.metastore", "feed", f.Name)
 			return nil
 		}
 		return withHive(f, func(table *hive.Table) error {
-			return withPartitions(f, func(fsys storage.FS, def *schema.Table, partitions []schema.Hour) error {
+			return a.withPartitions(ctx, f, func(fsys storage.FS, def *schema.Table, partitions []schema.Hour) error {
 				if create {
 					if err := createHive(ctx, table, fsys, def); err != nil {
 						return err
@@ -87,6 +94,11 @@ func (a *app) syncHive(ctx context.Context, create bool) error {
 			})
 		})
 	})
+}
+
+func (a *app) skipIceberg(f *config.Feed) error {
+	a.log.Warn("skipped, since baler creates an Iceberg table itself, and each commit brings its catalog up to date", "feed", f.Name)
+	return nil
 }
 
 // createHive makes the table's folder first, since the metastore would ignore storage.mode and
@@ -110,6 +122,9 @@ func adviseDDL(err error) error {
 
 func withHive(f *config.Feed, do func(*hive.Table) error) error {
 	table := hive.New(f)
+	if table == nil && f.IsIceberg() {
+		return f.Wrong("iceberg.catalog", "must be a metastore's thrift:// URI for this command")
+	}
 	if table == nil {
 		return f.Wrong("hive.metastore", "is required for this command")
 	}
@@ -117,15 +132,17 @@ func withHive(f *config.Feed, do func(*hive.Table) error) error {
 	return do(table)
 }
 
-// withDefinition gives the definition that the feed's next flush would write by.
-func withDefinition(f *config.Feed, do func(storage.FS, *schema.Table) error) error {
+// withTable gives a view by the definition that the feed's next flush would write by.
+func (a *app) withTable(ctx context.Context, f *config.Feed, do func(table.View) error) error {
 	fsys, err := backend.Open(f.Table, f.Storage.Options())
 	if err != nil {
 		return err
 	}
 	defer fsys.Close()
-	stored, err := writer.Definition(fsys)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	location := formats.Open(f, fsys, a.log)
+	defer location.Close()
+	stored, err := location.Definition(ctx)
+	if storage.UnlessMissing(err) != nil {
 		return err
 	}
 	if stored == nil && len(f.Columns) == 0 {
@@ -135,15 +152,18 @@ func withDefinition(f *config.Feed, do func(storage.FS, *schema.Table) error) er
 	if err != nil {
 		return err
 	}
-	return do(fsys, def)
+	return do(location.View(def))
 }
 
-func withPartitions(f *config.Feed, do func(storage.FS, *schema.Table, []schema.Hour) error) error {
-	return withDefinition(f, func(fsys storage.FS, def *schema.Table) error {
-		partitions, err := writer.Partitions(fsys, def.Layout(), schema.Always)
-		if err != nil {
-			return err
+func (a *app) withPartitions(ctx context.Context, f *config.Feed, do func(storage.FS, *schema.Table, []schema.Hour) error) error {
+	return a.withTable(ctx, f, func(view table.View) error {
+		var partitions []schema.Hour
+		for p, err := range view.Partitions(ctx, schema.Always) {
+			if err != nil {
+				return err
+			}
+			partitions = append(partitions, p)
 		}
-		return do(fsys, def, partitions)
+		return do(view.Records(ctx), view.Def(), partitions)
 	})
 }

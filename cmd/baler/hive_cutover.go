@@ -24,8 +24,10 @@ table. It prints its plan and the columns that differ, and acts only with --appl
 file, and can be run again after an interruption.`,
 		Example: "  baler hive cutover analytics.events\n  baler hive cutover analytics.events --cast --apply",
 	}, func(ctx context.Context, f *config.Feed, table *hive.Table, old config.HiveName) (plan *hive.Plan, err error) {
-		err = withPartitions(f, func(_ storage.FS, def *schema.Table, partitions []schema.Hour) error {
-			if err := table.Check(ctx, def); err != nil {
+		err = a.withPartitions(ctx, f, func(_ storage.FS, def *schema.Table, partitions []schema.Hour) error {
+			if err := table.Check(ctx, def); def.Iceberg != nil && errors.Is(err, hive.ErrNoTable) {
+				return fmt.Errorf("%w; `baler replay` creates it", err)
+			} else if err != nil {
 				return adviseDDL(err)
 			}
 			plan, err = table.Cutover(ctx, def, partitions, old, cast)

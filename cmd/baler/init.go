@@ -91,7 +91,7 @@ func (r *sheet) proposal(p *propose.Proposal, o propose.Options) {
 		flag = " -c " + o.File
 	}
 	r.line("\nThis is now in %s. Check it, then run:", o.File)
-	if o.Hive.Table != "" {
+	if o.Hive.Table != "" && !o.WantsIceberg() {
 		r.line("  baler hive ddl --apply%s", flag)
 	}
 	r.line("  baler replay%s", flag)

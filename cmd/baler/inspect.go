@@ -96,7 +96,7 @@ func (in *inspection) look(ctx context.Context, table *hive.Description) error {
 		in.warnings, err = inspect.AgainstHive(ctx, fsys, in.dirs, *table)
 	}
 	for _, d := range in.dirs {
-		in.warnings = append(in.warnings, d.Unsplittable...)
+		in.warnings = append(append(in.warnings, d.Unread...), d.Unsplittable...)
 	}
 	return err
 }

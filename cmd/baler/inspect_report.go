@@ -117,6 +117,8 @@ func (r *sheet) directory(d *inspect.Directory, block int64) {
 		verdict = ": recommended for optimization"
 	case d.Owned:
 		verdict = ": sized by its feed's flush.size"
+	case d.Iceberg:
+		verdict = ": the live files of an Iceberg table, which its rewrite_data_files merges"
 	case len(d.Merges) == 0:
 		verdict = ": no merge would help"
 	}

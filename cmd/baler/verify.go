@@ -9,8 +9,7 @@ import (
 
 	"github.com/baler/baler/internal/config"
 	"github.com/baler/baler/internal/hive"
-	"github.com/baler/baler/internal/schema"
-	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/table"
 	"github.com/baler/baler/internal/verify"
 )
 
@@ -43,7 +42,7 @@ nothing, and can run beside a sidecar.`,
 			return err
 		}
 		if *sql {
-			return a.printComparison(hive.Comparison{Source: source, Range: options.Range, Hourly: options.Hourly})
+			return a.printComparison(command.Context(), hive.Comparison{Source: source, Range: options.Range, Hourly: options.Hourly})
 		}
 		if flags.Changed("source-table") {
 			return usageError("--source-table is for --sql; without it, verify reads the drops themselves")
@@ -66,10 +65,10 @@ nothing, and can run beside a sidecar.`,
 	return command
 }
 
-func (a *app) printComparison(comparison hive.Comparison) error {
+func (a *app) printComparison(ctx context.Context, comparison hive.Comparison) error {
 	return a.eachFeed(func(_ *config.Config, f *config.Feed) error {
-		return withDefinition(f, func(_ storage.FS, def *schema.Table) error {
-			sql, err := comparison.SQL(f, def)
+		return a.withTable(ctx, f, func(view table.View) error {
+			sql, err := comparison.SQL(f, view.Def())
 			if err != nil {
 				return err
 			}

@@ -79,7 +79,7 @@ func (r *sheet) period(p *verify.Period) {
 
 	a := p.Accounted
 	r.figures("accounted", []figure{
-		{a.Duplicates, "duplicates"}, {a.Elsewhere, "homed elsewhere"}, {a.Rejects, "rejects"}, {a.Buffered, "buffered"},
+		{a.Duplicates, "duplicates"}, {a.Elsewhere, "homed elsewhere"}, {a.Rejects, "rejects"}, {a.Buffered, "buffered"}, {a.Deleted, "deleted by another writer"},
 		{a.Corrections, "corrections buffered"}, {a.Outside, "corrections outside the range"}, {a.Ties, "read out of order"},
 		{a.Gone, "from drops that are gone"}, {a.GoneValues, "with values from drops that are gone"},
 	})

@@ -38,6 +38,9 @@ func (a *Announcer) Announce(ctx context.Context, f *flush.Flusher, cfg *config.
 	if err == nil {
 		err = seal(ctx, f, partitions, complete)
 	}
+	if err == nil && cfg.Announces() { // sealing may have merged files
+		partitions, err = f.Buffer.Unsettled(true)
+	}
 	changed := slices.DeleteFunc(partitions, func(p *buffer.Partition) bool { return p.Announced || len(p.Files) == 0 && !p.Emptied })
 	if err != nil || len(changed) == 0 || !cfg.Announces() || a.onPublish != nil || f.Vitals().AnnounceFailed && !f.Every(f.RetryAfter, task) {
 		return err

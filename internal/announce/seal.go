@@ -28,9 +28,9 @@ func seal(ctx context.Context, f *flush.Flusher, partitions []*buffer.Partition,
 		case p.Sealed && p.Blocked.Unwritable != "" && !buffered && f.Inventory.Setbacks.Causes[p.Hour] == nil:
 			err = f.Confine(ctx, p.Hour, nil) // nothing is left to write there
 		case !p.Sealed && over && (len(p.Files) > 0 || p.Emptied) && p.Loss.Size() == 0 && backlog.Rows() == 0:
-			var blocked bool
-			if blocked, err = f.HoldsBack(p.Hour); err == nil && !blocked {
-				err, sealed = f.Confine(ctx, p.Hour, f.Inventory.Table.Seal(ctx, p.Hour)), append(sealed, p.Hour)
+			var done bool
+			if done, err = sealPartition(ctx, f, p); done {
+				sealed = append(sealed, p.Hour)
 			}
 		}
 		if err != nil {
@@ -38,6 +38,16 @@ func seal(ctx context.Context, f *flush.Flusher, partitions []*buffer.Partition,
 		}
 	}
 	return f.Buffer.Mark(sealed, func(p *buffer.Partition) { p.Sealed = true })
+}
+
+func sealPartition(ctx context.Context, f *flush.Flusher, p *buffer.Partition) (done bool, err error) {
+	if blocked, err := f.HoldsBack(p.Hour); blocked || err != nil {
+		return false, err
+	}
+	if done, err = f.Merge(ctx, p); done && err == nil {
+		err = f.Inventory.Table.Seal(ctx, p.Hour)
+	}
+	return done, f.Confine(ctx, p.Hour, err)
 }
 
 // FirstOpen returns the first hour whose period and grace are not over.

@@ -94,6 +94,9 @@ func (b *rebuild) run(ctx context.Context) (err error) {
 	if err := b.noteFeeders(); err != nil {
 		return err
 	}
+	if err := b.undeleteMoved(ctx); err != nil {
+		return err
+	}
 	// The stand-in sees the range's neighbours, and none of the table's records.
 	b.box = b.newSandbox(b.Inventory.Table, nil, func(p schema.Hour) bool { return b.around.Has(p) && !b.Range.Has(p) })
 	defer b.box.Clear(schema.Always)

@@ -9,7 +9,6 @@ import (
 	"github.com/baler/baler/internal/inventory"
 	"github.com/baler/baler/internal/pipeline"
 	"github.com/baler/baler/internal/schema"
-	"github.com/baler/baler/internal/stage"
 	"github.com/baler/baler/internal/table"
 )
 
@@ -63,7 +62,7 @@ func (b *rebuild) reviveRemoved(old, fresh []*buffer.Partition) error {
 	if len(revived) == 0 {
 		return nil
 	}
-	return cmp.Or(b.Buffer.Holdings().MakeDue(revived), stage.ErrTableChanged)
+	return cmp.Or(b.Buffer.Holdings().MakeDue(revived), table.ErrChanged)
 }
 
 func (b *rebuild) comparePartition(ctx context.Context, h schema.Hour, remade *pipeline.Stages) error {
@@ -73,11 +72,14 @@ func (b *rebuild) comparePartition(ctx context.Context, h schema.Hour, remade *p
 		return err
 	}
 	holding, err := remade.Buffer.Holdings().Of(h)
+	if err == nil {
+		holding.Withdrawn, err = table.CountDeleted(ctx, remade.Inventory.Table, h)
+	}
 	if err != nil {
 		return err
 	}
 	b.outcome.Partitions, b.outcome.Holdings = append(b.outcome.Partitions, fresh), append(b.outcome.Holdings, holding)
-	if len(before)+len(after) == 0 {
+	if len(old.Files)+len(fresh.Files) == 0 {
 		return nil
 	}
 	staying := len(slices.DeleteFunc(slices.Clone(after), func(hash uint64) bool { return !before.Has(hash) }))

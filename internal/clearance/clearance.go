@@ -22,6 +22,7 @@ import (
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/stage"
 	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/table"
 )
 
 const (
@@ -181,7 +182,7 @@ func (c *clearance) prove(ctx context.Context, claims []proof.Claim, records map
 	}
 	for _, file := range result.Damaged {
 		damage := &parquet.DamagedError{Name: path.Join(c.def().Layout().Dir(file.Partition), file.Name), Cause: file.Cause}
-		if err = c.Inventory.SetAsideIfDamaged(ctx, file.Partition, damage); !errors.Is(err, stage.ErrTableChanged) {
+		if err = c.Inventory.SetAsideIfDamaged(ctx, file.Partition, damage); !errors.Is(err, table.ErrChanged) {
 			return nil, err
 		}
 	}

@@ -6,10 +6,9 @@ import (
 
 	"github.com/baler/baler/ingest"
 	"github.com/baler/baler/internal/config"
-	"github.com/baler/baler/internal/hive"
 	"github.com/baler/baler/internal/pipeline"
 	"github.com/baler/baler/internal/stage"
-	"github.com/baler/baler/internal/table/hivedir"
+	"github.com/baler/baler/internal/table/formats"
 )
 
 // places are a feed's landing area and table, as its settings name them.
@@ -20,7 +19,7 @@ type places struct {
 	closers []io.Closer
 }
 
-// openPlaces touches neither of the two, so it succeeds during an outage. It is where a table's format is chosen.
+// openPlaces touches neither of the two, so it succeeds during an outage.
 func openPlaces(cfg *config.Feed, common *stage.Common, tempDir string) (*places, error) {
 	options := cfg.Storage.Options()
 	options.TempDir = tempDir
@@ -32,11 +31,8 @@ func openPlaces(cfg *config.Feed, common *stage.Common, tempDir string) (*places
 	if err != nil {
 		return nil, errors.Join(err, landing.Close())
 	}
-	location, scanner := hivedir.Location{FS: files}, ingest.NewLanding(landing, cfg, cfg.Zone(), common.Now, common.Log)
-	closers := []io.Closer{scanner, landing, files}
-	if metastore := hive.New(cfg); metastore != nil {
-		location.Metastore, closers = metastore, append(closers, metastore)
-	}
+	location, scanner := formats.Open(cfg, files, common.Log), ingest.NewLanding(landing, cfg, cfg.Zone(), common.Now, common.Log)
+	closers := []io.Closer{scanner, location, landing, files}
 	return &places{pipeline.Connection{Config: cfg, Landing: landing, Table: location}, scanner, closers}, nil
 }
 

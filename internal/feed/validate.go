@@ -2,13 +2,12 @@ package feed
 
 import (
 	"context"
-	"errors"
-	"io/fs"
 
 	"github.com/baler/baler/internal/config"
 	"github.com/baler/baler/internal/hive"
 	"github.com/baler/baler/internal/stage"
-	"github.com/baler/baler/writer"
+	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/table/formats"
 )
 
 // A Validation is about a feed whose settings nothing refuses.
@@ -40,8 +39,11 @@ func Validate(ctx context.Context, cfg *config.Feed, env stage.Env) (*Validation
 		return nil, err
 	}
 	defer table.Close()
-	stored, err := writer.Definition(table)
-	if !errors.Is(err, fs.ErrNotExist) && note("the table was not compared", err) != nil {
+	location := formats.Open(cfg, table, env.Log)
+	defer location.Close()
+	stored, err := location.Definition(ctx)
+	reached := storage.UnlessMissing(err) == nil
+	if !reached && note("the table was not compared", err) != nil {
 		return nil, err
 	}
 	if stored == nil && len(cfg.Columns) == 0 {
@@ -49,7 +51,10 @@ func Validate(ctx context.Context, cfg *config.Feed, env stage.Env) (*Validation
 		return v, nil
 	}
 	def, err := cfg.Define(stored, nil)
-	if metastore := hive.New(cfg); err == nil && metastore != nil {
+	if err == nil && cfg.Hive.Metastore == "" && reached {
+		err = location.Check(ctx, def)
+	} else if err == nil && cfg.Hive.Metastore != "" {
+		metastore := hive.New(cfg)
 		defer metastore.Close()
 		err = note("the Hive table was not compared", metastore.Check(ctx, def))
 	}

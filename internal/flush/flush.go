@@ -3,6 +3,7 @@ package flush
 
 import (
 	"context"
+	"errors"
 	"runtime"
 	"runtime/debug"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/baler/baler/buffer"
 	"github.com/baler/baler/internal/config"
 	"github.com/baler/baler/internal/inventory"
+	"github.com/baler/baler/internal/parquet"
 	"github.com/baler/baler/internal/rejects"
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/stage"
@@ -42,7 +44,7 @@ func (f *Flusher) Publish(ctx context.Context, backlogs []buffer.Backlog, when S
 		if full {
 			d = Everything(b)
 		}
-		if !d.Any(b) || f.Reserved.Holds != nil && f.Reserved.Holds(b.Partition) {
+		if !d.Any(b) || f.Reserved.Has(b.Partition) {
 			continue
 		}
 		var blocked bool
@@ -82,12 +84,17 @@ func (f *Flusher) flushPartition(ctx context.Context, b buffer.Backlog, d Due) e
 	}
 	defer events.Close()
 	addition := writer.Addition{Partition: p.Hour, Files: p.Files, Rows: events.Rows, FullOnly: !d.AllRows}
+	if d.Open {
+		addition.Fresh = b.New
+	}
 	return f.Publisher.Append(ctx, addition, journal{events, ctx, f})
 }
 
+// correct leaves the retries buffered if a file that they would change cannot be rewritten.
 func (f *Flusher) correct(ctx context.Context, h schema.Hour) error {
 	p, err := f.Buffer.Partition(h)
-	if err != nil {
+	task := "correct " + h.String()
+	if err != nil || p.Blocked.Uncorrectable != "" && f.RanWithin(f.RetryAfter, task) {
 		return err
 	}
 	corrections, err := f.Buffer.Corrections(h)
@@ -95,12 +102,25 @@ func (f *Flusher) correct(ctx context.Context, h schema.Hour) error {
 		return err
 	}
 	defer corrections.Close()
+	frozen := ""
 	for _, file := range p.Files {
-		if err := f.Publisher.Correct(ctx, h, file.Name, corrections.Apply, journal{f.Buffer, ctx, f}); err != nil {
+		if err := f.Publisher.Correct(ctx, h, file.Name, corrections.Apply, journal{f.Buffer, ctx, f}); errors.Is(err, parquet.ErrFrozen) {
+			frozen = "its corrections wait: " + err.Error()
+			f.Ran(task)
+		} else if err != nil {
 			return err
 		}
 	}
-	return corrections.Finish()
+	if frozen == "" {
+		err = corrections.Finish()
+	}
+	if err != nil || frozen == p.Blocked.Uncorrectable {
+		return err
+	}
+	if frozen != "" {
+		f.Log.Error("a partition is held back", "partition", f.Buffer.Table().Layout().Dir(h), "cause", frozen)
+	}
+	return f.Buffer.Mark([]schema.Hour{h}, func(p *buffer.Partition) { p.Blocked.Uncorrectable = frozen })
 }
 
 // A journal has each publication planned in the table's record too, and tells of it.

@@ -8,7 +8,11 @@ import (
 )
 
 // Due is what a partition is due for.
-type Due struct{ FullFiles, AllRows, Corrections bool }
+type Due struct {
+	FullFiles, AllRows, Corrections bool
+	// Open means that more rows are expected soon.
+	Open bool
+}
 
 // Any reports whether a backlog has rows of a kind that is due.
 func (d Due) Any(b buffer.Backlog) bool {
@@ -29,7 +33,10 @@ func Everything(buffer.Backlog) Due { return Due{AllRows: true, Corrections: tru
 // OnTime is the sidecar's schedule.
 func (f *Flusher) OnTime(b buffer.Backlog) Due {
 	layout, now := f.Buffer.Table().Layout(), f.Now()
-	return Due{b.Full(f.Config, f.Publisher.RowBytes()), b.Overdue(f.Config, layout, now), b.CorrectionsDue(f.Config, layout, now)}
+	return Due{
+		FullFiles: b.Full(f.Config, f.Publisher.RowBytes()), AllRows: b.Overdue(f.Config, layout, now),
+		Corrections: b.CorrectionsDue(f.Config, layout, now), Open: now.Before(layout.End(b.Partition).Add(f.Config.Grace.Duration)),
+	}
 }
 
 // A Reservation keeps all flushes away from the partitions that a job's work rests on.
@@ -39,6 +46,9 @@ type Reservation struct {
 	// Remaking has the range that a rebuild is making again, whose keys cannot be known meanwhile.
 	Remaking []schema.Range
 }
+
+// Has reports whether a partition is reserved.
+func (r *Reservation) Has(p schema.Hour) bool { return r.Holds != nil && r.Holds(p) }
 
 // SameRows reports whether a flush has left as many rows waiting as there were, in every stage.
 func SameRows(a, b []buffer.Backlog) bool {

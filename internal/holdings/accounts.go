@@ -31,7 +31,7 @@ type Accounts struct {
 	Entered Figures `json:"entered,omitzero"`
 }
 
-// Figures count copies by what became of them. An event that is lost still counts as published.
+// Figures count copies by what became of them. An event that is lost or withdrawn still counts as published.
 type Figures struct {
 	Published  int `json:"published"`
 	Duplicates int `json:"duplicates"`
@@ -45,7 +45,7 @@ func (h *Holding) Figures(routed int) (read, unread Figures) {
 		copies += s.Copies()
 		unseen += max(0, s.Inherited-s.Seen)
 	}
-	published := h.Published() + h.Lost()
+	published := h.Delivered() + h.Lost()
 	duplicates := max(0, copies-published-routed)
 	unseen += min(h.Own.Found, max(0, published+routed-copies)) // the events of drops that have no share
 

@@ -26,10 +26,12 @@ type Holding struct {
 	// Unrecorded means that the files may hold rows of drops that have no share.
 	Unrecorded bool `json:"unrecorded,omitempty"`
 
-	// Events counts those whose home this is, whether they are published, buffered or lost.
+	// Events counts those whose home this is, whether they are published, buffered, withdrawn or lost.
 	Events int `json:"events,omitempty"`
 	// Buffered counts the events that wait for their first flush.
 	Buffered int `json:"buffered,omitempty"`
+	// Withdrawn counts the rows that other writers have deleted from the files, less those that they have added.
+	Withdrawn int `json:"withdrawn,omitempty"`
 	// WrittenOff counts the lost events that a person has accepted.
 	WrittenOff int `json:"written_off,omitempty"`
 	// Removed means that someone took the whole folder away, as retention does.
@@ -51,8 +53,18 @@ func (h *Holding) Published() (n int) {
 	return n
 }
 
-// Lost counts the events that are neither in a file nor in the buffer.
-func (h *Holding) Lost() int { return max(0, h.Events-h.Published()-h.Buffered) }
+// Delivered counts the events that baler has put into the files, whatever other writers have done since.
+func (h *Holding) Delivered() int { return h.Published() + h.Withdrawn }
+
+// Amend takes the files as other writers have left them, who found others there. Nothing that they have
+// deleted is lost. No drop has a row that they have added, so only a count can show the loss of that.
+func (h *Holding) Amend(found, left []schema.File) {
+	fewer := (&Holding{Files: found}).Published() - (&Holding{Files: left}).Published()
+	h.Files, h.Withdrawn, h.Unrecorded = left, h.Withdrawn+fewer, h.Unrecorded || fewer < 0
+}
+
+// Lost counts the events that should be in a file or in the buffer, and are not.
+func (h *Holding) Lost() int { return max(0, h.Events-h.Delivered()-h.Buffered) }
 
 // InDebt reports whether the files may lack a copy that no buffer has.
 func (h *Holding) InDebt() bool { return slices.ContainsFunc(h.Shares, (*Share).InDebt) }
@@ -111,7 +123,7 @@ func (h *Holding) Accept() {
 // Tidy brings the counts in line with the shares, after any change to either.
 func (h *Holding) Tidy() {
 	h.Shares = slices.DeleteFunc(h.Shares, (*Share).empty)
-	standing := h.Published() + h.Buffered
+	standing := h.Delivered() + h.Buffered
 	if !h.InDebt() && !h.Unrecorded && !h.Removed || h.Events < standing {
 		h.Events = standing
 	}

@@ -108,7 +108,7 @@ func (e Evidence) recorded() *Holding {
 		return plan
 	}
 	h := cmp.Or(e.Recorded, &Holding{Partition: plan.Partition}).clone()
-	h.Files, h.Changed = plan.Files, plan.Changed
+	h.Files, h.Changed, h.Withdrawn = plan.Files, plan.Changed, plan.Withdrawn
 	for _, s := range h.Shares {
 		s.Applied = s.Applied || s.Waiting > 0 // the new file may have taken any of them
 	}
@@ -227,7 +227,7 @@ func (h *Holding) keep(listed []schema.File) (strangers []schema.File) {
 		if h.Intact == nil {
 			h.Intact = h.clone()
 		}
-		h.Events = max(h.Events, h.Published()+h.Buffered)
+		h.Events = max(h.Events, h.Delivered()+h.Buffered)
 		h.doubt()
 		for _, s := range h.Shares {
 			s.Applied = s.Applied && len(listed) > 0
@@ -243,7 +243,7 @@ func (h *Holding) keep(listed []schema.File) (strangers []schema.File) {
 func (h *Holding) Take(files []schema.File) {
 	had := h.Published()
 	h.Files, h.Unrecorded = files, true
-	if h.Events = max(h.Events, h.Published()); h.Published() < had {
+	if h.Events = max(h.Events, h.Delivered()); h.Published() < had {
 		h.doubt()
 	}
 }

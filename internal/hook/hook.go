@@ -19,7 +19,7 @@ import (
 // of what it wrote to stderr. When ctx ends, so do the command and all its children.
 func Run(ctx context.Context, cfg *config.Feed, args []string, input io.Reader) error {
 	command := exec.CommandContext(ctx, args[0], args[1:]...)
-	command.Env = append(os.Environ(), "BALER_FEED="+cfg.Name, "BALER_TABLE="+cfg.Table, "BALER_HIVE_TABLE="+cfg.Hive.Table)
+	command.Env = append(os.Environ(), "BALER_FEED="+cfg.Name, "BALER_TABLE="+cfg.Table, "BALER_HIVE_TABLE="+cfg.Metastore().Table)
 	// Clients such as beeline are scripts, whose children would outlive them.
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }

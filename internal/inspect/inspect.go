@@ -12,7 +12,9 @@ import (
 
 	"github.com/baler/baler/internal/storage"
 	"github.com/baler/baler/internal/table"
-	"github.com/baler/baler/internal/table/hivedir"
+	"github.com/baler/baler/internal/table/iceberg"
+	"github.com/baler/baler/internal/table/iceberg/catalog"
+	"github.com/baler/baler/internal/table/workspace"
 )
 
 // A File is one that Hive would read.
@@ -31,8 +33,12 @@ type Directory struct {
 	Merges []Merge
 	// Owned marks a folder of a table that a feed writes. Its sizes are the feed's business.
 	Owned bool
+	// Iceberg marks a folder of an Iceberg table, whose files only a commit may merge.
+	Iceberg bool
 	// Unsplittable are the files over a block that one task must read alone.
 	Unsplittable []Warning
+	// Unread tells of an Iceberg table whose metadata cannot be read.
+	Unread []Warning
 }
 
 // A Warning says what is wrong with a file or folder, and what to do.
@@ -43,14 +49,29 @@ func (d *Directory) Recommended() bool {
 	return d.BlockShare > 0.4 && len(d.Merges)+len(d.Unsplittable) > 0
 }
 
-// Tree describes every folder under the root, parents first, with one listing for each.
+// Tree describes every folder under the root, parents first, with one listing for each. In an Iceberg
+// table it counts only the live data files.
 func Tree(ctx context.Context, fsys storage.FS, block int64) (dirs []*Directory, err error) {
-	var owner string
+	var owner, snapshotOf string
+	var live map[string]bool
 	err = walk(ctx, fsys, ".", func(dir string, entries []storage.Entry) error {
 		if ownedHere(fsys, dir, entries) {
 			owner = dir
 		}
-		d := &Directory{Path: dir, Location: locate(fsys, dir), Owned: owner == "." || strings.HasPrefix(dir+"/", owner+"/")}
+		var unread []Warning
+		if metadata, _ := find(entries, catalog.Dir); metadata.Dir {
+			files, err := iceberg.LiveFiles(ctx, fsys, dir)
+			if err != nil {
+				unread = []Warning{{locate(fsys, dir), "it seems to be an Iceberg table, whose files are not counted: " + err.Error()}}
+			}
+			if files != nil || err != nil {
+				snapshotOf, live = dir, files
+			}
+		}
+		if isIn(snapshotOf, dir) {
+			entries = slices.DeleteFunc(slices.Clone(entries), func(e storage.Entry) bool { return !live[path.Join(dir, e.Name)] })
+		}
+		d := &Directory{Path: dir, Location: locate(fsys, dir), Owned: isIn(owner, dir), Iceberg: isIn(snapshotOf, dir), Unread: unread}
 		d.describe(entries, block)
 		dirs = append(dirs, d)
 		return nil
@@ -58,11 +79,13 @@ func Tree(ctx context.Context, fsys storage.FS, block int64) (dirs []*Directory,
 	return dirs, err
 }
 
+func isIn(tree, dir string) bool { return tree == "." || strings.HasPrefix(dir+"/", tree+"/") }
+
 func ownedHere(fsys storage.FS, dir string, entries []storage.Entry) bool {
 	if _, found := find(entries, table.Private); !found {
 		return false
 	}
-	_, err := fsys.Stat(path.Join(dir, hivedir.DefinitionFile))
+	_, err := fsys.Stat(path.Join(dir, workspace.DefinitionFile))
 	return err == nil
 }
 
@@ -78,7 +101,7 @@ func (d *Directory) describe(entries []storage.Entry, block int64) {
 	}
 	slices.SortStableFunc(d.Files, func(a, b File) int { return int(b.Size - a.Size) })
 	d.Statistics = measure(d.Files, block)
-	if !d.Owned {
+	if !d.Owned && !d.Iceberg {
 		d.Merges = pack(d.Files, block)
 	}
 }

@@ -67,7 +67,8 @@ func (d *dayComparison) readRecord(ctx context.Context) error {
 
 func (d *dayComparison) comparePartition(ctx context.Context, p *buffer.Partition) error {
 	found, err := table.Listing{Exists: d.folders[p.Hour]}, d.unlisted
-	if found.Exists && err == nil {
+	// Only the format knows whether a partition that should have files, and has none, was taken away as a whole.
+	if err == nil && (found.Exists || len(p.Files) > 0 || p.Lost > 0 && !p.Removed || d.outdated) {
 		found, err = d.inspect(ctx, p.Hour, p.Files)
 	}
 	blocked := buffer.Blockage{Foreign: found.Foreign, Unwritable: p.Blocked.Unwritable}
@@ -83,6 +84,9 @@ func (d *dayComparison) comparePartition(ctx context.Context, p *buffer.Partitio
 		d.Strangers[p.Hour] = found.Strays
 	}
 	asKnown := slices.Equal(found.Files, p.Files) && (found.Exists != p.Removed || len(p.Files) == 0 && !p.Removed)
+	if asKnown { // other files may well be correctable
+		blocked.Uncorrectable = p.Blocked.Uncorrectable
+	}
 	switch {
 	case d.Trusting && !asKnown:
 		err = d.Buffer.Adopt(p.Hour, found.Files, !found.Exists)

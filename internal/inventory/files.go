@@ -8,6 +8,7 @@ import (
 	"iter"
 	"path"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/baler/baler/buffer"
@@ -24,31 +25,33 @@ func (v *Inventory) inspect(ctx context.Context, p schema.Hour, known []schema.F
 		v.Log.Warn("a file had been moved or renamed, and was put back", "partition", v.Table.Def().Layout().Dir(home))
 	}
 	for i := 0; err == nil && i < len(found.Damaged); i++ {
-		if err = v.SetAsideIfDamaged(ctx, p, found.Damaged[i]); errors.Is(err, stage.ErrTableChanged) {
-			err = nil
-		}
+		err = v.setAside(ctx, p, found.Damaged[i])
 	}
 	return found, err
 }
 
 // Use opens a published file for as long as use runs, and sets it aside if it proves damaged.
-func (v *Inventory) Use(ctx context.Context, p schema.Hour, name string, use func(*parquet.File) error) error {
+func (v *Inventory) Use(ctx context.Context, p schema.Hour, name string, use func(parquet.Reader) error) error {
 	return v.SetAsideIfDamaged(ctx, p, table.Use(ctx, v.Table, p, name, use))
 }
 
 // SetAsideIfDamaged gets a file that would fail every query out of the table, and returns
-// stage.ErrTableChanged. It returns any other error as it is.
+// table.ErrChanged. It returns any other error as it is.
 func (v *Inventory) SetAsideIfDamaged(ctx context.Context, p schema.Hour, err error) error {
 	damage, damaged := errors.AsType[*parquet.DamagedError](err)
-	if !damaged || path.Dir(damage.Name) != v.Table.Def().Layout().Dir(p) {
+	if !damaged || !strings.HasSuffix(path.Dir(damage.Name), v.Table.Def().Layout().Dir(p)) {
 		return err
 	}
+	return cmp.Or(v.setAside(ctx, p, damage), table.ErrChanged)
+}
+
+func (v *Inventory) setAside(ctx context.Context, p schema.Hour, damage *parquet.DamagedError) error {
 	to, err := v.Table.SetAside(ctx, p, path.Base(damage.Name))
 	if err != nil {
 		return fmt.Errorf("%w: %w", damage, err)
 	}
 	v.Log.Error("a published file is damaged, and was set aside", "cause", damage, "now_at", to)
-	return stage.ErrTableChanged
+	return nil
 }
 
 // Keys reads a partition's keys back from its files.
@@ -57,7 +60,7 @@ func (v *Inventory) Keys(ctx context.Context, p *buffer.Partition) iter.Seq2[[]s
 		var keys []schema.Key
 		for _, file := range p.Files {
 			stopped := false
-			err := v.Use(ctx, p.Hour, file.Name, func(opened *parquet.File) (err error) {
+			err := v.Use(ctx, p.Hour, file.Name, func(opened parquet.Reader) (err error) {
 				for group := 0; group < opened.Groups() && !stopped; group++ {
 					if keys, err = opened.AppendKeys(keys[:0], group); err != nil {
 						return err
@@ -89,7 +92,7 @@ func (v *Inventory) doublesANeighbour(ctx context.Context, p schema.Hour, file s
 			found, err = v.inspect(ctx, neighbour, nil)
 		}
 		if slices.ContainsFunc(found.PutBack, func(home schema.Hour) bool { return home != neighbour }) {
-			err = cmp.Or(err, stage.ErrTableChanged)
+			err = cmp.Or(err, table.ErrChanged)
 		}
 		if err == nil {
 			theirs, err = v.HashKeys(ctx, &buffer.Partition{Hour: neighbour, Files: found.Files})
@@ -128,7 +131,7 @@ func (v *Inventory) HashKeys(ctx context.Context, p *buffer.Partition) (KeyHashe
 // Confined reports whether a failure in a partition is that partition's alone: the table can still
 // be written, and nothing is wrong with the state.
 func (v *Inventory) Confined(ctx context.Context, err error) bool {
-	for _, general := range []error{stage.ErrTableChanged, buffer.ErrDamaged, buffer.ErrCommit, table.ErrLockLost, context.Canceled, context.DeadlineExceeded, syscall.ENOSPC} {
+	for _, general := range []error{table.ErrChanged, buffer.ErrDamaged, buffer.ErrCommit, table.ErrLockLost, context.Canceled, context.DeadlineExceeded, syscall.ENOSPC} {
 		if errors.Is(err, general) {
 			return false
 		}

@@ -148,7 +148,7 @@ func (v *Inventory) compareDays(ctx context.Context, within schema.Range, wanted
 		}
 	}
 	if moved {
-		return false, stage.ErrTableChanged
+		return false, table.ErrChanged
 	}
 	// Only once they are adopted may the state's holdings be written over the table's.
 	if err := v.Buffer.Holdings().Adopt(adopted); err != nil {
@@ -201,5 +201,8 @@ func (v *Inventory) Write(ctx context.Context, day schema.Hour, plans ...*holdin
 
 // SettleRebuild has the state take over the rebuild that it intended, if the table has that one's files.
 func (v *Inventory) SettleRebuild(ctx context.Context) error {
-	return v.Buffer.SettleRebuild(func(p schema.Hour) ([]schema.File, error) { return v.Table.Files(ctx, p) })
+	return v.Buffer.SettleRebuild(func(p schema.Hour) ([]schema.File, error) {
+		found, err := v.Table.List(ctx, p)
+		return found.Files, err
+	})
 }

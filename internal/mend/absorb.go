@@ -60,7 +60,7 @@ func (m *Mender) spoolFile(ctx context.Context, p schema.Hour, from table.Stray)
 	defer spool.Discard()
 	receipt, batch := &buffer.Receipt{Reread: &buffer.Reread{Homes: []schema.Hour{from.Home}}}, schema.NewBatch(m.def().Columns)
 	landed := slices.Repeat([]schema.Hour{from.Home}, absorbedRows)
-	err := m.Inventory.Use(ctx, p, from.Name, func(file *parquet.File) error {
+	err := m.Inventory.Use(ctx, p, from.Name, func(file parquet.Reader) error {
 		for group := range file.Groups() {
 			rows, err := file.Read(group)
 			for row := 0; err == nil && row < rows.Rows; row++ {

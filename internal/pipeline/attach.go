@@ -71,6 +71,9 @@ func (w *Worker) takeTable(ctx context.Context, samples intake.Drops) error {
 		err = w.stock.SettleRebuild(ctx)
 	}
 	if err == nil {
+		err = w.stock.TakeAmendments(ctx)
+	}
+	if err == nil {
 		err = w.stock.CompareRecords(ctx)
 	}
 	return err

@@ -27,7 +27,9 @@ type Job struct {
 func (p *Pipeline) NewJob(settings *config.Feed) *Job {
 	j := &Job{Written: map[string]report.WrittenFile{}}
 	j.Worker = &Worker{Pipeline: p, settings: settings, unproven: map[string]time.Time{}, published: func(def *schema.Table, intent schema.Intent) {
-		delete(j.Written, intent.Replaces)
+		for _, name := range intent.Replaced() {
+			delete(j.Written, name)
+		}
 		j.Written[intent.File.Name] = report.WrittenFile{Partition: def.Layout().Dir(intent.Partition), Bytes: intent.File.Size, Rows: intent.File.Rows}
 		p.logPublished(slog.LevelDebug, def, intent) // a job sums up at its end
 	}}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/baler/baler/buffer"
 	"github.com/baler/baler/internal/announce"
@@ -43,7 +44,7 @@ func (w *Worker) newStages() *Stages {
 	s.Intake = intake.Intake{Common: w.Common, Config: cfg, Landing: binder.landing, Buffer: b, AddColumns: s.addColumns}
 	files := &writer.Options{Size: int64(cfg.Flush.Size), Compression: cfg.Parquet.Compression, Dictionary: cfg.Parquet.Dictionary}
 	s.Flusher = &flush.Flusher{
-		Common: w.Common, Config: cfg.Flush, Buffer: b, Inventory: w.stock, Publisher: writer.NewPublisher(w.stock.Table, files, w.Now),
+		Common: w.Common, Config: cfg.FlushFor(b.Table()), Buffer: b, Inventory: w.stock, Publisher: writer.NewPublisher(w.stock.Table, files, w.Now),
 		Reserved: &w.reserved, Published: func(intent schema.Intent) { w.published(b.Table(), intent) },
 	}
 	if w.isPublisher {
@@ -153,7 +154,13 @@ func (s *Stages) CheckRejects(ctx context.Context) error {
 	return err
 }
 
+const tidyEvery = time.Hour
+
 // Announce seals the partitions in a range that are complete, and tells of every one that has changed.
+// Now and then it also has the format tidy up.
 func (s *Stages) Announce(ctx context.Context, complete schema.Range, wait announce.Wait) error {
-	return s.announcer.Announce(ctx, s.Flusher, s.Config, complete, wait)
+	if err := s.announcer.Announce(ctx, s.Flusher, s.Config, complete, wait); err != nil || !s.Every(min(tidyEvery, s.Config.Iceberg.KeepSnapshots.Duration), "tidy") {
+		return err
+	}
+	return s.Inventory.Table.Tidy(ctx)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/baler/baler/internal/panics"
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/stage"
+	"github.com/baler/baler/internal/table"
 )
 
 const (
@@ -126,7 +127,7 @@ func (p *Pipeline) startOver(failure error) (again bool, err error) {
 		if partition, confined := errors.AsType[*stage.PartitionError](failure); confined {
 			again = again && p.setbacks.Note(partition) && flush.Block(p.Common, p.State.Buffer(), partition) == nil
 		} else {
-			again = again && errors.Is(failure, stage.ErrTableChanged)
+			again = again && errors.Is(failure, table.ErrChanged)
 		}
 		return nil
 	}

@@ -24,6 +24,7 @@ type file struct {
 
 // readPartitions offers a search the rows that it may need. It numbers the files from first on,
 // and returns for each whether it was checked and is sound. The offers of any other must not count.
+// The deleted events count as one more file.
 func (p *prover) readPartitions(ctx context.Context, partitions []schema.Hour, first int, s *search) (sound []bool, err error) {
 	files, err := p.list(ctx, partitions)
 	if err != nil {
@@ -44,19 +45,40 @@ func (p *prover) readPartitions(ctx context.Context, partitions []schema.Hour, f
 			err = p.skip(ctx, failures[i])
 		}
 	}
-	return sound, err
+	if err != nil {
+		return nil, err
+	}
+	offered, err := p.offerDeleted(ctx, partitions, fromTable(first+len(files)), s)
+	return append(sound, offered), err
+}
+
+// offerDeleted offers a search the events that another writer has deleted from some partitions, and reports whether it needs any.
+func (p *prover) offerDeleted(ctx context.Context, partitions []schema.Hour, from source, s *search) (offered bool, err error) {
+	for _, partition := range partitions {
+		for deleted, err := range p.Table.Deleted(ctx, schema.Range{From: partition, To: partition}) {
+			for i := 0; err == nil && i < len(deleted.Keys); i++ {
+				if key := deleted.Keys[i]; s.needed.MayHave(key) {
+					offered, err = true, s.add(appendDeleted(nil, key, from, partition))
+				}
+			}
+			if err != nil {
+				return false, err
+			}
+		}
+	}
+	return offered, nil
 }
 
 func (p *prover) list(ctx context.Context, partitions []schema.Hour) (files []file, err error) {
 	for _, partition := range partitions {
-		listed, err := p.Table.Files(ctx, partition)
+		listed, err := p.Table.List(ctx, partition)
 		if err != nil {
 			err = p.skip(ctx, fmt.Errorf("list %s/%s: %w", p.Table, p.Table.Def().Layout().Dir(partition), err))
 		}
 		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return nil, err
 		}
-		for _, f := range listed {
+		for _, f := range listed.Files {
 			files = append(files, file{partition, f.Name})
 		}
 	}
@@ -76,12 +98,12 @@ type fileReader struct {
 // key and order_by are read.
 func (r *fileReader) read(ctx context.Context, f file, from source) (sound bool, err error) {
 	def := r.table.Def()
-	opened, err := r.table.Open(ctx, f.partition, f.name)
+	opened, err := table.Open(ctx, r.table, f.partition, f.name)
 	if err != nil {
 		return false, err
 	}
 	defer opened.Close()
-	audit := parquet.NewAudit(opened)
+	audit := opened.Audit()
 	if !def.Extends(opened.Definition()) {
 		return false, table.OfAnotherTable(r.table, f.partition, f.name)
 	}

@@ -22,6 +22,9 @@ const (
 	headerSize  = nullAt + 1
 )
 
+// deletedMark stands at nullAt in the record of a deleted event, where 1 stands for NULL.
+const deletedMark = 2
+
 // A source is the number of the drop or file that a record comes from, and which of the two it is.
 type source uint32
 
@@ -35,6 +38,7 @@ func (r record) source() source         { return source(le.Uint32(r[sourceAt:]))
 func (r record) partition() schema.Hour { return schema.Hour(le.Uint32(r[partitionAt:])) }
 func (r record) size() int              { return int(le.Uint32(r[sizeAt:])) }
 func (r record) orderIsNull() bool      { return r[nullAt] == 1 }
+func (r record) isDeleted() bool        { return r[nullAt] == deletedMark }
 func (r record) order() []byte          { return r[headerSize:r.size()] }
 
 // appendRecord appends the record of a row, whose order_by is in a vector.
@@ -46,6 +50,13 @@ func appendRecord(dst []byte, key schema.Key, from source, partition schema.Hour
 	}
 	value := order.Value(row)
 	return append(append(le.AppendUint32(dst, uint32(headerSize+len(value))), 0), value...)
+}
+
+// appendDeleted appends the record of an event that was deleted from the table, and so stands for every copy.
+func appendDeleted(dst []byte, key schema.Key, from source, partition schema.Hour) []byte {
+	dst = appendRecord(dst, key, from, partition, new(schema.Vector), 0)
+	dst[len(dst)-headerSize+nullAt] = deletedMark
+	return dst
 }
 
 // appendReject appends the record of a reject, whose key stands for its line and text.

@@ -40,7 +40,7 @@ func (p *prover) findRows(ctx context.Context, s *search) error {
 		err = s.match(ctx, func(offer, need record) bool {
 			home, homes := offer.partition(), p.drops[need.source().number()].Homes
 			near := home == need.partition() || windows[need.partition()].Has(home) || slices.Contains(homes, home)
-			return near && sound[offer.source().number()] && equalsOrBeats(orderType, offer, need)
+			return near && sound[offer.source().number()] && (offer.isDeleted() || equalsOrBeats(orderType, offer, need))
 		})
 		if err != nil {
 			return err

@@ -27,8 +27,13 @@ func (p *proposer) describeHive(ctx context.Context) error {
 	}
 	source, err := hive.Describe(ctx, feed, p.Hive.Table)
 	p.source, p.Feed = &source, cmp.Or(p.Feed, name.Table)
-	p.set("hive.metastore", p.Hive.Metastore, "")
-	p.set("hive.table", name.String()+"_clean", "a new table, which `baler hive ddl --apply` creates")
+	if p.WantsIceberg() {
+		p.set("iceberg.catalog", p.Hive.Metastore, "")
+		p.set("iceberg.table", name.String()+"_clean", "a new table, which the first replay creates")
+	} else {
+		p.set("hive.metastore", p.Hive.Metastore, "")
+		p.set("hive.table", name.String()+"_clean", "a new table, which `baler hive ddl --apply` creates")
+	}
 	if p.Hive.ServicePrincipal != "" {
 		p.set("hive.service_principal", p.Hive.ServicePrincipal, "")
 	}

@@ -33,6 +33,11 @@ type Options struct {
 	Hive config.Hive
 }
 
+// WantsIceberg reports whether the Settings ask for that format.
+func (o Options) WantsIceberg() bool {
+	return slices.ContainsFunc(o.Settings, func(s config.Setting) bool { return s.Key == "format" && s.Value == "iceberg" })
+}
+
 // A Proposal is a configuration, and how it came about.
 type Proposal struct {
 	Feed string `json:"feed"`

@@ -39,10 +39,13 @@ type Status struct {
 	RejectLosses []rejects.Loss `json:"reject_losses,omitempty"`
 	// WrittenOff counts the lost events that a person has accepted, and Removed those of partitions
 	// whose folders were taken away. Like the events that are lost, they still count as published.
-	WrittenOff int         `json:"written_off"`
-	Removed    int         `json:"removed"`
-	Blocked    []Blocked   `json:"blocked_partitions,omitempty"`
-	Drift      stage.Drift `json:"drift"`
+	WrittenOff int `json:"written_off"`
+	Removed    int `json:"removed"`
+	// Withdrawn counts the rows that other writers have deleted from an Iceberg table, less those that they have
+	// added. Published takes no account of either.
+	Withdrawn int         `json:"withdrawn"`
+	Blocked   []Blocked   `json:"blocked_partitions,omitempty"`
+	Drift     stage.Drift `json:"drift"`
 
 	LastSuccess   time.Time `json:"last_success,omitzero"`
 	LastPublished time.Time `json:"last_published,omitzero"`
@@ -92,7 +95,7 @@ func (s *Status) addPartitions(partitions []*buffer.Partition, announces bool) {
 }
 
 func (s *Status) addTrouble(p *buffer.Partition) {
-	if p.Removed {
+	if s.Withdrawn += p.Withdrawn; p.Removed {
 		s.Removed += p.Lost
 	} else {
 		s.WrittenOff += p.WrittenOff

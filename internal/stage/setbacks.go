@@ -15,13 +15,8 @@ import (
 	"github.com/baler/baler/internal/versioned"
 )
 
-var (
-	// ErrTableChanged ends work during which baler had to move a file, as it does a damaged one. The
-	// table must be compared again.
-	ErrTableChanged = errors.New("a file of the table had to be moved")
-	// ErrBufferFull means that no drop is taken until rows can be published.
-	ErrBufferFull = errors.New("the buffer has reached flush.max_buffer, so drops wait in the landing area")
-)
+// ErrBufferFull means that no drop is taken until rows can be published.
+var ErrBufferFull = errors.New("the buffer has reached flush.max_buffer, so drops wait in the landing area")
 
 // Is reports whether an error is, or wraps, one of a type.
 func Is[E error](err error) bool { return errors.As(err, new(E)) }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/baler/baler/internal/panics"
 	"github.com/baler/baler/internal/storage"
-	"github.com/baler/baler/internal/table/hivedir"
+	"github.com/baler/baler/internal/table/workspace"
 	"github.com/baler/baler/writer"
 )
 
@@ -56,7 +56,7 @@ func markOf(location string, table storage.FS) string {
 	if !remote(location) {
 		return ""
 	}
-	entry, err := table.Stat(hivedir.DefinitionFile)
+	entry, err := table.Stat(workspace.DefinitionFile)
 	if err != nil {
 		return ""
 	}

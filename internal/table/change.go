@@ -9,8 +9,11 @@ import (
 type Change struct {
 	Edits []Edit
 	// Remakes means that the partitions were made again, and that events may move between them. Any
-	// other change is one edit that adds one file, with all the events of the one that it may remove.
+	// other change is one edit that adds one file, with all the events of those that it removes. Hive
+	// folders can remove only one that way.
 	Remakes bool
+	// SameRows means that the change only merges files.
+	SameRows bool
 }
 
 // An Edit is one partition's part of a change.
@@ -36,9 +39,6 @@ type NewFile struct {
 
 // ChangeOf returns the change that carries out an intent.
 func ChangeOf(intent schema.Intent, staged Staged) Change {
-	edit := Edit{Partition: intent.Partition, Add: []NewFile{{intent.File, staged}}}
-	if intent.Replaces != "" {
-		edit.Remove = []string{intent.Replaces}
-	}
-	return Change{Edits: []Edit{edit}}
+	edit := Edit{Partition: intent.Partition, Add: []NewFile{{intent.File, staged}}, Remove: intent.Replaced()}
+	return Change{Edits: []Edit{edit}, SameRows: intent.Merges != nil && intent.Added == 0}
 }

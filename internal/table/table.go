@@ -4,6 +4,7 @@ package table
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"iter"
@@ -15,6 +16,18 @@ import (
 
 // Private is the table's folder for all that is not data. Hive and its kin skip it.
 const Private = ".baler"
+
+// ErrChanged ends work that rests on the table as it no longer is: another writer has committed, or
+// baler has had to move a file. The table must be locked and compared again.
+var ErrChanged = errors.New("the table has changed meanwhile")
+
+// Aside is the table's folder for the files that were set aside.
+const Aside = Private + "/damaged"
+
+// AsidePath returns where a partition's file goes when it is set aside.
+func AsidePath(p schema.Hour, name string) string {
+	return Aside + "/" + p.String() + "-" + name + ".damaged"
+}
 
 // A Location is where a table is, or is to be.
 type Location interface {
@@ -39,12 +52,18 @@ type View interface {
 	// Partitions yields those that overlap a range and exist, in order. An error comes with the day
 	// that could not be listed, or with schema.Always.From if none could.
 	Partitions(ctx context.Context, within schema.Range) iter.Seq2[schema.Hour, error]
-	// Files are in order of name. It opens none, and so may leave their Rows at 0.
-	Files(ctx context.Context, p schema.Hour) ([]schema.File, error)
-	// Inspect is Files for a partition that others may have changed. It checks each file that is not
+	// List opens none of a partition's files, and so may leave their Rows or Modified at 0.
+	List(ctx context.Context, p schema.Hour) (Listing, error)
+	// Inspect is List for a partition that others may have changed. It checks each file that is not
 	// among the known ones. It fails if one has to be put back in its place, and the lock is not held.
 	Inspect(ctx context.Context, p schema.Hour, known []schema.File) (Listing, error)
-	Open(ctx context.Context, p schema.Hour, name string) (*parquet.File, error)
+	// Locate says how to read a file that was listed.
+	Locate(ctx context.Context, p schema.Hour, name string) (parquet.Source, error)
+	// Amendments returns what other writers have committed and baler has yet to Accept, or nil if they
+	// have committed nothing. Until then, the other methods show the table as baler last left it.
+	Amendments(ctx context.Context) (*Amendments, error)
+	// Deleted yields the events that other writers have deleted from the partitions in a range, in order of partition.
+	Deleted(ctx context.Context, within schema.Range) iter.Seq2[schema.Deleted, error]
 	// SetAside moves a file out of the readers' sight, and returns where to. It needs the lock.
 	SetAside(ctx context.Context, p schema.Hour, name string) (string, error)
 	Records(ctx context.Context) storage.FS
@@ -62,27 +81,42 @@ type Format interface {
 	Stage(ctx context.Context) Staged
 	Discard(Staged)
 	// Commit shows a change to the readers, who see each event at most once at every instant. It is
-	// durable when it returns.
+	// durable when it returns. It returns ErrChanged if another writer has committed since Lock.
 	Commit(ctx context.Context, c Change) error
 	// Committed reports whether a commit of one file, which was interrupted under an earlier lock,
 	// reached the readers. If so it completes it.
 	Committed(ctx context.Context, intent schema.Intent) (bool, error)
+	// Accept makes the table as the Amendments have it the one that baler goes by.
+	Accept(ctx context.Context) error
+	// Undelete takes some events out of what Deleted yields for a range.
+	Undelete(ctx context.Context, within schema.Range, which func(schema.Key) bool) error
+	// Tidy does a format's own upkeep, which changes no row.
+	Tidy(ctx context.Context) error
 	// Put makes or replaces one of the Records, atomically and durably.
 	Put(ctx context.Context, name string, write func(io.Writer) error) error
 	// Seal marks a partition as complete, and Announce tells the catalog of some that have changed.
 	Seal(ctx context.Context, p schema.Hour) error
 	Announce(ctx context.Context, partitions []schema.Hour) error
 	// Renew extends the lock, which also happens by itself. It returns ErrLockLost if the table was
-	// taken over or deleted.
+	// taken over or deleted, and ErrChanged if another writer has committed since Lock.
 	Renew(ctx context.Context) error
 	// Close gives up the lock, and all that is staged.
 	Close() error
 }
 
-// A Listing is what Inspect has found in a partition.
+// Amendments are the commits of other writers.
+type Amendments struct {
+	// Partitions are those that they may have changed, in order.
+	Partitions []schema.Hour
+	// After is the table as they have left it.
+	After View
+}
+
+// A Listing is what List or Inspect has found in a partition.
 type Listing struct {
+	// Exists is false if the partition was never made, or was taken away as a whole.
 	Exists bool
-	// Files are sound as far as is known, and fit the table. Those named in OfOtherTables bear another table's id.
+	// Files are in order of name, sound as far as is known, and fit the table. Those named in OfOtherTables bear another table's id.
 	Files         []schema.File
 	OfOtherTables []string
 	// Strays were written for another partition, which has a file of their name.
@@ -102,9 +136,18 @@ type Stray struct {
 	Home schema.Hour
 }
 
+// Open opens a file that was listed.
+func Open(ctx context.Context, v View, p schema.Hour, name string) (parquet.Reader, error) {
+	source, err := v.Locate(ctx, p, name)
+	if err != nil {
+		return nil, err
+	}
+	return parquet.Open(source, v.Def())
+}
+
 // Use opens a file for as long as use runs. It refuses one whose rows do not fit the table.
-func Use(ctx context.Context, v View, p schema.Hour, name string, use func(*parquet.File) error) error {
-	file, err := v.Open(ctx, p, name)
+func Use(ctx context.Context, v View, p schema.Hour, name string, use func(parquet.Reader) error) error {
+	file, err := Open(ctx, v, p, name)
 	if err != nil {
 		return err
 	}
@@ -113,6 +156,14 @@ func Use(ctx context.Context, v View, p schema.Hour, name string, use func(*parq
 		return OfAnotherTable(v, p, name)
 	}
 	return use(file)
+}
+
+// CountDeleted counts the events that other writers have deleted from a partition.
+func CountDeleted(ctx context.Context, v View, p schema.Hour) (int, error) {
+	for deleted, err := range v.Deleted(ctx, schema.Range{From: p, To: p}) {
+		return len(deleted.Keys), err
+	}
+	return 0, nil
 }
 
 // OfAnotherTable returns the parquet.ErrForeign of a file that baler wrote for another table.

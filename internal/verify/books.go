@@ -195,7 +195,7 @@ func (l *ledger) merge(period *ledger) {
 	l.table.merge(&period.table)
 	a, p := &l.accounted, period.accounted
 	a.Rejects, a.Buffered, a.Corrections = a.Rejects+p.Rejects, a.Buffered+p.Buffered, a.Corrections+p.Corrections
-	a.Outside, a.Ties, a.GoneValues = a.Outside+p.Outside, a.Ties+p.Ties, a.GoneValues+p.GoneValues
+	a.Outside, a.Ties, a.GoneValues, a.Deleted = a.Outside+p.Outside, a.Ties+p.Ties, a.GoneValues+p.GoneValues, a.Deleted+p.Deleted
 	for kind, n := range period.mismatches {
 		l.mismatches[kind] += n
 	}

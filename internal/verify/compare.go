@@ -13,6 +13,8 @@ type event struct {
 	// copies are in the order of their drops' names, and rows in that of their hours.
 	copies, rows []record
 	buffered     bool
+	// deleted means that another writer has deleted it from the table.
+	deleted bool
 }
 
 // compare judges each event that has a copy or a row in the range.
@@ -57,6 +59,8 @@ func (r *run) addTo(e *event, next record) {
 		e.copies = append(e.copies, next)
 	case o.side == inTable:
 		e.rows = append(e.rows, next)
+	case o.side == amongDeleted:
+		e.deleted = true
 	default:
 		e.buffered = true
 	}

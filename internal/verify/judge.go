@@ -38,6 +38,9 @@ func (j *judge) judge(e *event) {
 	home := j.at
 	j.homeGone = false
 	switch {
+	case len(e.rows) == 0 && e.deleted:
+		j.accounted().Deleted++
+		j.winner = nil
 	case len(e.rows) == 0:
 		j.judgeAbsence()
 	case len(e.rows) > 1:

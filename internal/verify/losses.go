@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"reflect"
 	"slices"
@@ -47,7 +46,7 @@ func (r *run) findLosses(ctx context.Context) error {
 		if !r.Range.Overlaps(schema.Range{From: day, To: day + 23}) {
 			continue
 		}
-		evidence, err := r.evidenceOf(day, known[day])
+		evidence, err := r.evidenceOf(ctx, day, known[day])
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
@@ -71,7 +70,7 @@ func (r *run) noteStateLosses() {
 
 // evidenceOf lists a day's partitions while its record stands still, as a sidecar writes that before
 // each change to their files.
-func (r *run) evidenceOf(day schema.Hour, known map[schema.Hour]*buffer.Partition) (map[schema.Hour]holdings.Evidence, error) {
+func (r *run) evidenceOf(ctx context.Context, day schema.Hour, known map[schema.Hour]*buffer.Partition) (map[schema.Hour]holdings.Evidence, error) {
 	var before holdings.Day
 	var evidence map[schema.Hour]holdings.Evidence
 	for range mostListings {
@@ -84,18 +83,17 @@ func (r *run) evidenceOf(day schema.Hour, known map[schema.Hour]*buffer.Partitio
 			return evidence, err
 		}
 		before, evidence = record, map[schema.Hour]holdings.Evidence{}
+		view := r.location.View(r.def) // a new one, which is no older than the record
 		for p := day; p < day+24; p++ {
 			e := holdings.Evidence{Recorded: record.Recorded[p], Planned: record.Planned[p]}
 			if !r.Range.Has(p) || e.Recorded == nil && e.Planned == nil && known[p] == nil {
 				continue
 			}
-			entries, err := r.table.List(r.def.Layout().Dir(p))
-			if e.Exists = err == nil; !e.Exists && !errors.Is(err, fs.ErrNotExist) {
+			found, err := view.List(ctx, p)
+			if err != nil {
 				return nil, err
 			}
-			for _, entry := range entries {
-				e.Files = append(e.Files, schema.File{Name: entry.Name, Size: entry.Size})
-			}
+			e.Exists, e.Files = found.Exists, found.Files
 			evidence[p] = e
 		}
 	}

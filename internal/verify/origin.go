@@ -7,6 +7,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/baler/baler/buffer"
+	"github.com/baler/baler/internal/parquet"
 	"github.com/baler/baler/internal/schema"
 )
 
@@ -14,6 +15,8 @@ import (
 type origin struct {
 	path string
 	side side
+	// file says how to read a file of the table again.
+	file parquet.Source
 	// void marks a reading whose records do not count, because it failed or was overtaken.
 	void bool
 
@@ -38,6 +41,7 @@ const (
 	inDrop side = iota
 	inTable
 	inBuffer
+	amongDeleted
 )
 
 func (r *run) register(o *origin) int {

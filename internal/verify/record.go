@@ -106,10 +106,11 @@ func (e *encoder) encode(b *schema.Batch, partition func(row int) schema.Hour) [
 
 // digest adds up a hash of each value and its column's name. A NULL adds nothing, so a row keeps
 // its digest when the table gains a column. The hour is the first copy's, and so no part of it.
+// Neither is a column that another engine has added.
 func (e *encoder) digest(b *schema.Batch) {
 	e.digests = append(e.digests[:0], make([]uint64, b.Rows)...)
 	for i, column := range e.def.Columns {
-		if column.Name == schema.HourColumn {
+		if column.Name == schema.HourColumn || e.def.OfOthers(column.Name) {
 			continue
 		}
 		name, v := xxh3.HashString(column.Name), b.Column(i)

@@ -19,7 +19,7 @@ type Report struct {
 
 // A Period is one day or hour. If it has no mismatch, then
 //
-//	Source.Rows - Rejects - Duplicates - Elsewhere - Buffered + Gone = Table.Rows
+//	Source.Rows - Rejects - Duplicates - Elsewhere - Buffered - Deleted + Gone = Table.Rows
 type Period struct {
 	Name   string `json:"period"`
 	Source Side   `json:"source"`
@@ -61,6 +61,8 @@ type Accounted struct {
 	Elsewhere int64 `json:"homed_elsewhere"`
 	// Buffered are events that have yet to be published.
 	Buffered int64 `json:"buffered"`
+	// Deleted are events that another writer has deleted from an Iceberg table.
+	Deleted int64 `json:"deleted"`
 	// Gone are rows whose drops no longer exist.
 	Gone int64 `json:"drops_gone"`
 

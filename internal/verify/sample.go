@@ -9,6 +9,7 @@ import (
 
 	"github.com/baler/baler/ingest"
 	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/storage"
 )
 
 const placesPerSample = 4
@@ -43,7 +44,7 @@ func (r *run) describeSamples(ctx context.Context) []Sample {
 	for _, kind := range Kinds {
 		for _, s := range r.books.samples[kind] {
 			if ctx.Err() == nil {
-				r.describe(s)
+				r.describe(ctx, s)
 			}
 			samples = append(samples, s.Sample)
 		}
@@ -51,10 +52,10 @@ func (r *run) describeSamples(ctx context.Context) []Sample {
 	return samples
 }
 
-func (r *run) describe(s *sample) {
-	landed, published := r.readAgain(s.winner), (*schema.Batch)(nil)
+func (r *run) describe(ctx context.Context, s *sample) {
+	landed, published := r.readAgain(ctx, s.winner), (*schema.Batch)(nil)
 	if landed == nil || s.Kind == Changed || s.Kind == Stale {
-		published = r.readAgain(s.row)
+		published = r.readAgain(ctx, s.row)
 	}
 	text := func(b *schema.Batch, column int) string {
 		if b.Column(column).Null(0) {
@@ -71,7 +72,7 @@ func (r *run) describe(s *sample) {
 		return
 	}
 	for i, column := range r.def.Columns {
-		if want, got := text(landed, i), text(published, i); want != got && column.Name != schema.HourColumn {
+		if want, got := text(landed, i), text(published, i); want != got && column.Name != schema.HourColumn && !r.def.OfOthers(column.Name) {
 			s.Details = append(s.Details, fmt.Sprintf("%s is %.80q in the table, and %.80q in %s", column.Name, got, want, r.from(s.winner).path))
 		}
 	}
@@ -80,7 +81,7 @@ func (r *run) describe(s *sample) {
 var errFound = errors.New("found")
 
 // readAgain returns a record's row, or nil if it is no longer there.
-func (r *run) readAgain(rec record) (found *schema.Batch) {
+func (r *run) readAgain(ctx context.Context, rec record) (found *schema.Batch) {
 	if rec == nil {
 		return nil
 	}
@@ -93,8 +94,8 @@ func (r *run) readAgain(rec record) (found *schema.Batch) {
 		return errFound
 	}
 	if o := *r.from(rec); o.side == inTable {
-		scan := fileScan{r.def.Columns, func(string) bool { return true }, func(_, to int) bool { return to <= rec.row() }}
-		_ = scan.read(r.table, o.path, visit)
+		o.file.FS = storage.In(ctx, r.table) // since the context in which it was first read has ended
+		_ = scanFile(o.file, r.def, func(string) bool { return true }, rec.row(), visit)
 	} else {
 		_ = r.newDropReader().read(r.landing, &o, func() ingest.Sink {
 			end := 0

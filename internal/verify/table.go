@@ -1,27 +1,57 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
-	"path"
 	"slices"
 
 	"github.com/baler/baler/internal/parquet"
 	"github.com/baler/baler/internal/schema"
-	"github.com/baler/baler/writer"
 )
 
 // mostListings ends the chase of a partition that never stands still.
 const mostListings = 50
 
-func (r *run) readTable(ctx context.Context, stage string, within schema.Range, wanted func(schema.Hour) bool) error {
-	partitions, err := writer.Partitions(r.table, r.def.Layout(), within)
-	if err != nil {
-		return err
+// openView takes in what other writers have committed, though baler may not have seen it yet.
+func (r *run) openView(ctx context.Context) error {
+	r.view = r.location.View(r.def)
+	amendments, err := r.view.Amendments(ctx)
+	if amendments != nil {
+		r.view = amendments.After
 	}
-	partitions = slices.DeleteFunc(partitions, func(p schema.Hour) bool { return !wanted(p) })
+	return err
+}
+
+// readDeleted takes the keys of the events that other writers have deleted, which no row need stand for.
+func (r *run) readDeleted(ctx context.Context, within schema.Range) error {
+	id := r.register(&origin{side: amongDeleted})
+	var next []byte
+	for deleted, err := range r.view.Deleted(ctx, within) {
+		for i := 0; err == nil && i < len(deleted.Keys); i++ {
+			next = appendHeader(next[:0], deleted.Keys[i], 0, id, 0, deleted.Partition)
+			err = r.spill.add(next)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *run) readTable(ctx context.Context, stage string, within schema.Range, wanted func(schema.Hour) bool) error {
+	var partitions []schema.Hour
+	for p, err := range r.view.Partitions(ctx, within) {
+		if err != nil {
+			return err
+		}
+		if wanted(p) {
+			partitions = append(partitions, p)
+		}
+	}
 	return inParallel(ctx, r, stage, partitions, r.readPartition)
 }
 
@@ -37,10 +67,14 @@ func (r *run) readPartition(ctx context.Context, p schema.Hour) error {
 	readings := map[schema.File]fileReading{}
 	var before []schema.File
 	for listing := range mostListings {
-		files, err := writer.Files(r.table, r.def.Layout(), p)
+		found, err := r.view.List(ctx, p)
+		if err == nil && found.Foreign != "" {
+			err = errors.New(found.Foreign)
+		}
 		if err != nil {
 			return err
 		}
+		files := found.Files
 		if listing > 0 && slices.Equal(files, before) {
 			return r.settle(p, files, readings)
 		}
@@ -48,7 +82,7 @@ func (r *run) readPartition(ctx context.Context, p schema.Hour) error {
 		for _, file := range files {
 			reading, known := readings[file]
 			if delete(readings, file); !known || reading.err != nil {
-				reading = r.readFile(ctx, p, path.Join(r.def.Layout().Dir(p), file.Name))
+				reading = r.readFile(ctx, p, file.Name)
 			}
 			current[file] = reading
 		}
@@ -68,10 +102,14 @@ func (r *run) settle(p schema.Hour, files []schema.File, readings map[schema.Fil
 	defer r.mu.Unlock()
 	for _, file := range files {
 		reading := readings[file]
-		content, isContent := errors.AsType[contentError](reading.err)
+		content := reading.err
+		unfit, isContent := errors.AsType[*parquet.ContentError](reading.err)
+		if isContent {
+			content = unfit.Cause
+		}
 		switch {
 		case reading.err == nil:
-		case !isContent:
+		case !isContent && !errors.Is(reading.err, fs.ErrNotExist): // a snapshot can name a file that is gone
 			return fmt.Errorf("read %s/%s: %w", r.table, reading.path, reading.err)
 		case !r.Range.Has(p):
 			r.books.warn("%s, outside the range, cannot be read: %v", reading.path, content)
@@ -86,15 +124,19 @@ func (r *run) settle(p schema.Hour, files []schema.File, readings map[schema.Fil
 
 // readFile reads all of a file in the range. Outside it, key, order_by and hour are enough.
 func (r *run) readFile(ctx context.Context, p schema.Hour, name string) fileReading {
-	o := &origin{path: name, side: inTable}
-	e := &encoder{def: r.def, carried: r.carried, origin: r.register(o)}
-	scan := fileScan{columns: r.def.Columns, wanted: func(column string) bool {
-		return r.Range.Has(p) || column == r.def.OrderBy || column == schema.HourColumn || slices.Contains(r.def.Key, column)
-	}}
-	if r.Range.Has(p) {
-		scan.columns = r.adoptDefinition(e, name)
+	source, err := r.view.Locate(ctx, p, name)
+	o := &origin{path: cmp.Or(source.Path, name), side: inTable, file: source, void: err != nil}
+	if err != nil {
+		return fileReading{o, err}
 	}
-	err := scan.read(r.table, name, func(b *schema.Batch, _ int) error {
+	e := &encoder{def: r.def, carried: r.carried, origin: r.register(o)}
+	wanted := func(column string) bool {
+		return r.Range.Has(p) || column == r.def.OrderBy || column == schema.HourColumn || slices.Contains(r.def.Key, column)
+	}
+	if r.Range.Has(p) {
+		r.adoptDefinition(e, source.Path)
+	}
+	err = scanFile(source, e.def, wanted, 0, func(b *schema.Batch, _ int) error {
 		if err := r.keep(e.encode(b, func(int) schema.Hour { return p }), schema.Always); err != nil {
 			return err
 		}
@@ -106,17 +148,17 @@ func (r *run) readFile(ctx context.Context, p schema.Hour, name string) fileRead
 
 // adoptDefinition takes two things from a file's footer: columns that the table has gained since
 // this run began, and the window, since a rebuild may have used a wider one than the feed's.
-func (r *run) adoptDefinition(e *encoder, name string) schema.Columns {
+func (r *run) adoptDefinition(e *encoder, name string) {
 	file, err := parquet.OpenFile(r.table, name)
 	if err != nil { // for the scan to judge
-		return r.def.Columns
+		return
 	}
 	defer file.Close()
 	if file.Definition().Extends(r.def) {
-		e.def = file.Definition()
+		e.def = new(*file.Definition())
+		e.def.Iceberg = r.def.Iceberg
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.window = max(r.window, file.Definition().Window)
-	return e.def.Columns
 }

@@ -20,7 +20,8 @@ import (
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/storage"
 	"github.com/baler/baler/internal/storage/backend"
-	"github.com/baler/baler/writer"
+	"github.com/baler/baler/internal/table"
+	"github.com/baler/baler/internal/table/formats"
 )
 
 // defaultAround finds a batch that was sent again after a long weekend.
@@ -61,8 +62,11 @@ type run struct {
 	cfg            *config.Feed
 	def            *schema.Table
 	landing, table storage.FS
-	carried        carried
-	start          time.Time
+	location       table.Location
+	// view is the table as queries see it.
+	view    table.View
+	carried carried
+	start   time.Time
 	// manifest is empty if the state is not at hand.
 	manifest   report.Manifest
 	gone       goneDrops
@@ -110,7 +114,10 @@ func reconcile(ctx context.Context, cfg *config.Feed, options Options) (*Report,
 		return nil, err
 	}
 	defer r.table.Close()
-	if err := r.define(); err != nil {
+	location := formats.Open(cfg, r.table, r.Log)
+	defer location.Close()
+	r.location = location
+	if err := r.define(ctx); err != nil {
 		return nil, err
 	}
 	r.spill = newSpilledRecords(r.TempDir, r.memory)
@@ -128,8 +135,8 @@ func reconcile(ctx context.Context, cfg *config.Feed, options Options) (*Report,
 	return report, ctx.Err()
 }
 
-func (r *run) define() error {
-	stored, err := writer.Definition(r.table)
+func (r *run) define(ctx context.Context) error {
+	stored, err := r.location.Definition(ctx)
 	if errors.Is(err, fs.ErrNotExist) {
 		return errors.Join(err, errors.New("there is nothing to verify before `baler replay` or `baler run`"))
 	}
@@ -165,6 +172,9 @@ func (r *run) gather(ctx context.Context) error {
 	if err := r.readBuffer(ctx); err != nil {
 		return err
 	}
+	if err := r.openView(ctx); err != nil {
+		return err
+	}
 	if err := r.readTable(ctx, "reading the table", r.Range, r.Range.Has); err != nil {
 		return err
 	}
@@ -177,7 +187,12 @@ func (r *run) gather(ctx context.Context) error {
 	if err := r.readDrops(ctx); err != nil {
 		return err
 	}
-	if err := r.findStrays(".", r.firstHour()); err != nil {
+	if r.def.Iceberg == nil { // whose readers go by its metadata, and see no other files
+		if err := r.findStrays(".", r.firstHour()); err != nil {
+			return err
+		}
+	}
+	if err := r.readDeleted(ctx, r.widened(r.window)); err != nil {
 		return err
 	}
 	outside := func(p schema.Hour) bool { return !r.Range.Has(p) }

@@ -75,7 +75,7 @@ func (t *Table) Committed(ctx context.Context, intent schema.Intent) (bool, erro
 
 // holds reports whether the file that has a name is the one that was built to be published as another.
 func (t *Table) holds(ctx context.Context, p schema.Hour, name, builtAs string) (bool, error) {
-	f, err := t.Open(ctx, p, name)
+	f, err := parquet.OpenFile(t.Records(ctx), t.path(p, name))
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.As(err, new(*parquet.DamagedError)) {
 		return false, nil
 	}
@@ -98,9 +98,6 @@ func (f *folders) Complete(ctx context.Context, file *parquet.File) (renamed boo
 	}
 	return true, f.giveFreshName(ctx, file.Path, dir+file.Name)
 }
-
-// SwapArea is in the lock's folder, so a takeover stops the holder's swap, and finishes it.
-func (t *Table) SwapArea() swap.Area { return t.lock.swapArea(t.lock.dir) }
 
 // swapIn takes an event out of one partition before it brings it into another. Only a partition
 // that both loses and gains has to be absent for that.

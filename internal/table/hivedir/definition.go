@@ -10,36 +10,16 @@ import (
 	"github.com/baler/baler/internal/parquet"
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/storage"
-	"github.com/baler/baler/internal/table"
-	"github.com/baler/baler/internal/versioned"
+	"github.com/baler/baler/internal/table/workspace"
 )
-
-// DefinitionFile holds the table's definition.
-const DefinitionFile = table.Private + "/table.json"
 
 // Definition knows a table that was copied without its hidden folder by its files.
 func (l Location) Definition(ctx context.Context) (*schema.Table, error) {
-	fsys := l.Records(ctx)
-	text, err := storage.ReadFile(fsys, DefinitionFile)
+	def, err := workspace.Definition(l.Records(ctx))
 	if errors.Is(err, fs.ErrNotExist) {
-		return definitionFromFiles(fsys, ".")
+		return definitionFromFiles(l.Records(ctx), ".")
 	}
-	if err != nil {
-		return nil, err
-	}
-	stored := new(schema.Table)
-	err = versioned.Decode(text, parquet.TableVersion, stored)
-	if err == nil && len(stored.Columns) == 0 {
-		err = errors.New("it names no columns")
-	}
-	if err != nil {
-		return nil, versioned.Damaged(fsys, DefinitionFile, err, "stop any sidecar, remove the file, and run `baler replay`, which writes it again")
-	}
-	// A zone that this host does not know is no sign of damage.
-	if err := stored.Resolve(); err != nil {
-		return nil, fmt.Errorf("read %s/%s: %w", fsys, DefinitionFile, err)
-	}
-	return stored, nil
+	return def, err
 }
 
 // definitionFromFiles returns the widest definition in any footer, since columns only grow.
@@ -83,13 +63,7 @@ func definitionInFooter(fsys storage.FS, name string) (*schema.Table, error) {
 }
 
 func (t *Table) Define(ctx context.Context, def *schema.Table) error {
-	text := append(parquet.EncodeDefinition(def, parquet.TableVersion), '\n')
-	stored, err := storage.ReadFile(t.Records(ctx), DefinitionFile)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && string(stored) != string(text) {
-		err = t.Put(ctx, DefinitionFile, storage.Bytes(text))
-	} else if err == nil { // whoever put it there may have failed before the sync
-		err = storage.SyncPath(t.Records(ctx), table.Private)
-	}
+	err := t.PutDefinition(ctx, def)
 	if err == nil {
 		t.def = def
 	}

@@ -1,7 +1,10 @@
 package hivedir
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"io/fs"
 	"iter"
 	"path"
 	"slices"
@@ -89,27 +92,38 @@ func visible(fsys storage.FS, dir string) ([]storage.Entry, error) {
 	return slices.DeleteFunc(entries, func(e storage.Entry) bool { return storage.Hidden(e.Name) }), storage.UnlessMissing(err)
 }
 
-// Files passes over subfolders and the like, which Inspect reports.
-func (f *folders) Files(ctx context.Context, p schema.Hour) (files []schema.File, err error) {
-	entries, err := visible(f.Records(ctx), f.path(p, ""))
+func (f *folders) List(ctx context.Context, p schema.Hour) (found table.Listing, err error) {
+	entries, err := f.Records(ctx).List(f.path(p, ""))
+	found.Exists = !errors.Is(err, fs.ErrNotExist)
 	for _, entry := range entries {
-		if !entry.Dir && !entry.Special {
-			files = append(files, fileOf(entry))
+		switch {
+		case storage.Hidden(entry.Name):
+		case entry.Dir || entry.Special:
+			found.Foreign = cmp.Or(found.Foreign, parquet.Foreign(f.FS, f.path(p, entry.Name)).Error())
+		default:
+			found.Files = append(found.Files, fileOf(entry))
 		}
 	}
-	return files, err
+	return found, storage.UnlessMissing(err)
 }
 
 func fileOf(e storage.Entry) schema.File {
 	return schema.File{Name: e.Name, Size: e.Size, Modified: e.ModTime.UnixNano()}
 }
 
-func (f *folders) Open(ctx context.Context, p schema.Hour, name string) (*parquet.File, error) {
-	return parquet.OpenFile(f.Records(ctx), f.path(p, name))
+func (f *folders) Locate(ctx context.Context, p schema.Hour, name string) (parquet.Source, error) {
+	return parquet.Source{FS: f.Records(ctx), Path: f.path(p, name)}, nil
+}
+
+// Amendments and Deleted find nothing, since no other writer may change the folders.
+func (*folders) Amendments(context.Context) (*table.Amendments, error) { return nil, nil }
+
+func (*folders) Deleted(context.Context, schema.Range) iter.Seq2[schema.Deleted, error] {
+	return func(func(schema.Deleted, error) bool) {}
 }
 
 func (f *folders) SetAside(ctx context.Context, p schema.Hour, name string) (string, error) {
-	to := path.Join(table.Private, "damaged", p.String()+"-"+name+".damaged")
+	to := table.AsidePath(p, name)
 	if err := f.move(ctx, f.path(p, name), to); err != nil {
 		return "", err
 	}

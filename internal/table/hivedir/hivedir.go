@@ -2,16 +2,14 @@
 package hivedir
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"io"
-	"path"
 	"slices"
 
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/storage"
 	"github.com/baler/baler/internal/table"
+	"github.com/baler/baler/internal/table/workspace"
 )
 
 // A Location is the folder of a table. It is a table.Location.
@@ -56,48 +54,16 @@ func (l Location) Lock(ctx context.Context, claim table.Claim) (table.Format, er
 // A Table is a table.Format.
 type Table struct {
 	folders
-	lock *lock
-	// litter are the staged files that are still to be removed.
-	litter []string
+	*workspace.Workspace
 }
 
 // Open takes the table's lock and returns the table, ready for changes.
 func Open(ctx context.Context, l Location, claim table.Claim) (*Table, error) {
-	held, err := acquire(ctx, l.FS, claim)
+	held, err := workspace.Take(ctx, l.FS, claim)
 	if err != nil {
 		return nil, err
 	}
-	return &Table{folders: folders{Location: l, mayChange: held.Renew}, lock: held}, nil
-}
-
-func (t *Table) Renew(ctx context.Context) error {
-	err := t.lock.Renew(ctx)
-	if err == nil {
-		t.removeLitter(t.Records(ctx))
-	}
-	return err
-}
-
-func (t *Table) Close() error { return t.lock.release() }
-
-func (t *Table) Stage(ctx context.Context) table.Staged {
-	return table.Staged{FS: t.Records(ctx), Path: t.lock.stage()}
-}
-
-// Discard leaves what it fails to remove to Renew.
-func (t *Table) Discard(staged table.Staged) {
-	t.litter = append(t.litter, staged.Path)
-	t.removeLitter(staged.FS)
-}
-
-func (t *Table) removeLitter(fsys storage.FS) {
-	t.litter = slices.DeleteFunc(t.litter, func(name string) bool { return fsys.RemoveAll(name) == nil })
-}
-
-func (t *Table) Put(ctx context.Context, name string, write func(io.Writer) error) error {
-	fsys, staged := t.Records(ctx), t.lock.stage()
-	// A draft can be made only under the lock, so a baler that has lost the table makes no folder there.
-	return storage.Replace(fsys, staged, name, func(w io.Writer) error { return cmp.Or(fsys.MkdirAll(path.Dir(name)), write(w)) })
+	return &Table{folders: folders{Location: l, mayChange: held.Renew}, Workspace: held}, nil
 }
 
 // Seal writes _SUCCESS. It looks first, so as not to bring back a folder that a retention job has removed.
@@ -106,7 +72,7 @@ func (t *Table) Seal(ctx context.Context, p schema.Hour) error {
 	if err != nil || slices.ContainsFunc(entries, func(e storage.Entry) bool { return e.Name == "_SUCCESS" }) {
 		return storage.UnlessMissing(err)
 	}
-	return storage.Replace(t.Records(ctx), t.lock.stage(), t.path(p, "_SUCCESS"), storage.Bytes())
+	return storage.Replace(t.Records(ctx), t.Stage(ctx).Path, t.path(p, "_SUCCESS"), storage.Bytes())
 }
 
 func (t *Table) Announce(ctx context.Context, partitions []schema.Hour) error {
@@ -115,3 +81,10 @@ func (t *Table) Announce(ctx context.Context, partitions []schema.Hour) error {
 	}
 	return t.Metastore.Register(ctx, t.def, partitions)
 }
+
+// Accept, Undelete and Tidy have nothing to do, since folders have neither other writers nor snapshots.
+func (*Table) Accept(context.Context) error { return nil }
+
+func (*Table) Undelete(context.Context, schema.Range, func(schema.Key) bool) error { return nil }
+
+func (*Table) Tidy(context.Context) error { return nil }

@@ -62,7 +62,8 @@ func (f *folders) inspectEntry(ctx context.Context, p schema.Hour, entry storage
 		file.Rows = known[at].Rows
 	}
 	if at < 0 || file != known[at] {
-		err = table.Use(ctx, f, p, file.Name, func(opened *parquet.File) (err error) {
+		err = table.Use(ctx, f, p, file.Name, func(reader parquet.Reader) (err error) {
+			opened := reader.(*parquet.File) // as every file is that has no field ids
 			if home, renamed, err = f.putInPlace(ctx, opened, p, found); renamed || err != nil {
 				return err
 			}
@@ -70,7 +71,7 @@ func (f *folders) inspectEntry(ctx context.Context, p schema.Hour, entry storage
 				return nil
 			}
 			// It has changed under its name, so every byte is checked.
-			return parquet.NewAudit(opened).Finish(ctx)
+			return opened.Audit().Finish(ctx)
 		})
 	}
 	switch {

@@ -28,10 +28,16 @@ type swallowing struct {
 	// added are the files that were committed, and removed has the names of those that they replaced.
 	added   map[schema.Hour][]table.NewFile
 	removed map[string]bool
+	// accepted means that the base is seen with its amendments.
+	accepted bool
+	// undeleted is what Undelete was given, or nil.
+	undeleted func(schema.Key) bool
 }
 
-func (s *swallowing) Define(_ context.Context, def *schema.Table) error {
-	s.View = s.options.Base.View(def)
+func (s *swallowing) Define(ctx context.Context, def *schema.Table) error {
+	if s.View = s.options.Base.View(def); s.accepted {
+		return s.Accept(ctx)
+	}
 	return nil
 }
 
@@ -54,36 +60,61 @@ func (s *swallowing) Partitions(ctx context.Context, within schema.Range) iter.S
 	}
 }
 
-func (s *swallowing) Files(ctx context.Context, p schema.Hour) (files []schema.File, err error) {
+func (s *swallowing) List(ctx context.Context, p schema.Hour) (found table.Listing, err error) {
 	if s.options.Shows(p) {
-		files, err = s.View.Files(ctx, p)
+		found, err = s.View.List(ctx, p)
 	}
-	return s.afterCommits(p, files), err
+	return s.afterCommits(p, found), err
 }
 
 func (s *swallowing) Inspect(ctx context.Context, p schema.Hour, known []schema.File) (found table.Listing, err error) {
 	if s.options.Shows(p) {
 		found, err = s.View.Inspect(ctx, p, known)
 	}
-	found.Files, found.Exists = s.afterCommits(p, found.Files), found.Exists || len(s.added[p]) > 0
-	return found, err
+	return s.afterCommits(p, found), err
 }
 
-func (s *swallowing) afterCommits(p schema.Hour, files []schema.File) []schema.File {
-	files = slices.DeleteFunc(files, func(f schema.File) bool { return s.removed[f.Name] })
+func (s *swallowing) afterCommits(p schema.Hour, found table.Listing) table.Listing {
+	found.Files = slices.DeleteFunc(found.Files, func(f schema.File) bool { return s.removed[f.Name] })
 	for _, f := range s.added[p] {
-		files = schema.Intent{File: f.File}.After(files)
+		found.Files, found.Exists = schema.Intent{File: f.File}.After(found.Files), true
 	}
-	return files
+	return found
 }
 
-func (s *swallowing) Open(ctx context.Context, p schema.Hour, name string) (*parquet.File, error) {
+func (s *swallowing) Locate(ctx context.Context, p schema.Hour, name string) (parquet.Source, error) {
 	for _, f := range s.added[p] {
 		if f.Name == name && f.Staged.FS != nil {
-			return parquet.OpenFile(f.Staged.FS, f.Staged.Path)
+			return parquet.Source{FS: f.Staged.FS, Path: f.Staged.Path}, nil
 		}
 	}
-	return s.View.Open(ctx, p, name)
+	return s.View.Locate(ctx, p, name)
+}
+
+func (s *swallowing) Deleted(ctx context.Context, within schema.Range) iter.Seq2[schema.Deleted, error] {
+	return func(yield func(schema.Deleted, error) bool) {
+		for deleted, err := range s.View.Deleted(ctx, within) {
+			if s.undeleted != nil {
+				deleted.Keys = slices.DeleteFunc(deleted.Keys, s.undeleted)
+			}
+			if !yield(deleted, err) {
+				return
+			}
+		}
+	}
+}
+
+func (s *swallowing) Undelete(_ context.Context, _ schema.Range, which func(schema.Key) bool) error {
+	s.undeleted = which
+	return nil
+}
+
+func (s *swallowing) Accept(ctx context.Context) error {
+	amendments, err := s.Amendments(ctx)
+	if amendments != nil {
+		s.View, s.accepted = amendments.After, true
+	}
+	return err
 }
 
 func (s *swallowing) Commit(_ context.Context, c table.Change) error {
@@ -103,8 +134,8 @@ func (s *swallowing) Commit(_ context.Context, c table.Change) error {
 
 // Committed also looks at the base, since a copy of a state may have an intent of the real table's.
 func (s *swallowing) Committed(ctx context.Context, intent schema.Intent) (bool, error) {
-	files, err := s.Files(ctx, intent.Partition)
-	return slices.ContainsFunc(files, intent.File.Is), err
+	found, err := s.List(ctx, intent.Partition)
+	return slices.ContainsFunc(found.Files, intent.File.Is), err
 }
 
 func (s *swallowing) Records(context.Context) storage.FS { return s.records }
@@ -119,6 +150,8 @@ func (s *swallowing) Put(_ context.Context, name string, write func(io.Writer) e
 func (*swallowing) Seal(context.Context, schema.Hour) error { return nil }
 
 func (*swallowing) Announce(context.Context, []schema.Hour) error { return nil }
+
+func (*swallowing) Tidy(context.Context) error { return nil }
 
 func (*swallowing) Renew(context.Context) error { return nil }
 

@@ -1,4 +1,4 @@
-package hivedir
+package workspace
 
 import (
 	"context"

@@ -1,0 +1,115 @@
+// Package formats chooses a table's format: the one that it has or, if it is new, the one that the feed names.
+package formats
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"sync/atomic"
+
+	"github.com/baler/baler/internal/config"
+	"github.com/baler/baler/internal/hive"
+	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/table"
+	"github.com/baler/baler/internal/table/hivedir"
+	"github.com/baler/baler/internal/table/iceberg"
+	"github.com/baler/baler/internal/table/iceberg/catalog"
+	"github.com/baler/baler/internal/table/workspace"
+)
+
+// A Location is a table.Location of any format. Definition must come before Check and Lock, since it finds the format out.
+type Location struct {
+	cfg       *config.Feed
+	folders   hivedir.Location
+	snapshots *iceberg.Location
+	metastore *hive.Table
+	isIceberg atomic.Bool
+}
+
+// Open touches neither the table's folder nor any catalog. The caller must Close it, which leaves the folder open.
+func Open(cfg *config.Feed, folder storage.FS, log *slog.Logger) *Location {
+	l := &Location{cfg: cfg, folders: hivedir.Location{FS: folder}, snapshots: iceberg.NewLocation(cfg, folder, log)}
+	if cfg.Hive.Metastore != "" {
+		l.metastore = hive.New(cfg)
+		l.folders.Metastore = l.metastore
+	}
+	return l
+}
+
+// Close ends the connections to the catalogs.
+func (l *Location) Close() error {
+	if l.metastore != nil {
+		_ = l.metastore.Close() // which cannot fail
+	}
+	return l.snapshots.Close()
+}
+
+func (l *Location) of(isIceberg bool) table.Location {
+	if isIceberg {
+		return l.snapshots
+	}
+	return l.folders
+}
+
+func (l *Location) Definition(ctx context.Context) (*schema.Table, error) {
+	stored, err := workspace.Definition(l.Records(ctx))
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		isIceberg, err := l.suitsIceberg(ctx)
+		if err != nil {
+			return nil, err
+		}
+		l.isIceberg.Store(isIceberg)
+		return l.of(isIceberg).Definition(ctx)
+	case err != nil:
+		return nil, err
+	}
+	if l.isIceberg.Store(stored.Iceberg != nil); stored.Iceberg == nil {
+		return stored, nil
+	}
+	if stored.Iceberg.Name != "" && l.cfg.Iceberg.Catalog == "" {
+		return nil, l.cfg.Wrong("iceberg.catalog", "is required, since %s is the Iceberg table %s of a catalog", l, stored.Iceberg.Name)
+	}
+	return l.snapshots.Definition(ctx)
+}
+
+// suitsIceberg judges a folder that has no definition by its entries, and an empty one by the feed.
+func (l *Location) suitsIceberg(ctx context.Context) (bool, error) {
+	entries, err := l.Records(ctx).List(".")
+	suits := l.cfg.IsIceberg()
+	for _, e := range entries {
+		switch {
+		case e.Name == catalog.Dir:
+			suits = true
+		case e.Name != iceberg.DataDir && !storage.Hidden(e.Name):
+			return false, nil
+		}
+	}
+	return suits, storage.UnlessMissing(err)
+}
+
+func (l *Location) Check(ctx context.Context, def *schema.Table) error {
+	isIceberg := l.isIceberg.Load()
+	switch {
+	case isIceberg && (def.Iceberg == nil || l.metastore != nil):
+		return l.cfg.Wrong("format", "must be iceberg, with no hive.metastore, since %s is an Iceberg table", l)
+	case !isIceberg && def.Iceberg != nil:
+		return l.cfg.Wrong("format", "%s is for Hive folders, or holds other things: give an Iceberg table a folder of its own, and name the format in the configuration", l)
+	}
+	return l.of(isIceberg).Check(ctx, def)
+}
+
+// View takes a nil definition for that of Hive folders.
+func (l *Location) View(def *schema.Table) table.View {
+	return l.of(def != nil && def.Iceberg != nil).View(def)
+}
+
+func (l *Location) Lock(ctx context.Context, claim table.Claim) (table.Format, error) {
+	return l.of(l.isIceberg.Load()).Lock(ctx, claim)
+}
+
+func (l *Location) Records(ctx context.Context) storage.FS { return l.folders.Records(ctx) }
+
+func (l *Location) String() string { return l.folders.String() }
