@@ -105,7 +105,7 @@ func audit(t *testing.T, table storage.FS, name string) error {
 		return err
 	}
 	defer f.Close()
-	return parquet.NewAudit(f).Finish(t.Context())
+	return f.Audit().Finish(t.Context())
 }
 
 func TestEveryTypeAndShapeOfColumnIsSound(t *testing.T) {

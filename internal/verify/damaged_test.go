@@ -9,7 +9,7 @@ import (
 	"github.com/baler/baler/internal/backfill"
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/table"
-	"github.com/baler/baler/internal/table/hivedir"
+	"github.com/baler/baler/internal/table/workspace"
 )
 
 func TestADamagedPrivateFileIsNamedAndItsCureWorks(t *testing.T) {
@@ -18,15 +18,15 @@ func TestADamagedPrivateFileIsNamedAndItsCureWorks(t *testing.T) {
 		file, content string
 		stateless     bool
 	}{
-		"a definition that is cut":    {hivedir.DefinitionFile, `{"version": 2, "id`, false},
-		"a definition that is hollow": {hivedir.DefinitionFile, `{}`, false},
-		"a definition, and no state":  {hivedir.DefinitionFile, ``, true},
+		"a definition that is cut":    {workspace.DefinitionFile, `{"version": 2, "id`, false},
+		"a definition that is hollow": {workspace.DefinitionFile, `{}`, false},
+		"a definition, and no state":  {workspace.DefinitionFile, ``, true},
 		"a clean-up's record":         {cleaned, `{"landed": 1}`, false},
 		"that record, and no state":   {cleaned, ``, true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			rig := threeHours(t, "input: {after_publish: delete, retain: 0s}")
-			definition, files := readFile(rig, hivedir.DefinitionFile), rig.Files()
+			definition, files := readFile(rig, workspace.DefinitionFile), rig.Files()
 			require.NoError(t, rig.Close())
 			if c.stateless {
 				rig.LoseState()
@@ -41,7 +41,7 @@ func TestADamagedPrivateFileIsNamedAndItsCureWorks(t *testing.T) {
 
 			require.NoError(t, rig.Table.RemoveAll(c.file))
 			rig.Replay()
-			assert.Equal(t, definition, readFile(rig, hivedir.DefinitionFile))
+			assert.Equal(t, definition, readFile(rig, workspace.DefinitionFile))
 			assert.Equal(t, files, rig.Files())
 			assert.EqualValues(t, 5, check(rig, schema.Always, found{}).Total.Accounted.Gone)
 		})

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/baler/baler/internal/panics"
+	"github.com/baler/baler/internal/parquet"
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/writer"
 )
@@ -16,10 +17,12 @@ func TestABugWhileAFileIsReadIsNotTheFilesFault(t *testing.T) {
 	rig := threeHours(t, "")
 	def, err := writer.Definition(rig.Table)
 	require.NoError(t, err)
-	scan := fileScan{columns: def.Columns, wanted: func(string) bool { return true }}
-	err = scan.read(rig.Table, fileIn(rig, 1), func(*schema.Batch, int) error { panic("a bug") })
+	err = panics.Catch(func() error {
+		source := parquet.Source{FS: rig.Table, Path: fileIn(rig, 1)}
+		return scanFile(source, def, func(string) bool { return true }, 0, func(*schema.Batch, int) error { panic("a bug") })
+	})
 	assert.True(t, panics.In(err))
-	assert.NotErrorAs(t, err, new(contentError))
+	assert.NotErrorAs(t, err, new(*parquet.ContentError))
 }
 
 func TestAWorkersPanicIsTheStagesError(t *testing.T) {

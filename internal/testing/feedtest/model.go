@@ -23,6 +23,8 @@ type Model struct {
 	events map[string][]Row
 	// Counts has the Rows and Rejects that were read.
 	Counts buffer.Counts
+	// Deleted has the keys of the events that another writer has deleted.
+	Deleted []string
 }
 
 // NewModel returns the model of an empty table.
@@ -126,5 +128,5 @@ func (m *Model) period() time.Duration {
 // Rows reads what has landed, and returns the table, in no order.
 func (m *Model) Rows() []Row {
 	m.Read()
-	return slices.Concat(slices.Collect(maps.Values(m.events))...)
+	return slices.DeleteFunc(slices.Concat(slices.Collect(maps.Values(m.events))...), func(row Row) bool { return slices.Contains(m.Deleted, m.Key(row)) })
 }

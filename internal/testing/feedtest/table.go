@@ -15,6 +15,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/testing/icebergtest"
 )
 
 // A File is a file that a table's readers see.
@@ -23,10 +24,36 @@ type File struct {
 	Path    string
 	Size    int64
 	ModTime time.Time
+	// Deleted has the positions of the rows that an Iceberg table has deleted, each between spaces.
+	Deleted string
 }
 
-// ListTable returns the files that Hive would read, in order. A missing table has none.
-func ListTable(fsys storage.FS) ([]File, error) { return list(fsys, ".") }
+// ListTable returns the files that Hive would read, or that an Iceberg table's snapshot has, in order. A missing table has none.
+func ListTable(fsys storage.FS) (files []File, err error) {
+	live, isIceberg, err := icebergtest.Live(fsys)
+	if !isIceberg && err == nil {
+		return list(fsys, ".")
+	}
+	for _, f := range live {
+		stored, _ := fsys.Stat(f.Path) // one that is gone fails the query
+		files = append(files, File{Path: f.Path, Size: f.Size, ModTime: stored.ModTime})
+		for _, position := range f.Deleted {
+			files[len(files)-1].Deleted += fmt.Sprintf(" %d ", position)
+		}
+	}
+	return files, err
+}
+
+// Read returns the rows of the file that are not deleted.
+func (f File) Read(fsys storage.FS) (live []Row, err error) {
+	rows, err := ReadFile(fsys, f.Path)
+	for position, row := range rows {
+		if !strings.Contains(f.Deleted, fmt.Sprintf(" %d ", position)) {
+			live = append(live, row)
+		}
+	}
+	return live, err
+}
 
 func list(fsys storage.FS, dir string) (files []File, err error) {
 	entries, err := fsys.List(dir)
@@ -43,7 +70,7 @@ func list(fsys storage.FS, dir string) (files []File, err error) {
 			}
 			files = append(files, below...)
 		default:
-			files = append(files, File{name, entry.Size, entry.ModTime})
+			files = append(files, File{Path: name, Size: entry.Size, ModTime: entry.ModTime})
 		}
 	}
 	return files, err
@@ -54,7 +81,7 @@ func list(fsys storage.FS, dir string) (files []File, err error) {
 func ReadTable(fsys storage.FS) (rows []Row, err error) {
 	files, err := ListTable(fsys)
 	for _, file := range files {
-		more, err := ReadFile(fsys, file.Path)
+		more, err := file.Read(fsys)
 		if err != nil {
 			return nil, fmt.Errorf("read %s: %w", file.Path, err)
 		}
@@ -110,7 +137,9 @@ func text(declared string, v parquet.Value) string {
 	var precision, scale int
 	if n, _ := fmt.Sscanf(declared, "DECIMAL(%d,%d)", &precision, &scale); n == 2 {
 		unscaled := new(big.Int).SetBytes(v.Bytes())
-		if v.Bytes()[0] >= 0x80 {
+		if v.Kind() == parquet.Int32 || v.Kind() == parquet.Int64 {
+			unscaled.SetString(v.String(), 10)
+		} else if v.Bytes()[0] >= 0x80 {
 			unscaled.Sub(unscaled, new(big.Int).Lsh(big.NewInt(1), uint(8*len(v.Bytes()))))
 		}
 		return new(big.Rat).SetFrac(unscaled, new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(scale)), nil)).FloatString(scale)

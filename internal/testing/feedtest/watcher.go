@@ -39,7 +39,7 @@ func (w *Watcher) LookAt(files []File) (err error) {
 	events, read := map[string]Row{}, map[File][]Row{}
 	for _, file := range files {
 		if read[file] = w.read[file]; read[file] == nil {
-			if read[file], err = ReadFile(w.table, file.Path); err != nil {
+			if read[file], err = file.Read(w.table); err != nil {
 				return fmt.Errorf("%w on %s: %w", ErrUnreadable, file.Path, err)
 			}
 		}

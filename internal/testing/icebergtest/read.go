@@ -1,0 +1,182 @@
+// Package icebergtest stands in for the rest of an Iceberg table's world: a reader, another writer and a REST
+// catalog. All three keep the table's metadata in its folder, and share no code with baler's format.
+package icebergtest
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	ice "github.com/apache/iceberg-go"
+	"github.com/parquet-go/parquet-go"
+
+	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/storage/local"
+)
+
+// A File is a live data file.
+type File struct {
+	// Path is relative to the table.
+	Path string
+	Size int64
+	// Deleted are the positions of the rows that a query skips.
+	Deleted []int64
+}
+
+var versionName = regexp.MustCompile(`^v?(\d+)[-.].*metadata\.json$`)
+
+// Newest returns a table's newest metadata file and its version, or 0 and no name if it has none.
+func Newest(table storage.FS) (name string, version int, err error) {
+	entries, err := table.List("metadata")
+	for _, entry := range entries {
+		if match := versionName.FindStringSubmatch(entry.Name); match != nil {
+			if n, _ := strconv.Atoi(match[1]); n >= version {
+				name, version = "metadata/"+entry.Name, n
+			}
+		}
+	}
+	return name, version, storage.UnlessMissing(err)
+}
+
+// metadata is the little that a reader needs.
+type metadata struct {
+	Location  string
+	Current   int64 `json:"current-snapshot-id"`
+	Snapshots []struct {
+		ID   int64  `json:"snapshot-id"`
+		List string `json:"manifest-list"`
+	}
+}
+
+type reader struct {
+	metadata
+	table storage.FS
+}
+
+func open(table storage.FS) (*reader, error) {
+	name, _, err := Newest(table)
+	if name == "" {
+		return nil, err
+	}
+	r := &reader{table: table}
+	text, err := storage.ReadFile(table, name)
+	return r, cmp.Or(err, json.Unmarshal(text, &r.metadata))
+}
+
+// path allows for Hadoop, which writes file:/ for file:///.
+func (r *reader) path(location string) string {
+	short := strings.NewReplacer("file:///", "file:/")
+	return strings.TrimPrefix(short.Replace(location), short.Replace(r.Location)+"/")
+}
+
+func (r *reader) read(location string) (*bytes.Reader, error) {
+	content, err := storage.ReadFile(r.table, r.path(location))
+	return bytes.NewReader(content), err
+}
+
+// entries also returns the locations of the list and of its manifests.
+func (r *reader) entries(list string) (entries []ice.ManifestEntry, locations []string, err error) {
+	content, err := r.read(list)
+	if err != nil {
+		return nil, nil, err
+	}
+	manifests, err := ice.ReadManifestList(content)
+	for _, m := range manifests {
+		content, readErr := r.read(m.FilePath())
+		some, err := ice.ReadManifest(m, content, true)
+		if err := cmp.Or(readErr, err); err != nil {
+			return nil, nil, err
+		}
+		entries, locations = append(entries, some...), append(locations, m.FilePath())
+	}
+	return entries, append(locations, list), err
+}
+
+// Entries returns those of the current snapshot. isIceberg is false if the folder holds no such table.
+func Entries(table storage.FS) (entries []ice.ManifestEntry, isIceberg bool, err error) {
+	r, err := open(table)
+	if r != nil && err == nil {
+		entries, err = r.current()
+	}
+	return entries, r != nil, err
+}
+
+func (r *reader) current() (entries []ice.ManifestEntry, err error) {
+	for _, s := range r.Snapshots {
+		if s.ID == r.Current {
+			entries, _, err = r.entries(s.List)
+		}
+	}
+	return entries, err
+}
+
+type positionDelete struct {
+	File     string `parquet:"file_path"`
+	Position int64  `parquet:"pos"`
+}
+
+// Live returns the files that a query would read, in order. isIceberg is false if the folder holds no such table.
+func Live(table storage.FS) (files []File, isIceberg bool, err error) {
+	r, err := open(table)
+	if r == nil || err != nil {
+		return nil, r != nil, err
+	}
+	entries, err := r.current()
+	deleted := map[string][]int64{}
+	for _, e := range entries {
+		if e.DataFile().ContentType() == ice.EntryContentPosDeletes {
+			content, readErr := r.read(e.DataFile().FilePath())
+			deletes, err := parquet.Read[positionDelete](content, content.Size())
+			if err := cmp.Or(readErr, err); err != nil {
+				return nil, true, err
+			}
+			for _, d := range deletes {
+				deleted[d.File] = append(deleted[d.File], d.Position)
+			}
+		}
+	}
+	for _, e := range entries {
+		if f := e.DataFile(); f.ContentType() == ice.EntryContentData {
+			files = append(files, File{r.path(f.FilePath()), f.FileSizeBytes(), deleted[f.FilePath()]})
+		}
+	}
+	slices.SortFunc(files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
+	return files, true, err
+}
+
+// Audit compares a local table's data files, manifests and lists with those that its snapshots name.
+func Audit(dir string) (missing, needless []string, err error) {
+	r, err := open(local.Dir(dir))
+	if r == nil || err != nil {
+		return nil, nil, err
+	}
+	named := map[string]bool{}
+	for _, s := range r.Snapshots {
+		entries, locations, err := r.entries(s.List)
+		if err != nil {
+			return nil, nil, err
+		}
+		for _, e := range entries {
+			locations = append(locations, e.DataFile().FilePath())
+		}
+		for _, location := range locations {
+			named[r.path(location)] = true
+		}
+	}
+	err = fs.WalkDir(os.DirFS(dir), ".", func(name string, _ fs.DirEntry, err error) error {
+		if ending := path.Ext(name); (ending == ".parquet" || ending == ".avro") && !named[name] {
+			needless = append(needless, name)
+		}
+		delete(named, name)
+		return err
+	})
+	return slices.Sorted(maps.Keys(named)), needless, err
+}
