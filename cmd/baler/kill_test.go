@@ -62,7 +62,8 @@ func (s *siege) land() {
 	s.Model.Read()
 }
 
-// query reads the table until it is stopped. A query may fail only if a file is replaced under it.
+// query reads the table until it is stopped. A query may fail only if a file is replaced under it,
+// and on Iceberg not even then.
 func (s *siege) query(stop <-chan struct{}) {
 	watcher := feedtest.NewWatcher(s.Table)
 	for {
@@ -70,7 +71,7 @@ func (s *siege) query(stop <-chan struct{}) {
 		if err == nil {
 			err = watcher.LookAt(files)
 		}
-		if errors.Is(err, feedtest.ErrUnreadable) {
+		if errors.Is(err, feedtest.ErrUnreadable) && !s.Config.IsIceberg() {
 			if now, _ := feedtest.ListTable(s.Table); !slices.Equal(files, now) {
 				continue
 			}
@@ -153,4 +154,6 @@ func besiege(t *testing.T, usual int, keys ...string) {
 		kills, faults.Seed(), len(midFlush), s.drops, s.events, len(s.Files()), s.queries)
 }
 
-func TestKilledAtRandomMoments(t *testing.T) { besiege(t, 24) }
+func TestKilledAtRandomMoments(t *testing.T) { besiege(t, 16) }
+
+func TestKilledAtRandomMomentsOnIceberg(t *testing.T) { besiege(t, 8, "format: iceberg") }

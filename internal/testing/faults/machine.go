@@ -67,6 +67,14 @@ func (m *Machine) Intercept(commit func() error) error {
 	})
 }
 
+// Catalog makes an operation of a step that a catalog takes for the process. What it stores is durable.
+func (m *Machine) Catalog(kind string, step func() error) error {
+	return m.do(Op{Kind: kind, Tree: CatalogTree}, step)
+}
+
+// CatalogTree is the Tree of a catalog's operations.
+const CatalogTree = "the catalog"
+
 // Arm starts the count.
 func (m *Machine) Arm() {
 	m.mu.Lock()

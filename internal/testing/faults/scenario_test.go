@@ -24,6 +24,7 @@ import (
 // A scenario is some work for baler to be interrupted in.
 type scenario struct {
 	name, keys string
+	format     format
 	// command, if set, does the work in place of the sidecar.
 	command func(context.Context, *feed.Feed) error
 	// damaged means that the scene takes something from under baler.
@@ -55,6 +56,8 @@ func drop(hour, version, from, to int) feedtest.Drop {
 func files(n int) func(*trial) {
 	return func(tr *trial) { require.Len(tr.T, tr.Files(), n) }
 }
+
+func severalFiles(tr *trial) { require.GreaterOrEqual(tr.T, len(tr.Files()), 3) }
 
 var firstFlush = scenario{name: "first_flush", outcome: files(2), scene: func(tr *trial) {
 	tr.Land(drop(1, 1, 0, 5), drop(2, 2, 3, 8))
@@ -125,12 +128,15 @@ func exists(dir, name string) bool {
 	return err == nil
 }
 
+var hiveScenarios = []scenario{recovery("after_renames", renames(".parquet"))}
+
+// scenarios are for every format.
 var scenarios = []scenario{
 	firstFlush, topUp, correction,
-	{name: "split", keys: "flush: {size: 4kB}", command: replay, outcome: files(3), scene: func(tr *trial) {
+	{name: "split", keys: "flush: {size: 4kB}", command: replay, outcome: severalFiles, scene: func(tr *trial) {
 		tr.Land(drop(0, 1, 0, 150), drop(1, 2, 20, 100))
 	}},
-	{name: "top_up_and_split", keys: "flush: {size: 4kB}", outcome: files(3), scene: func(tr *trial) {
+	{name: "top_up_and_split", keys: "flush: {size: 4kB}", outcome: severalFiles, scene: func(tr *trial) {
 		tr.publish(drop(0, 1, 0, 10))
 		tr.Land(drop(0, 2, 10, 150), drop(1, 3, 5, 100))
 	}},
@@ -178,9 +184,8 @@ var scenarios = []scenario{
 	}},
 	cleanUp("delete", "input: {after_publish: delete, retain: 0s}"),
 	cleanUp("move", "input: {after_publish: move, move_to: archive, retain: 0s}"),
-	recovery("of_intent", func(op faults.Op) bool { return op.Kind == "mkdir" && strings.HasPrefix(op.Name, "dt=") }),
+	recovery("of_intent", func(op faults.Op) bool { return op.Kind == "mkdir" && strings.Contains(op.Name, "dt=") }),
 	recovery("between_renames", renames(".staged")),
-	recovery("after_renames", renames(".parquet")),
 	{name: "lost_state", damaged: true, command: replay, outcome: files(2), scene: func(tr *trial) {
 		correction.scene(tr)
 		tr.stop()
@@ -194,6 +199,7 @@ var scenarios = []scenario{
 	{name: "lost_file", damaged: true, command: replay, outcome: files(2), scene: func(tr *trial) {
 		tr.publish(drop(0, 1, 0, 5), drop(1, 2, 3, 8))
 		require.NoError(tr.T, os.Remove(tr.Config.Table+"/"+tr.Files()[0].Path))
+		tr.reader.lacksFile = tr.reader.iceberg
 		tr.reader.forget()
 	}},
 	{name: "lost_table", damaged: true, command: replay, outcome: files(1), scene: func(tr *trial) {

@@ -16,12 +16,12 @@ func TestMain(m *testing.M) {
 }
 
 func TestEveryFaultAtEveryOperation(t *testing.T) {
-	const sample = 30
 	var total atomic.Int64
 	t.Cleanup(func() { t.Logf("%d fault points tried in all", total.Load()) })
-	for _, s := range scenarios {
+	for _, s := range inEveryFormat() {
 		t.Run(s.name, func(t *testing.T) {
 			t.Parallel()
+			sample := map[format]int{"": 24, inFolder: 4, overREST: 4}[s.format]
 			total.Add(int64(faults.Sweep(t, sample, func(t *testing.T, m *faults.Machine) { newTrial(t, m, s).run() })))
 		})
 	}

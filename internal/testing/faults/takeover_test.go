@@ -1,6 +1,7 @@
 package faults_test
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"sync"
@@ -25,17 +26,22 @@ var contested = scenario{keys: "flush: {grace: 0s, correct_every: 0s}", scene: f
 // A takeover has a baler pause after its operation number pause, while a rival with another state
 // takes the table and replaces the same files. The first wakes after the rival's step number wake
 // or, if that is 0, when the rival is done.
-type takeover struct{ pause, wake int }
+type takeover struct {
+	format      format
+	pause, wake int
+}
 
 // run returns the first baler's operations, and how many steps the rival took.
 func (o takeover) run(t *testing.T) (ops []faults.Op, steps int) {
-	tr := newTrial(t, faults.New(t), contested)
+	s := contested
+	s.format = o.format
+	tr := newTrial(t, faults.New(t), s)
 	tr.scene(tr)
 	paused, woken, done := make(chan struct{}), make(chan struct{}), make(chan struct{})
 	wake := sync.OnceFunc(func() { close(woken); <-done })
 	defer wake()
 	tr.machine.Check = func(op faults.Op) error {
-		if op.N > o.pause && op.Err == nil && op.Kind == "rename" && strings.HasSuffix(op.Name, ".staged") {
+		if op.N > o.pause && op.Err == nil && (renames(".staged")(op) || commits(op)) {
 			return fmt.Errorf("it has published %s after the takeover", op.To)
 		}
 		err := tr.reader.after(op)
@@ -60,7 +66,7 @@ func (o takeover) run(t *testing.T) (ops []faults.Op, steps int) {
 	rival, holds := faults.New(t), false
 	rival.Check = func(op faults.Op) error {
 		err := tr.reader.after(op)
-		if holds && isStep(op) && op.Tree == tr.Config.Table {
+		if holds && o.isStep(op) && (op.Tree == tr.Config.Table || op.Tree == faults.CatalogTree) {
 			if steps++; steps == o.wake {
 				wake()
 			}
@@ -84,8 +90,11 @@ func (o takeover) run(t *testing.T) (ops []faults.Op, steps int) {
 	return tr.machine.Ops(), steps
 }
 
-// isStep picks the listings of a partition and the renames, between which all interleavings are alike.
-func isStep(op faults.Op) bool {
+// isStep picks the operations between which all interleavings are alike: Iceberg's commits, or else the renames and the listings of a partition.
+func (o takeover) isStep(op faults.Op) bool {
+	if o.format != "" {
+		return commits(op) || op.Kind == "rename" && strings.HasSuffix(op.To, ".parquet")
+	}
 	return op.Kind == "rename" || (op.Kind == "list" || op.Kind == "mkdir") && strings.Contains(op.Name, "hour=")
 }
 
@@ -93,32 +102,39 @@ func isStep(op faults.Op) bool {
 func (tr *trial) open(m *faults.Machine, state string) *feed.Feed {
 	env := tr.Env
 	env.Open, env.Intercept = m.Open, m.Intercept
-	f, err := feed.Open(tr.Config, state, env)
+	cfg := *tr.Config
+	if tr.format == overREST {
+		cfg.Iceberg.Catalog = tr.newCatalog(m).URL
+	}
+	f, err := feed.Open(&cfg, state, env)
 	require.NoError(tr.T, err)
 	return f
 }
 
 func TestAPausedBalerPublishesNothingAfterATakeover(t *testing.T) {
-	ops, _ := takeover{pause: 1 << 30}.run(t)
-	_, steps := takeover{pause: 1}.run(t)
-	var all, always []takeover
-	for i, next := range ops[1:] {
-		all = append(all, takeover{pause: i + 1})
-		for wake := 1; wake <= steps && next.Changes() && strings.HasSuffix(next.Tree, "table"); wake++ {
-			if o := (takeover{i + 1, wake}); renames(".parquet")(next) { // the one write that no lock stops
-				always = append(always, o)
-			} else {
-				all = append(all, o)
+	for f, sample := range map[format]int{"": 24, inFolder: 6, overREST: 6} {
+		ops, _ := takeover{format: f, pause: 1 << 30}.run(t)
+		_, steps := takeover{format: f, pause: 1}.run(t)
+		var all, always []takeover
+		for i, next := range ops[1:] {
+			all = append(all, takeover{format: f, pause: i + 1})
+			for wake := 1; wake <= steps && next.Changes() && (strings.HasSuffix(next.Tree, "table") || next.Tree == faults.CatalogTree); wake++ {
+				// No lock stops a replacement's second rename, or a request that is on its way.
+				if o := (takeover{f, i + 1, wake}); renames(".parquet")(next) || next.Tree == faults.CatalogTree && wake == 1 {
+					always = append(always, o)
+				} else {
+					all = append(all, o)
+				}
 			}
 		}
-	}
-	some := append(faults.Sample(all, 30), always...)
-	t.Logf("%d of %d takeovers tried, in %d operations", len(some), len(all)+len(always), len(ops))
-	for _, o := range some {
-		t.Run(fmt.Sprintf("pause-%d-wake-%d", o.pause, o.wake), func(t *testing.T) {
-			t.Parallel()
-			o.run(t)
-		})
+		some, name := append(faults.Sample(all, sample), always...), cmp.Or(f, "hive")
+		t.Logf("%s: %d of %d takeovers tried, in %d operations", name, len(some), len(all)+len(always), len(ops))
+		for _, o := range some {
+			t.Run(fmt.Sprintf("%s-pause-%d-wake-%d", name, o.pause, o.wake), func(t *testing.T) {
+				t.Parallel()
+				o.run(t)
+			})
+		}
 	}
 }
 

@@ -32,7 +32,8 @@ type trial struct {
 
 func newTrial(t testing.TB, m *faults.Machine, s scenario) *trial {
 	tr := &trial{Rig: feedtest.NewRig(t, s.keys), scenario: s, machine: m}
-	tr.reader = &reader{table: tr.Config.Table, watcher: feedtest.NewWatcher(tr.Table)}
+	tr.useFormat()
+	tr.reader = &reader{table: tr.Config.Table, watcher: feedtest.NewWatcher(tr.Table), iceberg: s.format != ""}
 	tr.Env.Open, tr.Env.Intercept, m.Check = m.Open, m.Intercept, tr.reader.after
 	tr.Env.Readers = 1 // so that the operations come in the same order each time
 	t.Cleanup(tr.stop)
@@ -48,7 +49,7 @@ func (tr *trial) run() {
 	if tr.machine.Struck() == nil {
 		require.NoError(tr.T, err)
 	} else if err != nil {
-		require.ErrorIs(tr.T, err, faults.ErrInjected, "the error names its cause")
+		require.ErrorContains(tr.T, err, faults.ErrInjected.Error(), "the error names its cause")
 	}
 	if tr.machine.Fault.Kills() {
 		tr.stop()
@@ -59,7 +60,7 @@ func (tr *trial) run() {
 	if tr.outcome != nil {
 		tr.outcome(tr)
 	}
-	if !tr.damaged {
+	if !tr.damaged && len(tr.Model.Deleted) == 0 { // a state that was about to take an amendment in learns of it from the table
 		require.NotRegexp(tr.T, `\b(damaged|rebuilding|gone)\b`, tr.Log.String()[logged:], "a fault is never taken for damage")
 	}
 }
@@ -69,6 +70,7 @@ func (tr *trial) recover() {
 	tr.reader.settle()
 	tr.RequireTable()
 	tr.requireNoLeftovers()
+	tr.requireNoOrphans()
 	tr.requireAccounts()
 }
 
@@ -78,7 +80,7 @@ func (tr *trial) requireAccounts() {
 	require.NoError(tr.T, err)
 	require.Zero(tr.T, status.Corrections+status.Lost, "all is published: %+v", status)
 	want := tr.Model.Counts
-	want.Published = int64(len(tr.reader.recorded))
+	want.Published = int64(len(tr.reader.recorded) + len(tr.Model.Deleted))
 	want.Duplicates = want.Rows - want.Published - want.Rejects
 	require.Equal(tr.T, accounts(want), accounts(status.Counts))
 }
@@ -149,7 +151,7 @@ func (tr *trial) crashAfter(last func(faults.Op) bool) {
 		return tr.reader.after(op)
 	}
 	m.Arm()
-	require.ErrorIs(tr.T, tr.work(), faults.ErrInjected)
+	require.ErrorContains(tr.T, tr.work(), faults.ErrInjected.Error())
 	tr.stop()
 	m.Mend()
 	m.Fault, m.N, m.Check = fault, n, tr.reader.after

@@ -26,14 +26,26 @@ type row struct {
 	home string
 }
 
+func liveFile(table, name string) feedtest.File {
+	files := listFiles(table)
+	if at := slices.IndexFunc(files, func(f feedtest.File) bool { return f.Path == name }); at >= 0 {
+		return files[at]
+	}
+	return feedtest.File{Path: name}
+}
+
 // readFile returns nothing of a file that is damaged.
 func readFile(table, name string) []feedtest.Row {
 	rows, _ := feedtest.ReadFile(local.Dir(table), name)
 	return rows
 }
 
-func (w *world) copiesIn(name string) (copies []*eventCopy) {
-	for _, r := range readFile(w.path("table"), name) {
+func (w *world) copiesIn(name string) []*eventCopy {
+	return w.copiesOf(readFile(w.path("table"), name))
+}
+
+func (w *world) copiesOf(rows []feedtest.Row) (copies []*eventCopy) {
+	for _, r := range rows {
 		c := w.notes[r["note"]]
 		demand(c != nil && c.key == r["event_id"], "every row is a copy that was sent", "%v", r)
 		copies = append(copies, c)
@@ -42,9 +54,10 @@ func (w *world) copiesIn(name string) (copies []*eventCopy) {
 }
 
 func (w *world) rows() (rows []row) {
-	for _, name := range dataFiles(w.path("table")) {
-		for _, c := range w.copiesIn(name) {
-			rows = append(rows, row{c, path.Dir(name)})
+	for _, file := range listFiles(w.path("table")) {
+		live, _ := file.Read(local.Dir(w.path("table")))
+		for _, c := range w.copiesOf(live) {
+			rows = append(rows, row{c, path.Dir(file.Path)})
 		}
 	}
 	return rows
@@ -96,6 +109,7 @@ func (m *model) anyWasMissing() bool {
 }
 
 func (w *world) checkNothingIsTakenAway(events map[string]*eventCopy) {
+	w.checkDeletedStayAway(events)
 	for key, c := range w.floor {
 		// Of two files with one event, the one that was put back loses a tie.
 		worse := w.outranks(c, events[key]) || w.beats(c, events[key]) && !w.happened["stranger"]
@@ -127,7 +141,8 @@ func (w *world) checkCleanUp() {
 				held := slices.ContainsFunc(w.rows(), func(r row) bool {
 					return r.key == c.key && !w.outranks(c, r.eventCopy) && (!w.beats(c, r.eventCopy) || w.anyWasMissing())
 				})
-				demand(held || w.status().Removed > 0, "a drop goes only when it is proved", "%s had %v, and the table has %v", d.path, c, w.rows())
+				_, deleted := w.deleted[c.key]
+				demand(held || deleted || w.status().Removed > 0, "a drop goes only when it is proved", "%s had %v, and the table has %v", d.path, c, w.rows())
 			}
 			for _, text := range p.rejects {
 				demand(logged[text], "a drop goes only when it is proved", "%s had the reject %s", d.path, text)
@@ -195,7 +210,7 @@ func (w *world) checkEvents(events map[string]*eventCopy, status *report.Status)
 	for _, note := range slices.Sorted(maps.Keys(w.notes)) {
 		c := w.notes[note]
 		standing, far := events[c.key], c.part.drop.far()
-		if !w.beats(c, standing) || status.Removed > 0 && w.anyWasMissing() {
+		if _, deleted := w.deleted[c.key]; deleted && standing == nil || !w.beats(c, standing) || status.Removed > 0 && w.anyWasMissing() {
 			continue
 		}
 		reported := slices.ContainsFunc(status.Losses, func(l report.Loss) bool { return far == (l.Partition > feedtest.Start+24) })
@@ -210,7 +225,7 @@ func (w *world) checkEvents(events map[string]*eventCopy, status *report.Status)
 // checkAccounts demands that each copy is counted once. Where nobody can know whether a copy was
 // ever read, it may or may not be.
 func (w *world) checkAccounts(rows int, s *report.Status) {
-	absent := s.WrittenOff + s.Removed
+	absent := s.WrittenOff + s.Removed + s.Withdrawn
 	for _, loss := range s.Losses {
 		absent += loss.Events
 	}

@@ -29,6 +29,8 @@ type settings struct {
 	retain       string
 	fileSize     string
 	overlapping  bool
+	// catalog is empty for Hive folders, and otherwise none or rest.
+	catalog string
 }
 
 // A step makes its own choices from its seed, among what is there when its turn comes. So any steps
@@ -57,15 +59,20 @@ func generate(seed uint64) history {
 		retain:       []string{"0s", "0s", "90m", "0s"}[seed%4],
 		overlapping:  seed >= firstOverlap,
 	}}
+	actions := slices.Concat(routine, dropActions, commands, mishaps)
+	if seed >= firstIceberg {
+		h.catalog, h.overlapping = pick(r, "none", "rest"), r.IntN(4) == 0
+		actions = slices.Concat(routine, dropActions, commands, icebergMishaps, otherWriters)
+	}
 	if h.layout == "undated" && h.winner == "read last" {
 		h.winner = "latest"
 	}
-	if seed >= firstPlot && !h.overlapping {
+	if firstPlot <= seed && seed < firstOverlap {
 		h.steps = plots[seed%uint64(len(plots))].steps(r)
 		return h
 	}
 	var urn []*action
-	for i, a := range slices.Concat(routine, dropActions, commands, mishaps) {
+	for i, a := range actions {
 		if i < len(routine) || r.IntN(5) < 2 {
 			urn = append(urn, slices.Repeat([]*action{a}, a.weight)...)
 		}
@@ -132,7 +139,7 @@ func seeds() (all []uint64) {
 		all, count = slices.Clone(rareSeeds), map[bool]int{false: 60, true: 12}[testing.Short()]
 	}
 	for i := 0; err != nil && i < count/3; i++ {
-		all = append(all, firstOverlap+faults.Seed()+uint64(i))
+		all = append(all, firstOverlap+faults.Seed()+uint64(i), firstIceberg+faults.Seed()+uint64(i))
 	}
 	for i := range uint64(count) {
 		all = append(all, faults.Seed()+i)

@@ -9,11 +9,13 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/storage/local"
 	"github.com/baler/baler/internal/testing/feedtest"
 )
 
@@ -67,19 +69,35 @@ func (w *world) harmTable(kind string, harm func() string) string {
 		clear(w.state)
 	}
 	clear(w.floor)
+	w.doubtDeletions()
 	w.raiseFloor(w.rows())
 	w.shaken()
 	return what
 }
 
-func dataFiles(table string) []string {
-	return slices.Concat(glob(table, "dt=*/*.parquet"), glob(table, "dt=*/hour=*/*.parquet"))
+// listFiles has the files that a query would read, though an Iceberg table's may be gone.
+func listFiles(table string) []feedtest.File {
+	files, err := feedtest.ListTable(local.Dir(table))
+	demand(err == nil, "a table's metadata can be read", "%v", err)
+	return files
+}
+
+func dataFiles(table string) (names []string) {
+	for _, f := range listFiles(table) {
+		if path.Ext(f.Path) == ".parquet" && exists(path.Join(table, f.Path)) {
+			names = append(names, f.Path)
+		}
+	}
+	return names
 }
 
 // withFile harms one of a table's files, if it has any.
 func (w *world) withFile(r *rand.Rand, table, kind string, harm func(name string) string) string {
 	return w.harmTable(kind, func() string {
 		files := dataFiles(table)
+		if kind != "file" { // baler knows only its own files again
+			files = slices.DeleteFunc(files, func(name string) bool { return !strings.HasPrefix(path.Base(name), "part-") })
+		}
 		if len(files) == 0 {
 			return ""
 		}
@@ -102,6 +120,10 @@ func (w *world) loseFile(r *rand.Rand) string {
 func (w *world) damageFile(r *rand.Rand) string {
 	return w.withFile(r, w.path("table"), "file", func(name string) string {
 		what := fmt.Sprint("damage the file with ", w.copiesIn(name), " in")
+		if live := liveFile(w.path("table"), name); !strings.HasPrefix(path.Base(name), "part-") || live.Deleted != "" {
+			must(os.Remove(w.path("table", name))) // as the manual says of damage that only a person can judge
+			return "remove, as if it were damaged, " + what[len("damage "):]
+		}
 		name = w.path("table", name)
 		info, _ := os.Stat(name)
 		content, _ := os.ReadFile(name)

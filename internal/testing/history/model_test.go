@@ -84,6 +84,8 @@ type model struct {
 	floor map[string]*eventCopy
 	// homes has where each event was first seen, for as long as nothing may have moved it.
 	homes map[string]string
+	// deleted has the keys that another engine has deleted: true if they must stay away, and false if they may.
+	deleted map[string]bool
 	// happened has the kinds of mishap that have, where some promise makes an exception for them.
 	happened map[string]bool
 }
@@ -91,7 +93,7 @@ type model struct {
 func newModel(winner string) *model {
 	return &model{
 		winner: winner, notes: map[string]*eventCopy{}, state: knowledge{}, table: knowledge{},
-		floor: map[string]*eventCopy{}, homes: map[string]string{}, happened: map[string]bool{},
+		floor: map[string]*eventCopy{}, homes: map[string]string{}, happened: map[string]bool{}, deleted: map[string]bool{},
 	}
 }
 

@@ -43,7 +43,7 @@ var safeguards = []safeguard{
 		{"internal/holdings/reconcile.go", " && e.removed(recorded)", ""},
 	}},
 	{"a file that has changed is audited", 114, []cut{
-		{"internal/table/hivedir/inspect.go", "return parquet.NewAudit(opened).Finish(ctx)", "return nil"},
+		{"internal/table/hivedir/inspect.go", "return opened.Audit().Finish(ctx)", "return nil"},
 	}},
 	{"a moved file is put back", 53, []cut{
 		{"internal/table/hivedir/inspect.go", "if place == file.Path || !parquet.IsName(file.Name) {\n\t\treturn home,", "if true {\n\t\treturn p,"},

@@ -53,9 +53,10 @@ feeds:
     columns: [event_id string, ingestion_ts timestamp, event_ts timestamp, note string]
     flush: {size: %s}
     %s
+    %s
     dedup: {window: 8h, %s}
     input: {settle: 0s, retain: %s, after_publish: %s}
-`, s.fileSize,
+`, s.fileSize, w.formatKeys(),
 		map[string]string{"daily": "partition_by: [dt]", "partition_from": "partition_from: event_ts"}[s.layout],
 		map[string]string{"latest": "keep: latest", "first": "keep: first", "read last": `order_by: ""`}[s.winner],
 		s.retain, map[string]string{"keep": "keep", "delete": "delete", "move": "move, move_to: archive"}[s.afterPublish])
