@@ -1,4 +1,4 @@
-.PHONY: baler test race sweep history safeguards soak bench bench-query dist cluster cluster-stop
+.PHONY: baler test race sweep history safeguards soak month trino bench bench-query dist cluster cluster-stop
 
 baler:
 	CGO_ENABLED=0 go build -trimpath ./cmd/baler
@@ -11,24 +11,34 @@ race:
 
 # Every fault at every operation, where `make test` tries a sample: see docs/guarantees.md.
 sweep:
-	BALER_SWEEP=all go test -count 1 -timeout 1h -v ./internal/testing/faults | \
+	BALER_SWEEP=all go test -count 1 -timeout 4h -v ./internal/testing/faults | \
 		awk '!/^ *(=== |--- PASS)/ { print } /^ok/ { ok = 1 } END { exit !ok }'
 
-# 10,000 random histories, 1,000 that follow plots, and 3,000 in which drops are taken in during other work.
-# `make test` tries a sample.
+# 10,000 random histories, 1,000 that follow plots, 3,000 in which drops are taken in during other work,
+# and 3,000 on Iceberg. `make test` tries a sample.
 history:
 	BALER_HISTORIES=10000 go test -count 1 -timeout 2h -run OutlivesAnyHistory ./internal/testing/history
 	BALER_SEED=1000000 BALER_HISTORIES=1000 go test -count 1 -run OutlivesAnyHistory ./internal/testing/history
 	BALER_SEED=2000000 BALER_HISTORIES=3000 go test -count 1 -timeout 1h -run OutlivesAnyHistory ./internal/testing/history
+	BALER_SEED=3000000 BALER_HISTORIES=3000 go test -count 1 -timeout 2h -run OutlivesAnyHistory ./internal/testing/history
 
 # Takes each safeguard away in turn, and requires that one of 2,000 histories then breaks a promise.
 safeguards:
 	BALER_SAFEGUARDS=1000 go test -count 1 -timeout 2h -v -run RemovalOfEachSafeguard ./internal/testing/history
 
-# 200 kills on local disk and, after `make cluster`, 200 on HDFS.
+# 200 kills in each format on local disk and, after `make cluster`, as many on HDFS and in each catalog.
 BALER_SEED ?= $(shell date +%s)
 soak:
 	BALER_KILLS=200 BALER_SEED=$(BALER_SEED) go test -count 1 -timeout 1h -v -tags cluster -run KilledAtRandom ./cmd/baler
+
+# A simulated month of commits to an Iceberg table, one a minute.
+month:
+	BALER_MONTH=1 go test -count 1 -timeout 6h -v -run AMonthOfCommits ./internal/table/iceberg
+
+# Installs Trino, and tests both formats with it. It needs `make cluster`.
+trino:
+	testdata/cluster/iceberg/iceberg install-trino
+	go test -count 1 -timeout 1h -v -tags cluster,trino -run Trino ./cmd/baler
 
 # See docs/performance.md. BENCH names scenarios and flags, as in `make bench BENCH="-rounds 5 peers"`.
 bench: baler

@@ -69,6 +69,14 @@ func edgeColumns(t *testing.T) schema.Columns {
 }
 
 func (e *edgeFile) write(t *testing.T) {
+	files, err := filepath.Glob(filepath.Join(e.replay(t, "").dir, "table/dt=*/hour=*/*.parquet"))
+	require.NoError(t, err)
+	require.Len(t, files, 1)
+	e.file = files[0]
+}
+
+// replay writes the edges into the table of a feed that has some more keys, each of which starts with a comma.
+func (e *edgeFile) replay(t *testing.T, keys string) project {
 	var drop strings.Builder
 	rows, columns := [][]string{edgeColumns(t).Names()}, "id int"
 	for row := range e.rows {
@@ -78,13 +86,10 @@ func (e *edgeFile) write(t *testing.T) {
 		columns += ", '" + edge.column + "'"
 	}
 	require.NoError(t, csv.NewWriter(&drop).WriteAll(rows))
-	f := newProject(t, fmt.Sprintf(`columns: [%s], dedup: {key: id}, input: {nulls: '\N'}, parquet: {%s}`, columns, e.settings))
+	f := newProject(t, fmt.Sprintf(`columns: [%s], dedup: {key: id}, input: {nulls: '\N'}, parquet: {%s}%s`, columns, e.settings, keys))
 	f.write("landing/dt=2026-03-01/hour=07/a.csv", drop.String())
 	f.run(0, "replay")
-	files, err := filepath.Glob(filepath.Join(f.dir, "table/dt=*/hour=*/*.parquet"))
-	require.NoError(t, err)
-	require.Len(t, files, 1)
-	e.file = files[0]
+	return f
 }
 
 // canonical spells a value one way, whichever engine printed it. A timestamp that names no zone
@@ -103,7 +108,7 @@ func canonical(t *testing.T, kind schema.Kind, text string, zone *time.Location)
 		require.True(t, ok, text)
 		return value.FloatString(schema.MaxPrecision)
 	case kind == schema.Timestamp:
-		value, err := time.ParseInLocation(time.DateTime, text, zone)
+		value, err := time.ParseInLocation(time.DateTime, strings.TrimRight(text, " UTCZ"), zone)
 		require.NoError(t, err)
 		return value.UTC().String()
 	}

@@ -15,4 +15,14 @@ func onHDFS(t *testing.T) string {
 
 func TestKilledAtRandomMomentsOnHDFS(t *testing.T) { besiege(t, 8, onHDFS(t)) }
 
+func TestKilledAtRandomMomentsOnIcebergOnHDFS(t *testing.T) {
+	besiege(t, 6, onHDFS(t), "format: iceberg")
+}
+
+func TestKilledAtRandomMomentsInARESTCatalog(t *testing.T) { besiege(t, 6, inRESTCatalog(t).keys()) }
+
+func TestKilledAtRandomMomentsInAMetastore(t *testing.T) {
+	besiege(t, 6, inMetastore(testcluster.Hive(t, testcluster.Hive4)).keys())
+}
+
 func TestOneWriterToATableOnHDFS(t *testing.T) { contestTable(t, onHDFS(t)) }

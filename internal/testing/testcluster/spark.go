@@ -1,6 +1,7 @@
 package testcluster
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,11 +16,10 @@ import (
 // Null stands for NULL in rows, whose other values are as the engine casts them to text.
 const Null = `\N`
 
-// A Session runs SQL in Spark or DuckDB. What SET changes lasts until the test ends.
+// A Session runs SQL in Spark, DuckDB or Trino. In the first two, what SET changes lasts until the test ends.
 type Session struct {
-	t       testing.TB
-	queries *json.Encoder
-	replies *json.Decoder
+	t   testing.TB
+	run func(statement string) ([][]*string, error)
 }
 
 // Spark opens a session on Hive2 or Hive4, in UTC and as a superuser. Each metastore has one Spark,
@@ -34,9 +34,11 @@ func (m *Metastore) Spark() *Session {
 }
 
 // DuckDB opens a session in a DuckDB of the test's own. It needs no server.
-func DuckDB(t testing.TB) *Session {
+func DuckDB(t testing.TB) *Session { return ownProcess(t, "duckdb") }
+
+func ownProcess(t testing.TB, reader string) *Session {
 	t.Helper()
-	command := hiveCommand(t, "duckdb")
+	command := hiveCommand(t, reader)
 	in, err := command.StdinPipe()
 	require.NoError(t, err)
 	out, err := command.StdoutPipe()
@@ -47,7 +49,20 @@ func DuckDB(t testing.TB) *Session {
 }
 
 func newSession(t testing.TB, in io.Writer, out io.Reader) *Session {
-	return &Session{t, json.NewEncoder(in), json.NewDecoder(out)}
+	queries, replies := json.NewEncoder(in), json.NewDecoder(out)
+	return &Session{t, func(statement string) ([][]*string, error) {
+		var reply struct {
+			Rows  [][]*string
+			Error *string
+		}
+		if err := queries.Encode(statement); err != nil {
+			return nil, err
+		}
+		if err := replies.Decode(&reply); err != nil || reply.Error == nil {
+			return reply.Rows, err
+		}
+		return nil, errors.New(*reply.Error)
+	}}
 }
 
 // SQL formats a statement as fmt.Sprintf does, and returns its rows. It must succeed.
@@ -68,25 +83,16 @@ func (s *Session) Value(format string, args ...any) string {
 	return rows[0][0]
 }
 
-// Try runs a statement that may fail.
+// Try runs a statement that may fail. Unlike the other methods, it may be called by another goroutine than the test's.
 func (s *Session) Try(statement string) ([][]string, error) {
-	s.t.Helper()
-	var reply struct {
-		Rows  [][]*string
-		Error *string
+	found, err := s.run(statement)
+	if err != nil {
+		return nil, err
 	}
-	require.NoError(s.t, s.queries.Encode(statement))
-	require.NoError(s.t, s.replies.Decode(&reply))
-	if reply.Error != nil {
-		return nil, errors.New(*reply.Error)
-	}
-	rows := make([][]string, len(reply.Rows))
-	for i, row := range reply.Rows {
+	rows := make([][]string, len(found))
+	for i, row := range found {
 		for _, value := range row {
-			if value == nil {
-				value = new(Null)
-			}
-			rows[i] = append(rows[i], *value)
+			rows[i] = append(rows[i], *cmp.Or(value, new(Null)))
 		}
 	}
 	return rows, nil

@@ -1,7 +1,8 @@
 """Answers SQL for internal/testing/testcluster: a line of JSON in, a line of JSON out.
 
-sql.py duckdb                                 one session, on the standard streams
-sql.py spark SOCKET METASTORE_URI [HIVE_JARS] a session for each connection
+sql.py duckdb                                              one session, on the standard streams
+sql.py pyiceberg                                           the same, for scans in place of SQL
+sql.py spark SOCKET METASTORE_URI ICEBERG_JARS [HIVE_JARS] a session for each connection
 """
 
 import io
@@ -37,19 +38,38 @@ def serve_duckdb() -> None:
         answer(sys.stdin.buffer, out, run)
 
 
-def serve_spark(socket: str, metastore: str, hive_jars: str = "") -> None:
+def serve_pyiceberg() -> None:
+    import pyarrow
+    from pyiceberg.catalog import load_catalog
+    from pyiceberg.table import StaticTable
+
+    def run(statement: str) -> Rows:
+        """Takes "CATALOG TABLE FILTER", with "-" for no catalog. The first row counts the files that are read."""
+        uri, name, condition = statement.split(" ", 2)
+        table = StaticTable.from_metadata(name) if uri == "-" else load_catalog("test", uri=uri).load_table(name)
+        scan = table.scan(row_filter=condition)
+        columns = [column.cast(pyarrow.string()).to_pylist() for column in scan.to_arrow().columns]
+        return [[str(len(list(scan.plan_files())))], *zip(*columns, strict=True)]
+
+    with open(sys.stdout.fileno(), "wb") as out:
+        answer(sys.stdin.buffer, out, run)
+
+
+def serve_spark(socket: str, metastore: str, iceberg_jars: str, hive_jars: str = "") -> None:
     from pyspark.sql import SparkSession
 
     settings: dict[str, bool | float | int | str | None] = {
         "spark.master": "local[2]",
         "spark.driver.host": "127.0.0.1",
         "spark.driver.memory": "2g",
+        "spark.driver.extraClassPath": iceberg_jars,
+        "spark.sql.extensions": "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions",
         "spark.ui.enabled": False,
         "spark.ui.showConsoleProgress": False,
         "spark.hadoop.hive.metastore.uris": metastore,
         "spark.sql.session.timeZone": "UTC",
         "spark.sql.shuffle.partitions": 2,
-        # Every statement lists the files anew, as after REFRESH.
+        # Every statement lists a Hive table's files anew, as after REFRESH. Iceberg's cache stays as it is.
         "spark.sql.filesourceTableRelationCacheSize": 0,
         "spark.sql.hive.filesourcePartitionFileCacheSize": 0,
     }
@@ -81,5 +101,7 @@ def serve_spark(socket: str, metastore: str, hive_jars: str = "") -> None:
 if __name__ == "__main__":
     if sys.argv[1] == "duckdb":
         serve_duckdb()
+    elif sys.argv[1] == "pyiceberg":
+        serve_pyiceberg()
     else:
         serve_spark(*sys.argv[2:])

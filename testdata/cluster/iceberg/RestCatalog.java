@@ -1,0 +1,25 @@
+import java.net.InetSocketAddress;
+import java.util.Map;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.iceberg.jdbc.JdbcCatalog;
+import org.apache.iceberg.rest.RESTCatalogAdapter;
+import org.apache.iceberg.rest.RESTCatalogServlet;
+import org.eclipse.jetty.ee10.servlet.ServletContextHandler;
+import org.eclipse.jetty.server.Server;
+
+/** Serves Apache's handlers of the REST protocol on loopback: RestCatalog FOLDER PORT. */
+public class RestCatalog {
+  public static void main(String[] args) throws Exception {
+    JdbcCatalog tables = new JdbcCatalog();
+    tables.setConf(new Configuration());
+    // SQLite takes one writer at a time, so the catalog has one connection to it.
+    tables.initialize("test", Map.of("uri", "jdbc:sqlite:" + args[0] + "/catalog.db", "warehouse", args[0] + "/warehouse", "clients", "1"));
+
+    ServletContextHandler handler = new ServletContextHandler();
+    handler.addServlet(new RESTCatalogServlet(new RESTCatalogAdapter(tables)), "/*");
+    Server server = new Server(new InetSocketAddress("127.0.0.1", Integer.parseInt(args[1])));
+    server.setHandler(handler);
+    server.start();
+    server.join();
+  }
+}
