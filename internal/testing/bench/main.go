@@ -28,6 +28,7 @@ type scenario struct {
 
 var scenarios = []scenario{
 	{"peers", againstPeers},
+	{"formats", icebergAgainstHiveFolders},
 	{"cores", twoCoresAgainstOne},
 	{"small", smallDrops},
 	{"correction", correction},

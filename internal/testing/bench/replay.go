@@ -66,6 +66,27 @@ func againstPeers(dir string) {
 	}
 }
 
+// icebergAgainstHiveFolders checks the Iceberg table by its files, all of which are live after one replay.
+func icebergAgainstHiveFolders(dir string) {
+	s, _ := standardFeed(dir, 4)
+	runs := map[string][]usage{}
+	for range *rounds {
+		for _, format := range []string{"hive", "iceberg"} {
+			s.clear()
+			runs[format] = append(runs[format], measure(s.landing, s.command("replay", "--format", format)...))
+			files := s
+			if format == "iceberg" {
+				files.table += "/data"
+			}
+			files.verify("first")
+		}
+	}
+	for _, format := range []string{"hive", "iceberg"} {
+		figure(format, "%.1f s, %.2f times Hive folders; %.0f MB RSS",
+			median(runs[format], wall), median(runs[format], wall)/median(runs["hive"], wall), median(runs[format], func(u usage) float64 { return u.rss }))
+	}
+}
+
 func twoCoresAgainstOne(dir string) {
 	s, _ := standardFeed(dir, 4)
 	var one, two []usage
