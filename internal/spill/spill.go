@@ -2,7 +2,11 @@
 // not fit goes to temporary files that have no name.
 package spill
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+)
 
 // KeySize is the length of the hash with which every record starts.
 const KeySize = 16
@@ -25,7 +29,10 @@ type WriteError struct{ Cause error }
 
 func (e *WriteError) Error() string { return fmt.Sprintf("write a temporary file: %v", e.Cause) }
 
-func (e *WriteError) Unwrap() error { return e.Cause }
+// Is matches the cause, but never fs.ErrNotExist, which a caller would take to mean that its own input is gone.
+func (e *WriteError) Is(target error) bool {
+	return !errors.Is(target, fs.ErrNotExist) && errors.Is(e.Cause, target)
+}
 
 // A Spill deals records into shares by one byte of their key. It is for one goroutine at a time.
 type Spill struct {

@@ -65,5 +65,7 @@ func TestEachKeyComesWholeInAShareThatFits(t *testing.T) {
 
 func TestAFolderThatCannotBeWrittenIsAWriteError(t *testing.T) {
 	var failure *spill.WriteError
-	assert.ErrorAs(t, newSpill(t, filepath.Join(t.TempDir(), "absent")).Add(record(1, "a")), &failure)
+	err := newSpill(t, filepath.Join(t.TempDir(), "absent")).Add(record(1, "a"))
+	assert.ErrorAs(t, err, &failure)
+	assert.NotErrorIs(t, err, os.ErrNotExist, "it is not the caller's input that is gone")
 }
