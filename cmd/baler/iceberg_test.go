@@ -22,9 +22,10 @@ func TestTheManualsThreeIcebergCommands(t *testing.T) {
 	assert.EqualValues(t, 2, balerJSON[report.Summary](t, 0, "replay", "landing", "table", "--format", "iceberg").Published)
 	assert.Contains(t, baler(t, 0, "verify", "landing", "table").stdout, "agrees with its drops")
 
-	sidecar := startSidecar(t, "landing", "table", "--set", "input.settle=0s", "--set", "input.poll=50ms", "--set", "flush.max_age=0s")
 	p.write(hourSeven+"b.csv", "event_id,amount\nb,2\nc,3\n")
+	sidecar := startSidecar(t, "landing", "table", "--listen", "")
 	await(t, "the new event", func() bool {
+		baler(t, 0, "flush", "landing", "table")
 		return icebergtest.Engine{T: t, Dir: "table"}.Table().CurrentSnapshot().Summary.Properties["total-records"] == "3"
 	})
 	assert.Zero(t, sidecar.stop(syscall.SIGTERM))
@@ -38,14 +39,14 @@ func TestEveryCommandWorksOnIceberg(t *testing.T) {
 	p.run(0, "replay")
 	require.FileExists(t, p.path("table/metadata/version-hint.text"))
 	assert.Contains(t, p.run(0, "validate"), "valid")
-	assert.Contains(t, p.run(control.ExitUsage, "validate", "--format", "hive"), "is an Iceberg table")
+	assert.Contains(t, p.run(control.ExitUsage, "validate", "--format", "hive"), "the table was written with iceberg")
 
-	p.write(hourSeven+"b.csv", "event_id,amount\ne1,2.50\nfine,1.00000000005\n")
+	p.write(hourSeven+"b.csv", "event_id,amount\ne1,2.50\nfine,oops\n")
 	p.run(control.ExitFound, "replay")
 	assert.Contains(t, baler(t, control.ExitFound, p.args("rejects", "list")...).stdout, "1 reject in 1 drop")
 	assert.Equal(t, "rejects", balerJSON[monitor.Health](t, control.ExitFound, p.args("health")...).Alerts[0].Name)
-	round := []string{"--set", "input.round=true"}
-	assert.Regexp(t, "published +1", p.run(0, append(round, "rejects", "retry")...))
+	p.configure("format: iceberg, input: {nulls: [oops]}")
+	assert.Regexp(t, "published +1", p.run(0, "rejects", "retry"))
 
 	stored, err := filepath.Glob(p.path("table/data/*/*.parquet"))
 	require.NoError(t, err)
@@ -53,7 +54,7 @@ func TestEveryCommandWorksOnIceberg(t *testing.T) {
 	assert.Contains(t, anywhere(t, 0, "inspect", p.path("table")), "1 file")
 
 	icebergtest.Engine{T: t, Dir: p.path("table")}.Delete(icebergtest.MergeOnRead, "event_id", "e2")
-	p.run(0, append(round, "replay", "--rebuild", "--from", "2026-03-01", "--to", "2026-03-01")...)
+	p.run(0, "replay", "--rebuild", "--from", "2026-03-01", "--to", "2026-03-01")
 	assert.Regexp(t, "other writers +have deleted 1 row", p.run(0, "status"))
-	assert.EqualValues(t, 1, balerJSON[verify.Report](t, 0, p.args(append(round, "verify")...)...).Total.Accounted.Deleted)
+	assert.EqualValues(t, 1, balerJSON[verify.Report](t, 0, p.args("verify")...).Total.Accounted.Deleted)
 }

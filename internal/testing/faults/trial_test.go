@@ -104,6 +104,7 @@ func (tr *trial) work() error {
 	if tr.command == nil {
 		return errors.Join(tr.pass(tr.Config.Input.Poll.Duration), tr.pass(night))
 	}
+	tr.Clock.Advance(time.Millisecond) // so that upkeep is due again
 	if err := tr.start(); err != nil {
 		return err
 	}
