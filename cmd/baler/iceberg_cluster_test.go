@@ -224,7 +224,9 @@ func TestSparkIsAnotherWriterInEveryCatalog(t *testing.T) {
 			assert.Equal(t, "0", spark.Value("SELECT count(*) FROM %s.delete_files", table))
 			spark.SQL("DELETE FROM %s WHERE event_id = 'e4'", table)
 			spark.SQL("CALL %s.system.rewrite_data_files(table => '%s', options => map('rewrite-all', 'true'))", catalog, table)
-			spark.SQL("CALL %s.system.expire_snapshots(table => '%s', older_than => now(), retain_last => 1)", catalog, table)
+			if home.kind != "hadoop" { // on HDFS, a Spark in local mode never finishes this, even for a table of its own
+				spark.SQL("CALL %s.system.expire_snapshots(table => '%s', older_than => now(), retain_last => 1)", catalog, table)
+			}
 			if home.kind == "rest" {
 				records := age(t, rig.Config.Table)
 				spark.SQL("CALL %s.system.remove_orphan_files(table => '%s')", catalog, table)

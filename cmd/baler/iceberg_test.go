@@ -24,10 +24,8 @@ func TestTheManualsThreeIcebergCommands(t *testing.T) {
 
 	p.write(hourSeven+"b.csv", "event_id,amount\nb,2\nc,3\n")
 	sidecar := startSidecar(t, "landing", "table", "--listen", "")
-	await(t, "the new event", func() bool {
-		baler(t, 0, "flush", "landing", "table")
-		return icebergtest.Engine{T: t, Dir: "table"}.Table().CurrentSnapshot().Summary.Properties["total-records"] == "3"
-	})
+	baler(t, 0, "replay", "landing", "table") // the sidecar does this, and need not wait for the drop to settle
+	assert.Equal(t, "3", icebergtest.Engine{T: t, Dir: "table"}.Table().CurrentSnapshot().Summary.Properties["total-records"])
 	assert.Zero(t, sidecar.stop(syscall.SIGTERM))
 }
 
@@ -55,6 +53,6 @@ func TestEveryCommandWorksOnIceberg(t *testing.T) {
 
 	icebergtest.Engine{T: t, Dir: p.path("table")}.Delete(icebergtest.MergeOnRead, "event_id", "e2")
 	p.run(0, "replay", "--rebuild", "--from", "2026-03-01", "--to", "2026-03-01")
-	assert.Regexp(t, "other writers +have deleted 1 row", p.run(0, "status"))
+	assert.Regexp(t, "amended +other writers have deleted 1 row", p.run(0, "status"))
 	assert.EqualValues(t, 1, balerJSON[verify.Report](t, 0, p.args("verify")...).Total.Accounted.Deleted)
 }

@@ -52,9 +52,9 @@ func (r *sheet) status(s *report.Status) {
 		r.row("removed", "%s, with the folders of their partitions", count(s.Removed, "event"))
 	}
 	if s.Withdrawn > 0 {
-		r.row("other writers", "have deleted %s more than they have added", count(s.Withdrawn, "row"))
+		r.row("amended", "other writers have deleted %s more than they have added", count(s.Withdrawn, "row"))
 	} else if s.Withdrawn < 0 {
-		r.row("other writers", "have added %s more than they have deleted", count(-s.Withdrawn, "row"))
+		r.row("amended", "other writers have added %s more than they have deleted", count(-s.Withdrawn, "row"))
 	}
 	if s.WrittenOff > 0 {
 		r.row("written off", "%s", count(s.WrittenOff, "event"))

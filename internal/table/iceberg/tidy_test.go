@@ -104,14 +104,15 @@ type day struct {
 	manifests     int
 }
 
-// BALER_MONTH=1 makes a commit each minute, with the default keep_snapshots. Otherwise there are four a day.
+// BALER_MONTH=1 makes a commit each minute. Otherwise there are four a day. Snapshots are kept for half
+// a day, so that the second day is the first on which they expire as fast as they come.
 func TestAMonthOfCommitsCostsNoMoreThanItsSecondDay(t *testing.T) {
-	every, keep, levelFrom := 6*time.Hour, "12h", 2
+	every := 6 * time.Hour
 	if os.Getenv("BALER_MONTH") != "" {
-		every, keep, levelFrom = time.Minute, "3d", 5
+		every = time.Minute
 	}
 	synctest.Test(t, func(t *testing.T) {
-		r := newBubbleRig(t, "partition_by: [dt], flush: {max_age: 0s}, dedup: {window: 1h}, input: {after_publish: delete, retain: 0s}", "iceberg: {keep_snapshots: "+keep+"}")
+		r := newBubbleRig(t, "flush: {max_age: 0s}, dedup: {window: 1h}, input: {after_publish: delete, retain: 0s}, iceberg: {keep_snapshots: 12h}")
 		var opens atomic.Int64
 		r.Env.Open = func(location string, options storage.Options) (storage.FS, error) {
 			fsys, err := backend.Open(location, options)
@@ -144,7 +145,7 @@ func TestAMonthOfCommitsCostsNoMoreThanItsSecondDay(t *testing.T) {
 			return size
 		}
 		require.LessOrEqual(t, days[30].usual, days[2].usual)
-		require.LessOrEqual(t, float64(largest(days[20:])), 1.15*float64(largest(days[levelFrom:15])))
+		require.LessOrEqual(t, float64(largest(days[20:])), 1.15*float64(largest(days[2:15])))
 		require.Less(t, days[30].manifests, 13)
 		r.requireOnlyWhatSnapshotsNeed()
 	})

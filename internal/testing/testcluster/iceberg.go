@@ -43,7 +43,7 @@ func RESTCatalog(t testing.TB) string {
 func (s *Session) UseIceberg(catalog string, settings ...string) {
 	class := map[bool]string{false: "SparkCatalog", true: "SparkSessionCatalog"}[catalog == "spark_catalog"]
 	for pair := range slices.Chunk(settings, 2) {
-		s.SQL("SET spark.sql.catalog.%s.%s=%s", catalog, pair[0], pair[1])
+		s.SQL("SET `spark.sql.catalog.%s.%s`=%s", catalog, pair[0], pair[1])
 	}
 	s.SQL("SET spark.sql.catalog.%s=org.apache.iceberg.spark.%s", catalog, class)
 }
