@@ -82,7 +82,10 @@ func TestTrinoIsAnotherWriter(t *testing.T) {
 	require.Zero(t, rig.Status().Lost)
 
 	require.NoError(t, rig.Close())
+	orphan := rig.Config.Table + "/data/orphan.parquet"
+	require.NoError(t, os.WriteFile(orphan, nil, 0o644))
 	records := age(t, rig.Config.Table)
 	trino.SQL("ALTER TABLE rest.%s EXECUTE remove_orphan_files", home.name)
+	assert.NoFileExists(t, orphan)
 	assert.Equal(t, records, age(t, rig.Config.Table), "baler's records are no orphans")
 }

@@ -13,7 +13,9 @@ public class RestCatalog {
     JdbcCatalog tables = new JdbcCatalog();
     tables.setConf(new Configuration());
     // SQLite takes one writer at a time, so the catalog has one connection to it.
-    tables.initialize("test", Map.of("uri", "jdbc:sqlite:" + args[0] + "/catalog.db", "warehouse", args[0] + "/warehouse", "clients", "1"));
+    // V1 is the default of Apache's own server, whose handlers offer views.
+    tables.initialize("test", Map.of("uri", "jdbc:sqlite:" + args[0] + "/catalog.db", "warehouse", args[0] + "/warehouse",
+        "clients", "1", "jdbc.schema-version", "V1"));
 
     ServletContextHandler handler = new ServletContextHandler();
     handler.addServlet(new RESTCatalogServlet(new RESTCatalogAdapter(tables)), "/*");
