@@ -24,8 +24,9 @@ func (v *view) Inspect(ctx context.Context, p schema.Hour, known []schema.File) 
 	return found, err
 }
 
-// inspect also returns the entries of the partition's folder. It checks no file while there are
-// amendments to accept, since none could be set aside until then.
+// inspect also returns the entries of the partition's folder. While there are amendments to accept, no file can
+// be set aside. So it then takes the known files to be sound, and leaves out the others that are damaged,
+// which a rollback may have brought back.
 func (v *view) inspect(ctx context.Context, p schema.Hour, known []schema.File) (found table.Listing, folder []storage.Entry, err error) {
 	s, stateErr := v.state(ctx)
 	files, err := v.files(ctx, p)
@@ -43,11 +44,13 @@ func (v *view) inspect(ctx context.Context, p schema.Hour, known []schema.File) 
 			f.Modified = known[at].Modified
 		}
 		var err error
-		if checking {
+		if checking || at < 0 {
 			f.Modified, err = v.check(ctx, p, f, folder)
 		}
 		if damage, damaged := errors.AsType[*parquet.DamagedError](err); damaged {
-			found.Damaged = append(found.Damaged, &parquet.DamagedError{Name: path.Join(v.dataDir(p), f.Name), Cause: damage.Cause})
+			if checking {
+				found.Damaged = append(found.Damaged, &parquet.DamagedError{Name: path.Join(v.dataDir(p), f.Name), Cause: damage.Cause})
+			}
 			continue
 		}
 		if errors.Is(err, errUnreadable) {

@@ -272,6 +272,21 @@ func TestARollbackOfADeletionRestoresTheAccounts(t *testing.T) {
 	r.requireSound()
 }
 
+func TestARollbackToAFileThatIsGoneOrDamagedIsMended(t *testing.T) {
+	for name, harm := range map[string]func(string) error{"gone": os.Remove, "damaged": func(file string) error { return os.Truncate(file, 10) }} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			r.publish(drop(0, 1, 0, 5))
+			before, replaced := r.engine.Table().CurrentSnapshot().SnapshotID, filepath.Join(r.Config.Table, r.Files()[0].Path)
+			r.publish(drop(1, 2, 0, 8))
+			require.NoError(t, harm(replaced))
+			r.engine.Commit(func(tx *icetable.Transaction) error { return tx.RollbackToSnapshot(before) })
+			r.Replay()
+			r.requireSound()
+		})
+	}
+}
+
 func TestAnEventThatStillStandsIsNotTakenForDeleted(t *testing.T) {
 	for name, change := range map[string]func(rig){
 		"doubled, and then mended": func(r rig) {
