@@ -124,13 +124,14 @@ func (s *siege) staged() (names []string) {
 }
 
 // besiege kills the real program as often as BALER_KILLS says, or else as often as usual.
-func besiege(t *testing.T, usual int, keys ...string) {
+func besiege(rig *feedtest.Rig, usual int) {
+	t := rig.T
 	kills, _ := strconv.Atoi(os.Getenv("BALER_KILLS"))
 	if kills = cmp.Or(kills, usual); testing.Short() {
 		kills /= 4
 	}
-	keys = append(keys, "input: {poll: 50ms}, flush: {size: 12kB, grace: 0s, correct_every: 0s}")
-	s := &siege{Rig: feedtest.NewRig(t, keys...), random: rand.New(rand.NewPCG(faults.Seed(), 0))}
+	rig.Configure("input: {poll: 50ms}, flush: {size: 12kB, grace: 0s, correct_every: 0s}")
+	s := &siege{Rig: rig, random: rand.New(rand.NewPCG(faults.Seed(), 0))}
 	balerBinary(t)
 	stop := make(chan struct{})
 	var reader sync.WaitGroup
@@ -154,6 +155,6 @@ func besiege(t *testing.T, usual int, keys ...string) {
 		kills, faults.Seed(), len(midFlush), s.drops, s.events, len(s.Files()), s.queries)
 }
 
-func TestKilledAtRandomMoments(t *testing.T) { besiege(t, 16) }
+func TestKilledAtRandomMoments(t *testing.T) { besiege(feedtest.NewRig(t), 16) }
 
-func TestKilledAtRandomMomentsOnIceberg(t *testing.T) { besiege(t, 8, "format: iceberg") }
+func TestKilledAtRandomMomentsOnIceberg(t *testing.T) { besiege(feedtest.NewRig(t, "format: iceberg"), 8) }
