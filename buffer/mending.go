@@ -96,7 +96,10 @@ func (m *mending) findHome(f fate, key schema.Key, s *segment, window schema.Ran
 		return slices.Contains(s.Reread.Homes, f.home) || slices.Contains(m.founded[s.Origin.Source], f.home) || m.removed(f.home)
 	}
 	if !found && s.Reread != nil && !s.ofFile() && !mayStay() {
-		home, found = first(m.unkeyed[s.Origin.Source])
+		// This home is a guess, so it is left to the drop's last reading: by then another copy may have shown the right one.
+		if home, found = first(m.unkeyed[s.Origin.Source]); found && len(s.Reread.Later) > 0 {
+			return fate{home: home}
+		}
 	}
 	switch {
 	case found && m.removed(home):

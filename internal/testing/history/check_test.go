@@ -265,8 +265,9 @@ func (w *world) checkVerify(status *report.Status) {
 	demand(lostRejects == int64(status.LostRejects), "verify tells of each loss", "%d rejects, and status has %v", lostRejects, status.RejectLosses)
 	report.Mismatches -= lostRejects
 	firstInDoubt := w.happened["rebuild by time"] && w.settings.winner == "first" && w.happened["table"] && report.Mismatches == report.Total.Mismatches[verify.Stale]
+	homeInDoubt := w.happened["rebuild by time"] && w.happened["expiry"] && w.happened["table"] && report.Mismatches == report.Total.Mismatches[verify.Misplaced]
 	forgotten := w.happened["record"] && w.happened["state"] && w.anyGone() // nothing tells that a drop is gone
-	demand(report.Mismatches == 0 || status.Lost > 0 || w.anyWasMissing() || firstInDoubt || forgotten, "verify passes a sound table", "%v %+v", report.Total.Mismatches, report.Samples)
+	demand(report.Mismatches == 0 || status.Lost > 0 || w.anyWasMissing() || firstInDoubt || homeInDoubt || forgotten, "verify passes a sound table", "%v %+v", report.Total.Mismatches, report.Samples)
 	demand(before == w.contents("table", "state", "landing"), "verify changes nothing", "")
 	demand(status.Lost > 0 && report.Mismatches > 0 || status.Lost == 0 && report.Total.Mismatches[verify.Lost] == 0, "verify tells of each loss", "%v, and status has %v", report.Total.Mismatches, status.Losses)
 }
