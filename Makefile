@@ -1,4 +1,4 @@
-.PHONY: baler test race sweep history safeguards soak month trino bench bench-query dist cluster cluster-stop
+.PHONY: baler test race sweep sweep-iceberg history safeguards soak month trino bench bench-query dist cluster cluster-stop
 
 baler:
 	CGO_ENABLED=0 go build -trimpath ./cmd/baler
@@ -10,8 +10,12 @@ race:
 	CGO_ENABLED=1 go test -race -short -timeout 1h ./...
 
 # Every fault at every operation, where `make test` tries a sample: see docs/guarantees.md.
-sweep:
-	BALER_SWEEP=all go test -count 1 -timeout 4h -v ./internal/testing/faults | \
+# Hive folders take half an hour on two cores, and Iceberg an hour and a half.
+BALER_SWEEP ?= all
+sweep: WHICH = -skip /^iceberg
+sweep-iceberg: WHICH = -run /^iceberg
+sweep sweep-iceberg:
+	BALER_SWEEP=$(BALER_SWEEP) go test -count 1 -timeout 6h -v $(WHICH) ./internal/testing/faults | \
 		awk '!/^ *(=== |--- PASS)/ { print } /^ok/ { ok = 1 } END { exit !ok }'
 
 # 10,000 random histories, 1,000 that follow plots, 3,000 in which drops are taken in during other work,

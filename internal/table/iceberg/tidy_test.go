@@ -104,15 +104,15 @@ type day struct {
 	manifests     int
 }
 
-// BALER_MONTH=1 makes a commit each minute. Otherwise there are four a day. Snapshots are kept for half
-// a day, so that the second day is the first on which they expire as fast as they come.
+// BALER_MONTH=1 makes a commit each minute. Otherwise there are four a day. Snapshots are kept for two
+// hours, so that they expire as fast as they come by the second day.
 func TestAMonthOfCommitsCostsNoMoreThanItsSecondDay(t *testing.T) {
 	every := 6 * time.Hour
 	if os.Getenv("BALER_MONTH") != "" {
 		every = time.Minute
 	}
 	synctest.Test(t, func(t *testing.T) {
-		r := newBubbleRig(t, "flush: {max_age: 0s}, dedup: {window: 1h}, input: {after_publish: delete, retain: 0s}, iceberg: {keep_snapshots: 12h}")
+		r := newBubbleRig(t, "flush: {max_age: 0s}, dedup: {window: 1h}, input: {after_publish: delete, retain: 0s}, iceberg: {keep_snapshots: 2h}")
 		var opens atomic.Int64
 		r.Env.Open = func(location string, options storage.Options) (storage.FS, error) {
 			fsys, err := backend.Open(location, options)

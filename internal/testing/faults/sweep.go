@@ -15,12 +15,14 @@ func Seed() uint64 {
 }
 
 // Sample returns some of the points in a seeded order, and a quarter as many under -short. With
-// BALER_SWEEP=all, or a size of 0, it returns them all.
+// BALER_SWEEP=all, or a size of 0, it returns them all. A number in BALER_SWEEP replaces the size.
 func Sample[T any](points []T, size int) []T {
 	if size == 0 || os.Getenv("BALER_SWEEP") == "all" {
 		return points
 	}
-	if testing.Short() {
+	if asked, err := strconv.Atoi(os.Getenv("BALER_SWEEP")); err == nil {
+		size = asked
+	} else if testing.Short() {
 		size = (size + 3) / 4
 	}
 	rand.New(rand.NewPCG(Seed(), 0)).Shuffle(len(points), func(i, j int) { points[i], points[j] = points[j], points[i] })
