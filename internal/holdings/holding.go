@@ -63,6 +63,15 @@ func (h *Holding) Amend(found, left []schema.File) {
 	h.Files, h.Withdrawn, h.Unrecorded = left, h.Withdrawn+fewer, h.Unrecorded || fewer < 0
 }
 
+// Undelete leaves no more rows withdrawn than the table has keys for. The others become debts.
+func (h *Holding) Undelete(keys int) {
+	if keys < h.Withdrawn {
+		h.Events, h.Withdrawn = max(h.Events, h.Delivered()+h.Buffered), keys
+		h.doubt()
+		h.Tidy()
+	}
+}
+
 // Lost counts the events that should be in a file or in the buffer, and are not.
 func (h *Holding) Lost() int { return max(0, h.Events-h.Delivered()-h.Buffered) }
 

@@ -129,7 +129,8 @@ func shrink(steps []step, fails func([]step) bool) []step {
 // rareSeeds give histories that reach what hardly one in a thousand does, or follow a plot.
 var rareSeeds = []uint64{
 	1380, 1767, 2182, 2206, 2281, 2828, 3003, 3204, 3372, 3809, 6063, 6501, 6861, 7327, 7597, 7615, 8327, 8840, 9500, 9859,
-	1000005, 1000007, 1000008, 1000026, 1000177, 1000502, 1000828, 2000360, 2001459, 2002590, 3002308, 3002729, 3002795,
+	1000005, 1000007, 1000008, 1000026, 1000177, 1000502, 1000828, 2000360, 2001459, 2002590, 3000322, 3000662, 3000828, 3000998, 3001093,
+	3002308, 3002729, 3002795,
 }
 
 // seeds returns as many as BALER_HISTORIES says, from BALER_SEED on, or else a sample.

@@ -109,7 +109,9 @@ func (c *overREST) Load(ctx context.Context, known *Version) (*Version, error) {
 	version, err := c.call(ctx, "load", func(ctx context.Context, client *rest.Catalog) (*Version, error) {
 		return versionOf(client.LoadTable(ctx, c.name()))
 	})
-	if err == nil && known != nil && known.file == version.file && known.file != "" {
+	// A catalog may use a file's name again, after the table was dropped or put back from a backup.
+	if err == nil && known != nil && known.file == version.file && known.file != "" &&
+		known.TableUUID() == version.TableUUID() && known.LastUpdatedMillis() == version.LastUpdatedMillis() {
 		return known, nil
 	}
 	return version, err
