@@ -41,6 +41,8 @@ type Holding struct {
 
 	// Planned marks a holding that was written down just before its files were published.
 	Planned bool `json:"planned,omitempty"`
+	// Amends marks a plan whose files are another writer's, and so have taken nothing from the buffer.
+	Amends bool `json:"amends,omitempty"`
 	// Own means something only to the state that wrote it.
 	Own Accounts `json:"own,omitzero"`
 }

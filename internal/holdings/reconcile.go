@@ -110,9 +110,17 @@ func (e Evidence) recorded() *Holding {
 	h := cmp.Or(e.Recorded, &Holding{Partition: plan.Partition}).clone()
 	h.Files, h.Changed, h.Withdrawn = plan.Files, plan.Changed, plan.Withdrawn
 	for _, s := range h.Shares {
-		s.Applied = s.Applied || s.Waiting > 0 // the new file may have taken any of them
+		s.Applied = s.Applied || s.Waiting > 0 && e.mayHaveTaken(s)
 	}
 	return h
+}
+
+// mayHaveTaken reports whether the plan's files may reflect copies that were waiting when it was written.
+// A state that has those very files knows which they do. To doubt it would make its waiting corrections lose ties.
+func (e Evidence) mayHaveTaken(waiting *Share) bool {
+	unapplied := func(s *Share) bool { return s.Source == waiting.Source && !s.Applied }
+	known := e.Own != nil && slices.EqualFunc(e.Own.Files, e.Planned.Files, schema.File.Is)
+	return !e.Planned.Amends && (!known || !slices.ContainsFunc(e.Own.Shares, unapplied))
 }
 
 // removed tells a folder that was taken away, of which the table's record knows all that the state

@@ -40,7 +40,7 @@ func (v *Inventory) TakeAmendments(ctx context.Context) error {
 				return err
 			}
 			h.Changed, amended = stamp, append(amended, h)
-			plans = append(plans, &holdings.Holding{Partition: p, Files: h.Files, Withdrawn: h.Withdrawn, Changed: stamp, Planned: true})
+			plans = append(plans, &holdings.Holding{Partition: p, Files: h.Files, Withdrawn: h.Withdrawn, Changed: stamp, Planned: true, Amends: true})
 		}
 		if err := v.Write(ctx, day, plans...); err != nil {
 			return err

@@ -144,7 +144,10 @@ func (d *dayComparison) reconcile(ctx context.Context, p *buffer.Partition, foun
 		return nil
 	}
 	d.adopted = append(d.adopted, h)
-	d.report(own, h)
+	// After a crash the state may learn from the plan what another writer has committed, which is no mishap.
+	if e.Planned == nil || !e.Planned.Amends || !slices.EqualFunc(h.Files, e.Planned.Files, schema.File.Is) {
+		d.report(own, h)
+	}
 	return nil
 }
 

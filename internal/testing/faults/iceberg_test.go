@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -91,6 +92,11 @@ var icebergScenarios = []scenario{
 	deletion(icebergtest.CopyOnWrite), deletion(icebergtest.MergeOnRead),
 	recovery("before_commit", func(op faults.Op) bool { return op.Kind == "rename" && strings.Contains(op.To, "/snap-") }),
 	recovery("after_commit", commits),
+	{name: "compaction_beside_a_tie", keys: waitingTie.keys, scene: func(tr *trial) {
+		waitingTie.scene(tr)
+		require.NoError(tr.T, tr.pass(time.Minute))
+		icebergtest.Engine{T: tr.T, Dir: tr.Config.Table}.Rewrite()
+	}},
 	{name: "merge_at_close", keys: "flush: {max_age: 0s}", outcome: files(1), scene: func(tr *trial) {
 		for i := range 3 {
 			tr.buffer(drop(0, 1, 5*i, 5*i+5))

@@ -73,6 +73,15 @@ var correction = scenario{name: "correction", outcome: files(2), scene: func(tr 
 	tr.Land(drop(2, 1, 0, 2), drop(2, 3, 3, 7))
 }}
 
+// waitingTie has a later drop flushed while a correction waits that wins only by the order of reading.
+var waitingTie = scenario{name: "waiting_tie", keys: "flush: {grace: 0s, correct_every: 12h}", scene: func(tr *trial) {
+	tr.publish(drop(0, 1, 0, 5))
+	tie := drop(1, 1, 0, 1)
+	tie.Rows[0] = tie.Rows[0].With("note", "corrected")
+	tr.buffer(tie)
+	tr.Land(drop(0, 2, 5, 8))
+}}
+
 // recovery has a top-up die at some point.
 func recovery(name string, last func(faults.Op) bool) scenario {
 	return scenario{name: "recovery_" + name, outcome: files(1), scene: func(tr *trial) {
@@ -132,7 +141,7 @@ var hiveScenarios = []scenario{recovery("after_renames", renames(".parquet"))}
 
 // scenarios are for every format.
 var scenarios = []scenario{
-	firstFlush, topUp, correction,
+	firstFlush, topUp, correction, waitingTie,
 	{name: "split", keys: "flush: {size: 4kB}", command: replay, outcome: severalFiles, scene: func(tr *trial) {
 		tr.Land(drop(0, 1, 0, 150), drop(1, 2, 20, 100))
 	}},

@@ -60,7 +60,7 @@ func (tr *trial) run() {
 	if tr.outcome != nil {
 		tr.outcome(tr)
 	}
-	if !tr.damaged && len(tr.Model.Deleted) == 0 { // a state that was about to take an amendment in learns of it from the table
+	if !tr.damaged {
 		require.NotRegexp(tr.T, `\b(damaged|rebuilding|gone)\b`, tr.Log.String()[logged:], "a fault is never taken for damage")
 	}
 }
