@@ -123,11 +123,12 @@ func (p *Pipeline) startOver(failure error) (again bool, err error) {
 			again = err == nil
 			return err
 		}
-		again = p.State.OpenBuffer() == nil
+		unopened := p.State.OpenBuffer()
 		if partition, confined := errors.AsType[*stage.PartitionError](failure); confined {
-			again = again && p.setbacks.Note(partition) && flush.Block(p.Common, p.State.Buffer(), partition) == nil
-		} else {
-			again = again && errors.Is(failure, table.ErrChanged)
+			again = unopened == nil && p.setbacks.Note(partition) && flush.Block(p.Common, p.State.Buffer(), partition) == nil
+		} else if errors.Is(failure, table.ErrChanged) { // which is no cause to report, since it needs only another round
+			again = unopened == nil
+			return unopened
 		}
 		return nil
 	}
