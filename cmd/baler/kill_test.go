@@ -157,4 +157,6 @@ func besiege(rig *feedtest.Rig, usual int) {
 
 func TestKilledAtRandomMoments(t *testing.T) { besiege(feedtest.NewRig(t), 16) }
 
-func TestKilledAtRandomMomentsOnIceberg(t *testing.T) { besiege(feedtest.NewRig(t, "format: iceberg"), 8) }
+func TestKilledAtRandomMomentsOnIceberg(t *testing.T) {
+	besiege(feedtest.NewRig(t, "format: iceberg"), 8)
+}
