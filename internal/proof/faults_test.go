@@ -75,7 +75,8 @@ func TestAMissingTempDirIsNotTakenForAMissingDrop(t *testing.T) {
 	options := r.options()
 	options.TempDir = filepath.Join(t.TempDir(), "absent")
 	result, err := proof.Prove(t.Context(), options, []proof.Claim{{Path: dir(0) + "/b.csv"}})
-	assert.ErrorIs(t, err, fs.ErrNotExist)
+	assert.ErrorContains(t, err, "write a temporary file")
+	assert.NotErrorIs(t, err, fs.ErrNotExist)
 	assert.Empty(t, result.Verdicts)
 }
 

@@ -57,8 +57,9 @@ func moveTag(snapshot int64) icetable.Update {
 }
 
 // submit is the one way in which baler changes the metadata of a table that exists. It never tries again
-// on a later version. After a failure, the next holder of the lock settles what became of the commit.
-func (t *Table) submit(ctx context.Context, c *commit) error {
+// on a later version. After a failure, Tidy or the next holder of the lock settles what became of the commit.
+func (t *Table) submit(ctx context.Context, c *commit) (err error) {
+	defer func() { t.untidy = t.untidy || err != nil }()
 	if err := t.Put(ctx, c.path(), storage.JSON(c.pending)); err != nil {
 		return err
 	}

@@ -25,7 +25,7 @@ type Table struct {
 	base *state
 	// notes has the notePath of each file that was set aside.
 	notes map[string]bool
-	// untidy means that a commit's record is still there, since some of its needless files could not be removed.
+	// untidy means that a commit's record may still be there, since it failed or some of its needless files could not be removed.
 	untidy bool
 }
 
