@@ -13,7 +13,7 @@ race:
 # Hive folders take half an hour on two cores, and Iceberg an hour and a half.
 BALER_SWEEP ?= all
 sweep: WHICH = -skip /^iceberg
-sweep-iceberg: WHICH = -run /^iceberg
+sweep-iceberg: WHICH = -run '(EveryFault|APausedBaler)/^iceberg'
 sweep sweep-iceberg:
 	BALER_SWEEP=$(BALER_SWEEP) go test -count 1 -timeout 6h -v $(WHICH) ./internal/testing/faults | \
 		awk '!/^ *(=== |--- PASS)/ { print } /^ok/ { ok = 1 } END { exit !ok }'

@@ -34,8 +34,8 @@ func (b *rebuild) noteFeeders() error {
 	}
 	b.fedBy, b.readings = map[string]bool{}, map[string][]holdings.Reading{}
 	for _, p := range partitions {
-		if cause := p.Blocked.Cause(); p.Blocked.Unreadable != "" || (p.Blocked.Foreign != "" || b.Inventory.Setbacks.Causes[p.Hour] != nil) && b.Range.Has(p.Hour) {
-			return fmt.Errorf("%s is held back, so no row was taken away: %s", b.def().Layout().Dir(p.Hour), cause)
+		if setback := b.Inventory.Setbacks.Causes[p.Hour]; p.Blocked.Unreadable != "" || (p.Blocked.Foreign != "" || setback != nil) && b.Range.Has(p.Hour) {
+			return fmt.Errorf("%s is held back, so no row was taken away: %s", b.def().Layout().Dir(p.Hour), cmp.Or(p.Blocked.Cause(), fmt.Sprint(setback)))
 		}
 		h, err := b.Buffer.Holdings().Of(p.Hour)
 		if err != nil {

@@ -58,9 +58,13 @@ func (w *Workspace) removeLitter(fsys storage.FS) {
 }
 
 func (w *Workspace) Put(ctx context.Context, name string, write func(io.Writer) error) error {
-	fsys := w.in(ctx)
+	draft := w.Stage(ctx)
 	// A draft can be made only under the lock, so a baler that has lost the table makes no folder there.
-	return storage.Replace(fsys, w.lock.stage(), name, func(out io.Writer) error { return cmp.Or(fsys.MkdirAll(path.Dir(name)), write(out)) })
+	err := storage.Replace(draft.FS, draft.Path, name, func(out io.Writer) error { return cmp.Or(draft.FS.MkdirAll(path.Dir(name)), write(out)) })
+	if err != nil {
+		w.Discard(draft)
+	}
+	return err
 }
 
 // SwapArea is in the lock's folder, so a takeover stops the holder's swap, and finishes it.
