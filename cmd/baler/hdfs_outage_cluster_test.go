@@ -124,7 +124,7 @@ func TestAFullBufferStopsTheIntake(t *testing.T) {
 	full := s.await(func(status report.Status) bool { return strings.Contains(status.Error, "flush.max_buffer") })
 	assert.Contains(t, full.Error, "safe mode")
 	assert.Less(t, full.Rows, s.rows)
-	assert.InDelta(t, 1.25*budget, full.BufferBytes, 0.25*budget)
+	assert.InDelta(t, 1.5*budget, full.BufferBytes, 0.5*budget, "the two groups under way, of two drops each, are still committed")
 
 	said := strings.Count(sidecar.output.String(), "flush.max_buffer")
 	await(t, "another pass", func() bool { return strings.Count(sidecar.output.String(), "flush.max_buffer") > said })

@@ -18,6 +18,7 @@ import (
 
 	"github.com/baler/baler/internal/testing/faults"
 	"github.com/baler/baler/internal/testing/feedtest"
+	"github.com/baler/baler/internal/testing/icebergtest"
 )
 
 // A siege is a feed that drops keep arriving in, and that a reader keeps querying.
@@ -67,7 +68,7 @@ func (s *siege) land() {
 func (s *siege) query(stop <-chan struct{}) {
 	watcher := feedtest.NewWatcher(s.Table)
 	for {
-		files, err := feedtest.ListTable(s.Table)
+		files, err := s.listTable()
 		if err == nil {
 			err = watcher.LookAt(files)
 		}
@@ -85,6 +86,14 @@ func (s *siege) query(stop <-chan struct{}) {
 		case <-time.After(10 * time.Millisecond):
 		}
 	}
+}
+
+// listTable keeps the folder of an Iceberg table that is still being created from being read as Hive's.
+func (s *siege) listTable() ([]feedtest.File, error) {
+	if metadata, _, err := icebergtest.Newest(s.Table); s.Config.IsIceberg() && metadata == "" {
+		return nil, err
+	}
+	return feedtest.ListTable(s.Table)
 }
 
 // killOnce lets a sidecar get some way, and kills it at a random moment of its next step. The last
