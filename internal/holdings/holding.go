@@ -65,8 +65,8 @@ func (h *Holding) Amend(found, left []schema.File) {
 	h.Files, h.Withdrawn, h.Unrecorded = left, h.Withdrawn+fewer, h.Unrecorded || fewer < 0
 }
 
-// Undelete leaves no more rows withdrawn than the table has keys for. The others become debts.
-func (h *Holding) Undelete(keys int) {
+// LimitWithdrawn leaves no more rows withdrawn than the table has deleted keys for. The others become debts.
+func (h *Holding) LimitWithdrawn(keys int) {
 	if keys < h.Withdrawn {
 		h.Events, h.Withdrawn = max(h.Events, h.Delivered()+h.Buffered), keys
 		h.doubt()

@@ -74,7 +74,7 @@ func Inspect(e Evidence) *Holding {
 // events may have found other homes since.
 func (e Evidence) Returned(h *Holding) []schema.File {
 	recorded := e.recorded()
-	if recorded == nil || recorded.Changed < e.Own.Changed {
+	if e.TableIsBehind() {
 		recorded = &Holding{Files: slices.Concat(cmp.Or(recorded, e.Own).Files, e.Own.Files)}
 	}
 	if !e.OnRecord {
@@ -109,18 +109,26 @@ func (e Evidence) recorded() *Holding {
 	}
 	h := cmp.Or(e.Recorded, &Holding{Partition: plan.Partition}).clone()
 	h.Files, h.Changed, h.Withdrawn = plan.Files, plan.Changed, plan.Withdrawn
+	if plan.Amends { // another writer's commit takes nothing from the buffer
+		return h
+	}
+	// The plan's files may reflect the copies that were waiting when it was written. A state that has those
+	// very files knows which they do, and to doubt it would make its waiting corrections lose ties.
+	var known map[string]*Share
+	if e.Own != nil && slices.EqualFunc(e.Own.Files, plan.Files, schema.File.Is) {
+		known = e.Own.BySource()
+	}
 	for _, s := range h.Shares {
-		s.Applied = s.Applied || s.Waiting > 0 && e.mayHaveTaken(s)
+		own := known[s.Source]
+		s.Applied = s.Applied || s.Waiting > 0 && (own == nil || own.Applied)
 	}
 	return h
 }
 
-// mayHaveTaken reports whether the plan's files may reflect copies that were waiting when it was written.
-// A state that has those very files knows which they do. To doubt it would make its waiting corrections lose ties.
-func (e Evidence) mayHaveTaken(waiting *Share) bool {
-	unapplied := func(s *Share) bool { return s.Source == waiting.Source && !s.Applied }
-	known := e.Own != nil && slices.EqualFunc(e.Own.Files, e.Planned.Files, schema.File.Is)
-	return !e.Planned.Amends && (!known || !slices.ContainsFunc(e.Own.Shares, unapplied))
+// TableIsBehind reports whether the table is gone, or older than the state left it.
+func (e Evidence) TableIsBehind() bool {
+	recorded := e.recorded()
+	return recorded == nil || recorded.Changed < e.Own.Changed
 }
 
 // removed tells a folder that was taken away, of which the table's record knows all that the state

@@ -117,12 +117,12 @@ func (d *dayComparison) reconcile(ctx context.Context, p *buffer.Partition, foun
 		e.Files = e.Recorded.Files // until they can be seen, the later word on them stands
 	}
 	h, strangers := holdings.Reconcile(e)
-	if h.Withdrawn > 0 && (e.Recorded == nil || e.Recorded.Changed < own.Changed) { // a table that is gone or older may lack the deletions too
+	if h.Withdrawn > 0 && e.TableIsBehind() { // it may lack the deletions too
 		deleted, err := table.CountDeleted(ctx, d.Table, p.Hour)
 		if err != nil {
 			return err
 		}
-		h.Undelete(deleted)
+		h.LimitWithdrawn(deleted)
 	}
 	for _, file := range e.Returned(h) {
 		doubles, err := d.doublesANeighbour(ctx, p.Hour, file)
