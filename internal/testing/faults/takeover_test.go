@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -128,10 +129,14 @@ func TestAPausedBalerPublishesNothingAfterATakeover(t *testing.T) {
 			}
 		}
 		some, name := append(faults.Sample(all, sample), always...), cmp.Or(f, "hive")
-		t.Logf("%s: %d of %d takeovers tried, in %d operations", name, len(some), len(all)+len(always), len(ops))
+		var tried atomic.Int64
+		t.Cleanup(func() {
+			t.Logf("%s: %d of %d takeovers tried, in %d operations", name, tried.Load(), len(all)+len(always), len(ops))
+		})
 		for _, o := range some {
 			t.Run(fmt.Sprintf("%s-pause-%d-wake-%d", name, o.pause, o.wake), func(t *testing.T) {
 				t.Parallel()
+				tried.Add(1)
 				o.run(t)
 			})
 		}

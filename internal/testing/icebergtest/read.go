@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -16,6 +17,7 @@ import (
 	"strings"
 
 	ice "github.com/apache/iceberg-go"
+	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/baler/baler/internal/storage"
@@ -77,22 +79,33 @@ func (r *reader) path(location string) string {
 	return strings.TrimPrefix(short.Replace(location), short.Replace(r.Location)+"/")
 }
 
-func (r *reader) read(location string) (*bytes.Reader, error) {
+// parsed has what the latest Avro files held, by location and content. Parsing is most of a query's time.
+var parsed, _ = lru.New[[2]string, any](64)
+
+// readAvro reads a file each time, and parses it only if it is new or has changed.
+func readAvro[T any](r *reader, location string, parse func(io.Reader) (T, error)) (held T, err error) {
 	content, err := storage.ReadFile(r.table, r.path(location))
-	return bytes.NewReader(content), err
+	if err != nil {
+		return held, err
+	}
+	key := [2]string{location, string(content)}
+	if known, ok := parsed.Get(key); ok {
+		return known.(T), nil
+	}
+	if held, err = parse(bytes.NewReader(content)); err == nil {
+		parsed.Add(key, held)
+	}
+	return held, err
 }
 
 // entries also returns the locations of the list and of its manifests.
 func (r *reader) entries(list string) (entries []ice.ManifestEntry, locations []string, err error) {
-	content, err := r.read(list)
-	if err != nil {
-		return nil, nil, err
-	}
-	manifests, err := ice.ReadManifestList(content)
+	manifests, err := readAvro(r, list, ice.ReadManifestList)
 	for _, m := range manifests {
-		content, readErr := r.read(m.FilePath())
-		some, err := ice.ReadManifest(m, content, true)
-		if err := cmp.Or(readErr, err); err != nil {
+		some, err := readAvro(r, m.FilePath(), func(content io.Reader) ([]ice.ManifestEntry, error) {
+			return ice.ReadManifest(m, content, true)
+		})
+		if err != nil {
 			return nil, nil, err
 		}
 		entries, locations = append(entries, some...), append(locations, m.FilePath())
@@ -133,8 +146,8 @@ func Live(table storage.FS) (files []File, isIceberg bool, err error) {
 	deleted := map[string][]int64{}
 	for _, e := range entries {
 		if e.DataFile().ContentType() == ice.EntryContentPosDeletes {
-			content, readErr := r.read(e.DataFile().FilePath())
-			deletes, err := parquet.Read[positionDelete](content, content.Size())
+			content, readErr := storage.ReadFile(table, r.path(e.DataFile().FilePath()))
+			deletes, err := parquet.Read[positionDelete](bytes.NewReader(content), int64(len(content)))
 			if err := cmp.Or(readErr, err); err != nil {
 				return nil, true, err
 			}
