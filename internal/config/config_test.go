@@ -86,6 +86,7 @@ func TestAWrongFileIsRefusedWithItsCause(t *testing.T) {
 		"```yaml\n" + fourLines + "```\n":                      "line 1 is a Markdown fence",
 		"feeds: &all {<<: *all}":                               "contains itself",
 		"feeds: &all {a: 1, a: 2, <<: *all}":                   "feeds.a: is given twice",
+		"state: *s3cr3t":                                       "a value starts with * and names no anchor: put it in quotes",
 		"feeds: {<<: [text]}":                                  "map merge requires",
 	} {
 		_, err := loadText(t, text, config.Overrides{})

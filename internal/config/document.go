@@ -62,6 +62,9 @@ var slips = []struct {
 
 func (d *decoder) syntaxError(text []byte, err error) error {
 	problem := strings.TrimPrefix(err.Error(), "yaml: ")
+	if strings.HasPrefix(problem, "unknown anchor") { // the library quotes the value, which may be a secret
+		problem = "a value starts with * and names no anchor: put it in quotes"
+	}
 	for _, slip := range slips {
 		if at := slip.pattern.FindIndex(text); at != nil {
 			problem += fmt.Sprintf("; line %d %s", 1+bytes.Count(text[:at[0]], []byte("\n")), slip.name)

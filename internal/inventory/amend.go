@@ -70,14 +70,14 @@ func (v *Inventory) amend(ctx context.Context, amended table.View, p schema.Hour
 			after.Files[i] = h.Files[at]
 		}
 	}
-	// The holding is of other files if a rollback has undone commits, which may have been deletions.
+	// The holding is of other files if a rollback has undone or redone commits, which may have been deletions.
 	rolledBack := !slices.EqualFunc(h.Files, before.Files, schema.File.Is)
-	if h.Amend(before.Files, after.Files); rolledBack && h.Withdrawn > 0 {
-		deleted, err := table.CountDeleted(ctx, amended, p)
-		if err != nil {
-			return nil, err
-		}
-		h.Withdrawn = min(h.Withdrawn, deleted)
+	if h.Amend(before.Files, after.Files); !rolledBack {
+		return h, nil
 	}
-	return h, nil
+	deleted, err := table.CountDeleted(ctx, amended, p)
+	if deleted < h.Withdrawn || !h.Unrecorded { // rows that other writers have added make up for some of the deleted ones
+		h.Withdrawn = deleted
+	}
+	return h, err
 }

@@ -13,8 +13,9 @@ import (
 type Source struct {
 	FS   storage.FS
 	Path string
-	// FieldIDs find the columns in a file that has ids. They are nil in a table of Hive folders.
-	FieldIDs map[string]int
+	// FieldIDs are those of the columns. IDsByName supplies the ids of a file that has none, by its names in
+	// lower case. Both are nil in a table of Hive folders.
+	FieldIDs, IDsByName map[string]int
 	// Unknown has, by id, the names of the table's fields that its definition cannot describe.
 	Unknown map[int]string
 	// Deleted are the positions of the rows that queries skip, in order.

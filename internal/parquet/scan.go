@@ -8,6 +8,7 @@ import (
 	"io"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/parquet-go/parquet-go/format"
 
@@ -62,6 +63,11 @@ func OpenScan(source Source, def *schema.Table) (*Scan, error) {
 	})
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
+	}
+	if leaves := s.footer.Leaves; !slices.ContainsFunc(leaves, func(l Leaf) bool { return l.FieldID != 0 }) {
+		for i := range leaves {
+			leaves[i].FieldID = int32(source.IDsByName[strings.ToLower(leaves[i].Path[0])])
+		}
 	}
 	for _, c := range def.Columns {
 		s.cursors = append(s.cursors, s.newCursor(c))

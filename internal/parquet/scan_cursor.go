@@ -28,7 +28,7 @@ type cursor struct {
 func (s *Scan) newCursor(column schema.Column) cursor {
 	c, leaves := cursor{scan: s, column: column}, s.footer.Leaves
 	is := func(l Leaf) bool { return strings.EqualFold(l.Path[0], column.Name) }
-	if id := s.source.FieldIDs[column.Name]; id != 0 && slices.ContainsFunc(leaves, func(l Leaf) bool { return l.FieldID != 0 }) {
+	if id := s.source.FieldIDs[column.Name]; id != 0 {
 		is = func(l Leaf) bool { return int(l.FieldID) == id }
 	}
 	if c.leaf = slices.IndexFunc(leaves, is); c.leaf < 0 {

@@ -49,6 +49,17 @@ func (s *state) unknownFields(def *schema.Table) []ice.NestedField {
 	return slices.DeleteFunc(s.CurrentSchema().Fields(), func(f ice.NestedField) bool { return slices.Contains(ids, f.ID) })
 }
 
+// idsByName gives the field that each name stands for in a file without ids. The table's mapping has earlier names too.
+func (s *state) idsByName() map[string]int {
+	ids := map[string]int{}
+	for _, field := range slices.Concat(s.CurrentSchema().NameMapping(), s.NameMapping()) {
+		for _, name := range field.Names {
+			ids[strings.ToLower(name)] = field.ID()
+		}
+	}
+	return ids
+}
+
 // bind returns a copy of a definition that has the table's field ids, and the fields that the table
 // lacks. A column follows its id through a renaming. One that was dropped is still written, for no reader.
 func (s *state) bind(def *schema.Table) (bound *schema.Table, missing []ice.NestedField, err error) {

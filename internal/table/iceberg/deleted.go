@@ -113,6 +113,14 @@ func (v *view) afterAmendments(ctx context.Context, p schema.Hour, recorded []sc
 	if err := cmp.Or(beforeErr, afterErr); err != nil {
 		return nil, err
 	}
+	// If a rollback is undone, the events that it brought back are deleted again. They stand where the two lines part.
+	if fork := s.fork(); fork.Snapshot != nil && fork.SequenceNumber < s.accepted.SequenceNumber {
+		revived, err := fork.files(ctx, p)
+		if err != nil {
+			return nil, err
+		}
+		before = append(before, revived...)
+	}
 	gone := slices.DeleteFunc(before, func(f file) bool {
 		return slices.ContainsFunc(after, func(stays file) bool { return stays.Is(f.File) })
 	})

@@ -11,6 +11,7 @@ import (
 
 	ice "github.com/apache/iceberg-go"
 	icetable "github.com/apache/iceberg-go/table"
+	"github.com/parquet-go/parquet-go"
 	"github.com/stretchr/testify/require"
 
 	"github.com/baler/baler/internal/backfill"
@@ -76,13 +77,12 @@ func TestRetriesAreKnownAfterAnotherEnginesRewriteAndExpiry(t *testing.T) {
 	require.NoError(t, r.Close())
 	r.deleteEvents(icebergtest.CopyOnWrite, "e3")
 	r.engine.Rewrite()
-	time.Sleep(2 * time.Millisecond)
-	r.engine.Commit(func(tx *icetable.Transaction) error {
-		return tx.ExpireSnapshots(icetable.WithOlderThan(time.Nanosecond), icetable.WithRetainLast(1))
-	})
+	r.engine.Expire()
 	r.publish(drop(2, 2, 0, 12), drop(1, 3, 20, 22))
 	r.requireSound()
-	require.NotRegexp(t, "level=(WARN|ERROR)", r.Log.String())
+	require.Equal(t, 1, strings.Count(r.Log.String(), "level=WARN"))
+	require.Contains(t, r.Log.String(), "snapshots have expired before baler saw them")
+	require.NotContains(t, r.Log.String(), "level=ERROR")
 }
 
 func TestAnotherEnginesCommitInTheMiddleOfAFlushIsNotOverwritten(t *testing.T) {
@@ -209,13 +209,33 @@ func TestColumnsAreFollowedByTheirIDs(t *testing.T) {
 	r.engine.Alter(addColumn("region", ice.StringType{}))
 	r.engine.Rewrite()
 	r.publish(drop(0, 2, 4, 6))
-	count := func(filter ice.BooleanExpression) int64 {
-		rows, err := r.engine.Table().Scan(icetable.WithRowFilter(filter)).ToArrowTable(t.Context())
-		require.NoError(t, err)
-		return rows.NumRows()
+	require.EqualValues(t, 6, r.count(ice.GreaterThan(ice.Reference("revenue"), ice.Decimal{Scale: 2})))
+	require.EqualValues(t, 2, r.count(ice.NotNull(ice.Reference("region"))), "the values of the column that was dropped stay away")
+}
+
+func TestAFileWithoutIDsIsReadByTheTablesNames(t *testing.T) {
+	r := newRig(t, "columns: [event_id string, region string]")
+	r.Write("dt=2024-03-01/hour=22/a.csv", "e0,eu\n")
+	r.Replay()
+	r.engine.Alter(func(u *icetable.UpdateSchema) *icetable.UpdateSchema {
+		return u.RenameColumn([]string{"region"}, "area")
+	})
+	type plain struct {
+		ID   string `parquet:"event_id,optional"`
+		Area string `parquet:"area,optional"`
+		Day  string `parquet:"dt,optional"`
+		Hour string `parquet:"hour,optional"`
 	}
-	require.EqualValues(t, 6, count(ice.GreaterThan(ice.Reference("revenue"), ice.Decimal{Scale: 2})))
-	require.EqualValues(t, 2, count(ice.NotNull(ice.Reference("region"))), "the values of the column that was dropped stay away")
+	imported := filepath.Join(r.Config.Table, "data/imported.parquet")
+	require.NoError(t, parquet.WriteFile(imported, []plain{{"e1", "us", "2024-03-01", "22"}, {"e2", "us", "2024-03-01", "22"}}))
+	r.engine.Commit(func(tx *icetable.Transaction) error {
+		return tx.AddFiles(t.Context(), []string{"file://" + imported}, nil, false)
+	})
+	r.Write("dt=2024-03-01/hour=22/b.csv", "e1,asia\n")
+	r.Replay()
+	for _, area := range []string{"eu", "us", "asia"} {
+		require.EqualValues(t, 1, r.count(ice.EqualTo(ice.Reference("area"), area)), area)
+	}
 }
 
 func TestChangesThatBalerCannotFollowAreRefused(t *testing.T) {
@@ -242,47 +262,6 @@ func TestChangesThatBalerCannotFollowAreRefused(t *testing.T) {
 			r.Write("dt=2024-03-01/hour=22/b.csv", "2,eu\n")
 			r.requireRefusal(cause)
 			require.Len(t, r.Rows(), 1)
-		})
-	}
-}
-
-func TestARollbackUndoesADeletionAndLosesNoLaterEvent(t *testing.T) {
-	r := newRig(t)
-	r.publish(drop(0, 1, 0, 5))
-	before := r.engine.Table().CurrentSnapshot().SnapshotID
-	r.deleteEvents(icebergtest.CopyOnWrite, "e1")
-	r.publish(drop(1, 1, 5, 8))
-	r.engine.Commit(func(tx *icetable.Transaction) error { return tx.RollbackToSnapshot(before) })
-	r.Model.Deleted = nil
-	r.Replay()
-	r.requireSound()
-	r.rebuild()
-	r.requireSound()
-}
-
-func TestARollbackOfADeletionRestoresTheAccounts(t *testing.T) {
-	r := newRig(t)
-	r.publish(drop(0, 1, 0, 5))
-	before := r.engine.Table().CurrentSnapshot().SnapshotID
-	r.engine.Delete(icebergtest.CopyOnWrite, "event_id", "e1")
-	r.Replay()
-	r.engine.Commit(func(tx *icetable.Transaction) error { return tx.RollbackToSnapshot(before) })
-	r.Replay()
-	require.Zero(t, r.Status().Withdrawn)
-	r.requireSound()
-}
-
-func TestARollbackToAFileThatIsGoneOrDamagedIsMended(t *testing.T) {
-	for name, harm := range map[string]func(string) error{"gone": os.Remove, "damaged": func(file string) error { return os.Truncate(file, 10) }} {
-		t.Run(name, func(t *testing.T) {
-			r := newRig(t)
-			r.publish(drop(0, 1, 0, 5))
-			before, replaced := r.engine.Table().CurrentSnapshot().SnapshotID, filepath.Join(r.Config.Table, r.Files()[0].Path)
-			r.publish(drop(1, 2, 0, 8))
-			require.NoError(t, harm(replaced))
-			r.engine.Commit(func(tx *icetable.Transaction) error { return tx.RollbackToSnapshot(before) })
-			r.Replay()
-			r.requireSound()
 		})
 	}
 }

@@ -96,7 +96,8 @@ func TestEachWayToLogInWorksAndTellsNoSecret(t *testing.T) {
 		t.Setenv(name, value)
 	}
 	for keys, authorization := range map[string]string{
-		"token: '${SECRET}'": "^Bearer " + regexp.QuoteMeta(secret) + "$",
+		"token: '${SECRET}'":  "^Bearer " + regexp.QuoteMeta(secret) + "$",
+		"token: '${SECRET} '": "^Bearer " + regexp.QuoteMeta(secret) + "$",
 		"client_id: baler, client_secret: '${SECRET}', scope: writer": "^Bearer " + issued + "$",
 		"sigv4_region: eu-west-1, sigv4_service: glue":                `^AWS4-HMAC-SHA256 Credential=AKIDEXAMPLE/\d{8}/eu-west-1/glue/aws4_request, .*Signature=[0-9a-f]{64}$`,
 	} {

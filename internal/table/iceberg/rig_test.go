@@ -107,3 +107,10 @@ func (r rig) entries() []ice.ManifestEntry {
 }
 
 func (r rig) snapshots() []icetable.Snapshot { return r.engine.Table().Metadata().Snapshots() }
+
+// count has the other engine count the rows that match a filter.
+func (r rig) count(filter ice.BooleanExpression) int64 {
+	rows, err := r.engine.Table().Scan(icetable.WithRowFilter(filter)).ToArrowTable(r.T.Context())
+	require.NoError(r.T, err)
+	return rows.NumRows()
+}

@@ -28,8 +28,10 @@ type state struct {
 	// stored is the definition in the table's properties, or nil if baler has yet to write the table.
 	stored *schema.Table
 	// current is what queries see, and tagged is what has the acceptedTag. accepted is the same, unless
-	// the table was rolled back to before that.
+	// the table was rolled back, or set to another line of snapshots.
 	current, tagged, accepted snapshot
+	// unbroken is false if other writers' snapshots have expired before baler took them in.
+	unbroken bool
 }
 
 func newState(version *catalog.Version, store *store) (*state, error) {
@@ -55,41 +57,12 @@ func newState(version *catalog.Version, store *store) (*state, error) {
 		return nil, refusal("%s has no current snapshot, as after CREATE OR REPLACE: make that of the tag %s the current one, or drop the tag to have the rows restored from the drops",
 			store.fs, acceptedTag)
 	}
-	s.accepted = s.findAccepted()
+	s.accepted, s.unbroken = s.findAccepted()
 	return s, nil
 }
 
 func (s *state) snapshot(of *icetable.Snapshot) snapshot {
 	return snapshot{of, s.store, int32(s.DefaultPartitionSpec())}
-}
-
-// findAccepted returns the tagged snapshot, unless the current one is known not to descend from it, as
-// after a rollback. It then returns the last ancestor of the current one that baler made, if there is any.
-func (s *state) findAccepted() snapshot {
-	tag := s.tagged.Snapshot
-	for at := s.current.Snapshot; at != nil; at = s.parentOf(at) {
-		if tag != nil && at.SnapshotID == tag.SnapshotID {
-			break
-		}
-		if tag != nil && at.SequenceNumber < tag.SequenceNumber {
-			tag = nil
-		}
-		if tag == nil && isBalers(at) {
-			return s.snapshot(at)
-		}
-	}
-	return s.snapshot(tag)
-}
-
-func (s *state) parentOf(child *icetable.Snapshot) *icetable.Snapshot {
-	if child.ParentSnapshotID == nil {
-		return nil
-	}
-	return s.SnapshotByID(*child.ParentSnapshotID)
-}
-
-func isBalers(s *icetable.Snapshot) bool {
-	return s.Summary != nil && s.Summary.Properties[changeKey] != ""
 }
 
 // amended reports whether queries see another snapshot than baler last made or accepted.

@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"math"
 	"path"
@@ -74,7 +76,9 @@ func readAvro[T any](ctx context.Context, s *store, location string, decode func
 	if err == nil {
 		decoded, err = decode(bytes.NewReader(stored))
 	}
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("read %s, which a snapshot needs: %w; put it back from a backup", location, err)
+	} else if err != nil {
 		err = fmt.Errorf("read %s: %w", location, err)
 	}
 	return decoded, err

@@ -148,6 +148,10 @@ func (t *Table) Accept(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if !t.base.unbroken {
+		t.log.Warn("snapshots have expired before baler saw them; all rows that are gone count as deleted, even if a rollback took them",
+			"partitions", len(amendments.Partitions))
+	}
 	t.deletedFrom.Store(nil)
 	for _, p := range amendments.Partitions {
 		for deleted, err := range amendments.After.Deleted(ctx, schema.Range{From: p, To: p}) {

@@ -77,7 +77,11 @@ func (t *Table) expire(ctx context.Context) error {
 		return nil
 	}
 	retained := 1
-	for s := base.current.Snapshot; s != nil && time.Since(time.UnixMilli(s.TimestampMs)) <= keep; s = base.parentOf(s) {
+	recent := func(milliseconds int64) bool { return time.Since(time.UnixMilli(milliseconds)) <= keep }
+	for s := range base.lineage(base.current) {
+		if !recent(s.TimestampMs) {
+			break
+		}
 		retained++
 	}
 	// The library chooses, by the retention of each branch and tag too. It would also delete other writers' files.
@@ -94,6 +98,12 @@ func (t *Table) expire(ctx context.Context) error {
 	for _, s := range base.Snapshots() {
 		if planned.SnapshotByID(s.SnapshotID) == nil && s.SnapshotID != base.tagged.SnapshotID {
 			c.Expires[s.SnapshotID] = s.ManifestList
+		}
+	}
+	// Only the log tells when a rollback replaced a snapshot.
+	for log, i := slices.Collect(base.SnapshotLogs()), 1; i < len(log); i++ {
+		if recent(log[i].TimestampMs) {
+			delete(c.Expires, log[i-1].SnapshotID)
 		}
 	}
 	if len(c.Expires) == 0 {

@@ -127,7 +127,8 @@ func (s *state) source(ctx context.Context, def *schema.Table, f file) (parquet.
 		}
 	}
 	return parquet.Source{
-		FS: storage.In(ctx, s.store.fs), Path: name, FieldIDs: bound.Iceberg.IDs, Unknown: unknown, Deleted: f.deleted, Frozen: f.frozen,
+		FS: storage.In(ctx, s.store.fs), Path: name, FieldIDs: bound.Iceberg.IDs, IDsByName: s.idsByName(), Unknown: unknown,
+		Deleted: f.deleted, Frozen: f.frozen,
 	}, nil
 }
 

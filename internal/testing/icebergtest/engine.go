@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -41,6 +42,24 @@ func (e Engine) Update(updates ...icetable.Update) {
 	e.T.Helper()
 	_, _, err := folder(e.Dir).CommitTable(e.T.Context(), nil, nil, updates)
 	require.NoError(e.T, err)
+}
+
+// Current returns the id of the snapshot that queries see.
+func (e Engine) Current() int64 { return e.Table().CurrentSnapshot().SnapshotID }
+
+// SetCurrent rolls the table back, or forward.
+func (e Engine) SetCurrent(snapshot int64) {
+	e.T.Helper()
+	e.Update(icetable.NewSetSnapshotRefUpdate(icetable.MainBranch, snapshot, icetable.BranchRef, 0, 0, 0))
+}
+
+// Expire removes every snapshot that has no tag and heads no branch.
+func (e Engine) Expire() {
+	e.T.Helper()
+	time.Sleep(2 * time.Millisecond)
+	e.Commit(func(tx *icetable.Transaction) error {
+		return tx.ExpireSnapshots(icetable.WithOlderThan(time.Nanosecond), icetable.WithRetainLast(1))
+	})
 }
 
 // The two ways to delete.

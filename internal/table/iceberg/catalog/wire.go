@@ -34,7 +34,7 @@ func (w *wire) explain(err error, secrets ...string) string {
 	defer w.mu.Unlock()
 	text := w.refusal + err.Error()
 	for _, secret := range append(secrets, w.tokens...) {
-		if secret != "" {
+		if secret = strings.TrimSpace(secret); secret != "" { // as HTTP trims a header
 			text = strings.NewReplacer(secret, "[secret]", url.QueryEscape(secret), "[secret]").Replace(text)
 		}
 	}
