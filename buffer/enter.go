@@ -50,15 +50,15 @@ func (t *txn) enter(p *piece) {
 	switch {
 	case p.routed == nil:
 	case from.Reread != nil:
-		p.routed.Outdated = !from.Reread.winsIn(p.home) && !takesItsTurn(h.Holding, share, from.Reread)
+		p.routed.Outdated = !from.Reread.winsIn(p.home) && !winsTiesInNewHome(h.Holding, share, from.Reread)
 	case share.Absorbed && !from.Retried && !keepsTurn:
 		p.routed.Outdated = true
 	}
 }
 
-// takesItsTurn reports whether rows that are read again win ties in a partition that they were not
-// read for. They do if their event has moved here, and no later drop has had its turn here yet.
-func takesItsTurn(h *holdings.Holding, share *holdings.Share, r *Reread) bool {
+// winsTiesInNewHome reports whether rows that are read again win ties in a partition that they were not
+// read for. They do if their event has moved here, and the files reflect no later drop yet.
+func winsTiesInNewHome(h *holdings.Holding, share *holdings.Share, r *Reread) bool {
 	if r.Order == 0 || share.Applied || share.Absorbed || slices.Contains(r.Homes, h.Partition) {
 		return false
 	}

@@ -124,7 +124,7 @@ func (t *txn) record(r *Receipt, now time.Time) (taken bool) {
 	if t.get(dropBucket, dropKey(r.Drop), &earlier) && earlier.Content != r.Earlier {
 		return false // another reading has overtaken this one
 	}
-	// What a part of a drop began, the whole must finish, even if it proves to be known content.
+	// If an earlier reading took a part of this drop, or rejected it, the rest is taken even if the whole content is known.
 	finishes := earlier.Rejected || r.Grew != "" && !earlier.Repeat && (len(earlier.Partitions) > 0 || earlier.Resume[2] > 0)
 	content, first := []byte(r.Record.Content), new(contentRecord)
 	known := t.get(contentBucket, content, first) && !first.Withdrawn

@@ -109,7 +109,7 @@ func (r *routing) gather() error {
 	rows, widths := 0, map[schema.Hour]time.Duration{}
 	err := r.view(func(t *txn) {
 		waiting := t.segments(unrouted, 0)
-		for r.scope.ThroughReread && len(waiting) > 0 && !waiting[len(waiting)-1].goesAhead() {
+		for r.scope.ThroughReread && len(waiting) > 0 && !waiting[len(waiting)-1].routesBeforeRestore() {
 			waiting = waiting[:len(waiting)-1]
 		}
 		for _, s := range waiting {

@@ -62,8 +62,10 @@ type segment struct {
 // afterPieces starts the Piece of a segment that follows a batch and all the pieces of that batch.
 var afterPieces = []byte{0xff, 0xff}
 
-// goesAhead reports whether the rows must be routed before any debt is paid from the drops.
-func (s *segment) goesAhead() bool { return s.Reread != nil || s.Salvaged != "" && !s.Returned }
+// routesBeforeRestore reports whether the rows must be routed before any debt is paid from the drops.
+func (s *segment) routesBeforeRestore() bool {
+	return s.Reread != nil || s.Salvaged != "" && !s.Returned
+}
 
 func (s *segment) waitsForHome() bool {
 	return s.Stage != rejects && (s.Stage != unrouted || s.Returned)

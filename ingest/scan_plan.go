@@ -103,10 +103,7 @@ func (l *Landing) lively(n int) (folders []*folder) {
 
 // horizon returns the earliest hour whose folders are scanned.
 func (l *Landing) horizon() schema.Hour {
-	if l.feed.Input.Horizon.Duration == 0 {
-		return schema.Always.From
-	}
-	return schema.HourOf(l.clock.wall().Add(-l.feed.Input.Horizon.Duration).In(l.zone))
+	return l.feed.Input.FirstWatched(l.clock.wall(), l.zone)
 }
 
 // expire lets go of the folders beyond the horizon, but not while they have drops to read.

@@ -23,7 +23,7 @@ func seal(ctx context.Context, f *flush.Flusher, partitions []*buffer.Partition,
 	var sealed []schema.Hour
 	for _, p := range partitions {
 		backlog, buffered := waiting[p.Hour]
-		over := complete.Has(p.Hour) && complete.Has(p.Hour+f.Buffer.Table().Layout().Step()-1)
+		over := complete.Has(p.Hour) && complete.Has(p.Hour+f.Buffer.Table().Layout().Step()-1) && !f.Reserved.IsLoading(p.Hour)
 		switch {
 		case p.Sealed && p.Blocked.Unwritable != "" && !buffered && f.Inventory.Setbacks.Causes[p.Hour] == nil:
 			err = f.Confine(ctx, p.Hour, nil) // nothing is left to write there
@@ -56,7 +56,8 @@ func FirstOpen(def *schema.Table, flush config.Flush, now time.Time) schema.Hour
 }
 
 // CompleteThrough takes the first hour for which a drop may be missing from the buffer. It returns the last
-// hour before which no row is unpublished. sealable is the same, but a partition that is held back holds up no other.
+// hour before which no row is unpublished. sealable is the same, but a partition that is held back, or
+// left to a replay, holds up no other.
 func CompleteThrough(f *flush.Flusher, open schema.Hour) (through, sealable schema.Hour, err error) {
 	def := f.Buffer.Table()
 	through, sealable = def.Layout().Partition(open)-1, def.Layout().Partition(open)-1
@@ -69,7 +70,8 @@ func CompleteThrough(f *flush.Flusher, open schema.Hour) (through, sealable sche
 		if b.Rows() > 0 {
 			through = min(through, b.Partition-1)
 		}
-		if b.Rows() > 0 && f.Inventory.Setbacks.Causes[b.Partition] == nil && !slices.ContainsFunc(unknown, def.Around(b.Partition).Overlaps) {
+		waits := f.Inventory.Setbacks.Causes[b.Partition] != nil || f.Reserved.IsLoading(b.Partition) || slices.ContainsFunc(unknown, def.Around(b.Partition).Overlaps)
+		if b.Rows() > 0 && !waits {
 			sealable = min(sealable, b.Partition-1)
 		}
 	}

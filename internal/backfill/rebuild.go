@@ -102,7 +102,7 @@ func (b *rebuild) run(ctx context.Context) (err error) {
 	defer b.box.Clear(schema.Always)
 	noSeed := func(string) error { return nil }
 	err = b.withStandIn(b.box, slog.New(slog.DiscardHandler), noSeed, func(standIn *replay) error { return b.remake(ctx, standIn) })
-	if damage, damaged := errors.AsType[*parquet.DamagedError](err); damaged { // a neighbour's file, which no stand-in can move
+	if damage, damaged := errors.AsType[*parquet.DamagedError](err); damaged { // it is a neighbour's file, and a stand-in cannot set one aside
 		return b.Inventory.SetAsideIfDamaged(ctx, ingest.DropAt(damage.Name).Period.From, damage)
 	}
 	if err != nil {

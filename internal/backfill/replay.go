@@ -79,13 +79,13 @@ type replay struct {
 	rowsRead map[string]int
 	// accepted and acceptedRejects count what was written off.
 	accepted, acceptedRejects int
-	// passed, if it is set, is told of the partition before which no drop is left to change any.
+	// passed, if it is set, is called with the first partition that the remaining drops can still change.
 	passed func(before schema.Hour) error
 }
 
 // pace is how a replay shares the feed with others. A stand-in has that of the replay that it works for.
 type pace struct {
-	// outermost works on the real table, in whose turn all stand-ins work too.
+	// outermost is the job that has the real table's turn. A stand-in pauses through it.
 	outermost *pipeline.Job
 	// besideSidecar leaves to the sidecar what the range cannot have touched.
 	besideSidecar bool
@@ -124,6 +124,7 @@ func (r *replay) attach(ctx context.Context) error {
 	if r.Stages = stages; stages == nil {
 		return err
 	}
+	r.job.Minds = r.touched()
 	moment, err := r.Buffer.Moment()
 	r.unread = moment.Unread
 	return err
@@ -173,8 +174,18 @@ func (r *replay) partitions() schema.Range {
 	return schema.Range{From: r.def().Layout().Partition(r.Range.From), To: r.Range.To}
 }
 
+// unwatched returns the partitions that the replay may fill from folders beyond input.horizon.
+func (r *replay) unwatched() schema.Range {
+	filled := r.partitions()
+	if r.def().PartitionFrom != "" {
+		filled = schema.Always
+	}
+	return schema.Range{From: filled.From, To: min(filled.To, r.Config.Input.FirstWatched(r.Now(), r.Config.Zone())-1)}
+}
+
 // load publishes what the range's partitions have lost, and what some unread drops hold.
 func (r *replay) load(ctx context.Context, unread intake.Drops) error {
+	defer r.job.Reserve(flush.Reservation{Loading: []schema.Range{r.unwatched()}})()
 	if err := r.measure(ctx, unread); err != nil {
 		return err
 	}
@@ -193,7 +204,7 @@ func (r *replay) load(ctx context.Context, unread intake.Drops) error {
 		if err := r.Mender.TryAgain(ctx, r.partitions(), true); err != nil {
 			return err
 		}
-		if err := r.flushInTurns(ctx, r.touches); err != nil {
+		if err := r.flushInTurns(ctx, r.touched()); err != nil {
 			return err
 		}
 	}
@@ -222,7 +233,7 @@ func (r *replay) drain(ctx context.Context, found intake.Drops, again *schema.Ra
 	}
 	r.open, r.progress.Flushing = left.Open, true
 	if err = r.report(ctx); err == nil {
-		err = r.flushInTurns(ctx, r.touches)
+		err = r.flushInTurns(ctx, r.touched())
 	}
 	if err == nil {
 		err = r.Flusher.StoreRejects(ctx, 0)
@@ -230,9 +241,12 @@ func (r *replay) drain(ctx context.Context, found intake.Drops, again *schema.Ra
 	return cmp.Or(err, left.Skipped)
 }
 
-// touches reports whether a partition is the replay's to flush.
-func (r *replay) touches(p schema.Hour) bool {
-	return !r.pace.besideSidecar || r.def().PartitionFrom != "" || r.Range.Overlaps(r.def().Around(p))
+// touched picks the partitions that are the replay's to flush.
+func (r *replay) touched() func(schema.Hour) bool {
+	def := r.def()
+	return func(p schema.Hour) bool {
+		return !r.pace.besideSidecar || def.PartitionFrom != "" || r.Range.Overlaps(def.Around(p))
+	}
 }
 
 // finish does what follows the flush. Only if no drop was skipped can it say what is complete.

@@ -57,7 +57,7 @@ func (r *replay) rehearse(ctx context.Context) (s *report.Summary, err error) {
 		// A sidecar must not replace the files that the stand-in has made others of.
 		defer r.job.Reserve(flush.Reservation{Holds: box.Has})()
 		return r.withStandIn(box, r.job.Log.With("dry_run", true), copyState, func(standIn *replay) (err error) {
-			if !r.Rebuild { // which reads its files again
+			if !r.Rebuild { // a rebuild reads its staged files later, so they cannot be freed early
 				standIn.passed = standIn.freeRoomIn(box)
 			}
 			if s, err = standIn.run(ctx); s != nil {

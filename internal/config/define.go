@@ -14,12 +14,7 @@ const wayForward = "Set it back, or give the feed a new table and replay the dro
 // stored table has it, and what would change the meaning of published rows is refused. A new
 // table has no stored definition; inferred are its columns if the feed names none.
 func (f *Feed) Define(stored *schema.Table, inferred schema.Columns) (*schema.Table, error) {
-	t := &schema.Table{}
-	if stored != nil {
-		*t = *stored
-	}
-	f.apply(t, func(key string) bool { return stored == nil || f.Given(key) })
-
+	t := f.Applied(stored)
 	columns := f.Columns
 	if len(columns) == 0 && stored == nil {
 		columns = inferred
@@ -45,6 +40,13 @@ func (f *Feed) Define(stored *schema.Table, inferred schema.Columns) (*schema.Ta
 		return nil, err
 	}
 	return t, t.Resolve()
+}
+
+// Applied returns a stored definition, which may be nil, with the feed's settings but for its columns. It checks nothing.
+func (f *Feed) Applied(stored *schema.Table) *schema.Table {
+	t := new(*cmp.Or(stored, new(schema.Table)))
+	f.apply(t, func(key string) bool { return stored == nil || f.Given(key) })
+	return t
 }
 
 func (f *Feed) apply(t *schema.Table, counts func(key string) bool) {

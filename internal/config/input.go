@@ -99,3 +99,11 @@ func (c *Char) UnmarshalText(text []byte) error {
 	*c = Char(char)
 	return nil
 }
+
+// FirstWatched returns the earliest hour whose folders are within the horizon.
+func (in *Input) FirstWatched(now time.Time, zone *time.Location) schema.Hour {
+	if in.Horizon.Duration == 0 {
+		return schema.Always.From
+	}
+	return schema.HourOf(now.Add(-in.Horizon.Duration).In(zone))
+}

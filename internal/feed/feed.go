@@ -13,7 +13,6 @@ import (
 	"github.com/baler/baler/internal/panics"
 	"github.com/baler/baler/internal/pipeline"
 	"github.com/baler/baler/internal/report"
-	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/stage"
 	"github.com/baler/baler/internal/state"
 	"github.com/baler/baler/internal/table"
@@ -59,7 +58,7 @@ func openAt(dir string, cfg *config.Feed, env stage.Env) (*Feed, error) {
 		env: env, line: pipeline.New(common, held, &places.Connection, wakePublisher.raise), jobTurn: pipeline.NewTurn(),
 		reloaded: newSignal(), running: make(chan context.Context), tryAgain: [2]signal{newSignal(), newSignal()},
 	}
-	f.watcher = &watcher{worker: f.line.NewPublisher(), one: pipeline.NewTurn(), places: places, wake: newSignal(), wakePublisher: wakePublisher}
+	f.watcher = &watcher{worker: f.line.NewPublisher(), scanTurn: pipeline.NewTurn(), places: places, wake: newSignal(), wakePublisher: wakePublisher}
 	f.publisher, f.Jobs = &publisher{worker: f.watcher.worker, watcher: f.watcher}, Jobs{feed: f}
 	return f, nil
 }
@@ -85,19 +84,13 @@ func (f *Feed) Holder() table.Holder { return f.line.State.Holder() }
 func (f *Feed) Config() *config.Feed { return f.line.Connection().Config }
 
 // Accepts returns an error if the table refuses some settings.
-func (f *Feed) Accepts(cfg *config.Feed) error {
-	_, err := f.define(cfg)
-	return err
-}
-
-// define returns the definition that some settings would give the table, or nil if there is no table yet.
-func (f *Feed) define(cfg *config.Feed) (def *schema.Table, err error) {
+func (f *Feed) Accepts(cfg *config.Feed) (err error) {
 	f.line.State.Read(func(b *buffer.Buffer) {
 		if b != nil && b.Table() != nil {
-			def, err = cfg.Define(b.Table(), nil)
+			_, err = cfg.Define(b.Table(), nil)
 		}
 	})
-	return def, err
+	return err
 }
 
 // ReconfigureSoon has the feed take on other settings for the same table, once no job is under way.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"runtime/debug"
+	"slices"
 	"time"
 
 	"github.com/baler/baler/internal/backfill"
@@ -12,6 +13,7 @@ import (
 	"github.com/baler/baler/internal/pipeline"
 	"github.com/baler/baler/internal/report"
 	"github.com/baler/baler/internal/retry"
+	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/stage"
 )
 
@@ -71,11 +73,9 @@ func run[T any](ctx context.Context, j Jobs, work func(*pipeline.Job) (*T, error
 // Replay takes in the unread drops of a range and flushes them. See backfill.Replay.
 func (j Jobs) Replay(ctx context.Context, options backfill.Options, show func(backfill.Progress)) (*report.Summary, error) {
 	return run(ctx, j, func(job *pipeline.Job) (*report.Summary, error) {
-		if job.Config() != j.feed.Config() && !options.DryRun {
-			var refusal error
-			err := job.Attempt(ctx, func() error { refusal = j.spareLiveDrops(job.Config()); return nil }) // which has the state open
-			if refusal != nil || stage.Stopped(err) {
-				return nil, cmp.Or(refusal, err)
+		if !options.DryRun {
+			if err := j.spareLiveDrops(ctx, job); err != nil {
+				return nil, err
 			}
 		}
 		return backfill.Replay(ctx, job, options, show)
@@ -84,25 +84,40 @@ func (j Jobs) Replay(ctx context.Context, options backfill.Options, show func(ba
 
 // spareLiveDrops refuses the flags that cannot be kept from a sidecar's live drops, since the two
 // share a buffer. A wider window does them no harm.
-func (j Jobs) spareLiveDrops(flagged *config.Feed) error {
-	// If the table refuses either, the job meets that itself.
-	job, _ := j.feed.define(flagged)
-	live, _ := j.feed.define(j.feed.Config())
-	if job != nil && live != nil && (job.Window < live.Window || job.OrderBy != live.OrderBy || job.KeepFirst != live.KeepFirst) {
-		return &config.Error{Problem: "a narrower --window, or another --order-by or --keep, would apply to the running baler's live drops too: change its configuration, or stop it"}
+func (j Jobs) spareLiveDrops(ctx context.Context, job *pipeline.Job) error {
+	if job.Config() == j.feed.Config() {
+		return nil
+	}
+	var stored *schema.Table
+	// An attempt opens the state again if a failure has closed it.
+	if err := job.Attempt(ctx, func() error { stored = job.State.Buffer().Table(); return nil }); stage.Stopped(err) {
+		return err
+	}
+	flagged, live := job.Config().Applied(stored), j.feed.Config().Applied(stored)
+	// A table that exists refuses another key itself, with a better message.
+	if flagged.Window < live.Window || flagged.OrderBy != live.OrderBy || flagged.KeepFirst != live.KeepFirst || stored == nil && !slices.Equal(flagged.Key, live.Key) {
+		return &config.Error{Problem: "a narrower --window, or another --key, --order-by or --keep, would apply to the running baler's live drops too: change its configuration, or stop it"}
 	}
 	return nil
 }
 
 // RetryRejects reads the open rejects again and flushes those that now pass. See retry.Rejects.
 func (j Jobs) RetryRejects(ctx context.Context) (*report.Retried, error) {
-	return run(ctx, j, func(job *pipeline.Job) (*report.Retried, error) { return retry.Rejects(ctx, job) })
+	return run(ctx, j, func(job *pipeline.Job) (*report.Retried, error) {
+		if err := j.spareLiveDrops(ctx, job); err != nil {
+			return nil, err
+		}
+		return retry.Rejects(ctx, job)
+	})
 }
 
 // Flush publishes all that is buffered, corrections included. A running sidecar first takes in
 // what has landed, giving the newest drops time to settle.
 func (j Jobs) Flush(ctx context.Context) (*report.Summary, error) {
 	return run(ctx, j, func(job *pipeline.Job) (*report.Summary, error) {
+		if err := j.spareLiveDrops(ctx, job); err != nil {
+			return nil, err
+		}
 		return job.Summarize(ctx, func() error { return j.flush(ctx, job) })
 	})
 }
@@ -111,7 +126,8 @@ func (j Jobs) flush(ctx context.Context, job *pipeline.Job) error {
 	var s scan
 	var intakeErr error // is no reason to hold back what is buffered
 	if job.Vitals().Running {
-		_ = job.Pause(func() { s, intakeErr = j.feed.catchUp(ctx) }) // the job has no stages yet that could have been given up
+		// Pause fails only to say that the table was detached, and this job has yet to attach it.
+		_ = job.Pause(func() { s, intakeErr = j.feed.catchUp(ctx) })
 	}
 	if b := job.State.Buffer(); b != nil && b.Table() == nil {
 		return intakeErr

@@ -1,6 +1,10 @@
 package feed_test
 
 import (
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -141,19 +145,79 @@ func flagged(f *feed.Feed, flag config.Setting) feed.Jobs {
 }
 
 func TestFlagsThatWouldHarmLiveDropsAreRefused(t *testing.T) {
-	r := newLiveRig(t)
-	r.Land(fridayBatch)
-	r.Replay()
-	startRunning(r)
-	f := r.Feed()
-	for setting, refused := range map[config.Setting]bool{
-		{Flag: "--window", Key: "dedup.window", Value: "1h"}:           true,
-		{Flag: "--keep", Key: "dedup.keep", Value: "first"}:            true,
-		{Flag: "--order-by", Key: "dedup.order_by", Value: "event_ts"}: true,
-		{Flag: "--window", Key: "dedup.window", Value: "96h"}:          false,
-		{Flag: "--flush-size", Key: "flush.size", Value: "1MB"}:        false,
-	} {
-		_, err := flagged(f, setting).Replay(t.Context(), backfill.Options{Range: hoursOf(0, 0)}, nil)
-		assert.Equal(t, refused, stage.Refusal(err), "%v: %v", setting, err)
+	for _, hasTable := range []bool{false, true} {
+		r := newLiveRig(t)
+		if hasTable {
+			r.Land(fridayBatch)
+			r.Replay()
+		}
+		startRunning(r)
+		for setting, refused := range map[config.Setting]bool{
+			{Flag: "--window", Key: "dedup.window", Value: "1h"}:           true,
+			{Flag: "--keep", Key: "dedup.keep", Value: "first"}:            true,
+			{Flag: "--order-by", Key: "dedup.order_by", Value: "event_ts"}: true,
+			{Flag: "--key", Key: "dedup.key", Value: "region"}:             true,
+			{Flag: "--flush-size", Key: "flush.size", Value: "1MB"}:        false,
+		} {
+			jobs := flagged(r.Feed(), setting)
+			_, replayErr := jobs.Replay(t.Context(), backfill.Options{Range: hoursOf(0, 0)}, nil)
+			_, flushErr := jobs.Flush(t.Context())
+			_, retryErr := jobs.RetryRejects(t.Context())
+			for _, err := range []error{replayErr, flushErr, retryErr} {
+				assert.Equal(t, refused, stage.Refusal(err), "%v: %v", setting, err)
+			}
+		}
+		_, err := flagged(r.Feed(), config.Setting{Flag: "--window", Key: "dedup.window", Value: "96h"}).Flush(t.Context())
+		assert.NoError(t, err)
 	}
+}
+
+func TestOnlyTheBackfillSealsWhatItIsFillingBeyondTheHorizon(t *testing.T) {
+	r := newLiveRig(t)
+	r.Land(feedtest.Generate(feedtest.Shape{Drops: 12, Hours: 1, Rows: 2})...)
+	sealed := func() int {
+		marks, _ := filepath.Glob(r.Config.Table + "/*/*/_SUCCESS")
+		return len(marks)
+	}
+	live, during := []feedtest.Drop{feedtest.NewDrop(present-5, "live.csv", feedtest.Copy("live", 1, "1.00"))}, -1
+	require.NoError(t, replayLive(r, backfill.Options{Range: hoursOf(0, 0), Throttle: 5000}, func(p backfill.Progress) (drops []feedtest.Drop) {
+		if p.Flushing && during < 0 {
+			during = sealed()
+		} else if p.Drops > 0 {
+			drops, live = live, nil
+		}
+		return drops
+	}))
+	assert.Equal(t, 1, during, "the live partition alone")
+	assert.Equal(t, 2, sealed())
+	r.RequireTable()
+}
+
+func TestALivePartitionsTroubleIsNotABackfillsAndEndsDuringOne(t *testing.T) {
+	r := newLiveRig(t)
+	r.Land(feedtest.Generate(feedtest.Shape{Drops: 4, Hours: 2, Rows: 2})...)
+	foreign := func(hour int) string {
+		dir := filepath.Join(r.Config.Table, path.Dir(feedtest.NewDrop(hour, "a.csv").Path()))
+		require.NoError(t, os.MkdirAll(dir, 0o755))
+		require.NoError(t, os.WriteFile(filepath.Join(dir, "theirs.txt"), []byte("text"), 0o644))
+		return filepath.Join(dir, "theirs.txt")
+	}
+	live, step := func(hour int) feedtest.Drop {
+		return feedtest.NewDrop(hour, "live.csv", feedtest.Copy(fmt.Sprint(hour), 1, "1.00"))
+	}, 0
+	require.NoError(t, whileRunning(r, func(f *feed.Feed) error {
+		summary, err := f.Replay(t.Context(), backfill.Options{Range: hoursOf(0, 1)}, func(backfill.Progress) {
+			if step++; step > 1 {
+				return
+			}
+			freed := foreign(present - 1)
+			foreign(present)
+			r.Land(live(present-1), live(present))
+			eventually(r, func() bool { return len(r.Status().Blocked) == 2 })
+			require.NoError(t, os.Remove(freed))
+			eventually(r, func() bool { return r.Status().Published == 1 })
+		})
+		assert.Empty(t, summary.Blocked)
+		return err
+	}))
 }

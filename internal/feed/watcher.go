@@ -24,8 +24,8 @@ import (
 type watcher struct {
 	// worker is the publisher's, for the times when the intake needs the table.
 	worker *pipeline.Worker
-	// one keeps `baler flush` and the sidecar from cutting each other's scans short.
-	one *pipeline.Turn
+	// scanTurn keeps `baler flush` and the sidecar from cutting each other's scans short.
+	scanTurn *pipeline.Turn
 	// places and scanned, the generation of the last scan, are for whoever has the intake's turn.
 	places  *places
 	scanned int64
@@ -74,10 +74,10 @@ func (w *watcher) attach(ctx context.Context, work func(*pipeline.Stages) error)
 
 // takeIn takes the drops that are complete, as far as the buffer's budget allows.
 func (w *watcher) takeIn(ctx context.Context) (s scan, err error) {
-	if err := w.one.Take(ctx); err != nil {
+	if err := w.scanTurn.Take(ctx); err != nil {
 		return s, err
 	}
-	defer w.one.Give()
+	defer w.scanTurn.Give()
 	defer func() {
 		w.last.Store(new(s))
 		w.worker.Note(func(v *stage.Vitals) { v.IntakeFailure = err })
@@ -85,7 +85,7 @@ func (w *watcher) takeIn(ctx context.Context) (s scan, err error) {
 	}()
 	for {
 		s = scan{wait: w.worker.Config().Input.Poll.Duration}
-		// The publisher reports a failure to attach, since it meets the same, and it alone tries again.
+		// A failure to attach is ignored here: the publisher will meet it too, report it and try again.
 		if !w.worker.Admits() && !stage.Stopped(w.worker.Vitals().PublishFailure) {
 			failure := w.attach(ctx, func(*pipeline.Stages) error { return nil })
 			if noRowsYet := !stage.Stopped(failure) && !w.worker.Admits(); noRowsYet {
@@ -139,7 +139,7 @@ func (w *watcher) scan(ctx context.Context, live pipeline.Live, s *scan) (err er
 		s.untaken -= len(group)
 		w.last.Store(nil)
 		w.wakePublisher.raise()
-		// To give way after drops that cannot be read would be to start with them again, and never get past them.
+		// It gives way only if the group's last drop was recorded. Otherwise each scan would start at the same unreadable drops.
 		record, recordErr := b.Record(group[len(group)-1].Path)
 		full, err := flush.OverBudget(b, cfg.Flush)
 		s.full, enough = full, enough || full || live.Wanted() && record != nil

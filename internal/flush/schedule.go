@@ -32,6 +32,9 @@ func Everything(buffer.Backlog) Due { return Due{AllRows: true, Corrections: tru
 
 // OnTime is the sidecar's schedule.
 func (f *Flusher) OnTime(b buffer.Backlog) Due {
+	if f.Reserved.IsLoading(b.Partition) {
+		return Due{}
+	}
 	layout, now := f.Buffer.Table().Layout(), f.Now()
 	return Due{
 		FullFiles: b.Full(f.Config, f.Publisher.RowBytes()), AllRows: b.Overdue(f.Config, layout, now),
@@ -45,6 +48,14 @@ type Reservation struct {
 	Holds func(schema.Hour) bool
 	// Remaking has the range that a rebuild is making again, whose keys cannot be known meanwhile.
 	Remaking []schema.Range
+	// Loading has the range that a replay is filling from folders that the sidecar does not watch. The
+	// sidecar leaves it to the replay to flush and seal those partitions.
+	Loading []schema.Range
+}
+
+// IsLoading reports whether a partition is among the Loading.
+func (r *Reservation) IsLoading(p schema.Hour) bool {
+	return slices.ContainsFunc(r.Loading, func(loading schema.Range) bool { return loading.Has(p) })
 }
 
 // Has reports whether a partition is reserved.

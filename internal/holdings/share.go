@@ -47,7 +47,7 @@ type Share struct {
 	Accepted bool `json:"accepted,omitempty"`
 
 	Tally
-	// Absorbed means that the copies have had their turn: should they come again, they lose ties.
+	// Absorbed means that the files already reflect these copies, so that a repeat of one loses a tie.
 	Absorbed bool `json:"absorbed,omitempty"`
 }
 

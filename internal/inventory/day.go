@@ -101,6 +101,9 @@ func (d *dayComparison) comparePartition(ctx context.Context, p *buffer.Partitio
 	if blocked.Foreign != "" && p.Blocked.Foreign == "" {
 		d.Log.Error("a partition is held back", "partition", d.Table.Def().Layout().Dir(p.Hour), "cause", blocked.Foreign)
 	}
+	if p.Blocked.Foreign != "" && blocked.Foreign+blocked.Unreadable+blocked.Unwritable == "" { // it is free, though a long job goes on
+		delete(d.Setbacks.Causes, p.Hour)
+	}
 	return d.Buffer.Mark([]schema.Hour{p.Hour}, func(p *buffer.Partition) { p.Blocked = blocked })
 }
 

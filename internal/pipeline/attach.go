@@ -22,9 +22,9 @@ func (w *Worker) Attach(ctx context.Context, samples intake.Drops) (*Stages, err
 	b := w.State.Buffer()
 	refused := stage.Refusal(err) || errors.Is(err, state.ErrOtherState)
 	if !refused || w.settings == nil { // the refusal of a job's flags says nothing about the feed
-		w.admits.Store(err == nil && w.stock != nil || err != nil && !refused && b != nil && b.Table() != nil)
+		w.admits.Store(err == nil && w.attached != nil || err != nil && !refused && b != nil && b.Table() != nil)
 	}
-	if err != nil || w.stock == nil {
+	if err != nil || w.attached == nil {
 		return nil, err
 	}
 	if w.stages == nil || w.stagesEpoch != w.epoch {
@@ -34,15 +34,15 @@ func (w *Worker) Attach(ctx context.Context, samples intake.Drops) (*Stages, err
 }
 
 func (w *Worker) takeTable(ctx context.Context, samples intake.Drops) error {
-	if w.stock != nil && (w.settings == nil || w.settings == w.attachedBy) {
-		switch err := w.stock.Table.Renew(ctx); {
+	if w.attached != nil && (w.settings == nil || w.settings == w.attachedBy) {
+		switch err := w.attached.Table.Renew(ctx); {
 		case err == nil && !w.isPublisher: // a pass leaves this to the daily upkeep, since it lists a record for every day
-			return w.stock.CompareRecords(ctx)
+			return w.attached.CompareRecords(ctx)
 		case !errors.Is(err, table.ErrLockLost):
 			return err
 		}
 	}
-	if w.stock != nil {
+	if w.attached != nil {
 		w.detach(nil)
 	}
 	if err := w.prepare(); err != nil {
@@ -61,20 +61,20 @@ func (w *Worker) takeTable(ctx context.Context, samples intake.Drops) error {
 		return err
 	}
 	w.releaseFormerLock()
-	w.stock, w.attachedBy = inventory.New(held, b.buffer, w.Log, &w.setbacks), b.cfg
+	w.attached, w.attachedBy = inventory.New(held, b.buffer, w.Log, &w.setbacks), b.cfg
 	// Another baler may have written the table before the lock was ours.
 	err = w.Exclusive(func() error { return b.settle(ctx, held, inferred) })
 	if err == nil {
 		err = b.buffer.Recover(func(intent schema.Intent) (bool, error) { return held.Committed(ctx, intent) })
 	}
 	if err == nil {
-		err = w.stock.SettleRebuild(ctx)
+		err = w.attached.SettleRebuild(ctx)
 	}
 	if err == nil {
-		err = w.stock.TakeAmendments(ctx)
+		err = w.attached.TakeAmendments(ctx)
 	}
 	if err == nil {
-		err = w.stock.CompareRecords(ctx)
+		err = w.attached.CompareRecords(ctx)
 	}
 	return err
 }

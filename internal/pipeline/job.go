@@ -68,6 +68,7 @@ func (j *Job) Summarize(ctx context.Context, work func() error) (summary *report
 			before = buffer.Counts{} // the accounts started again with the table
 		}
 		summary = report.NewSummary(after.Since(before), j.Files(), &overview.Status)
+		summary.Blocked = slices.DeleteFunc(summary.Blocked, func(b report.Blocked) bool { return j.Minds != nil && !j.Minds(b.Partition) })
 		summary.Seconds = j.Now().Sub(start).Seconds()
 		summary.Thin = summary.Files.Count > 2 && summary.Files.Median < int64(j.Config().Flush.Size)/4 && !b.Table().Daily
 		return err
@@ -82,9 +83,12 @@ func idOf(def *schema.Table) string {
 	return def.ID
 }
 
-// Reserve keeps all workers' flushes away from some partitions, until the work of the Attempt calls release.
+// Reserve keeps other work away from some partitions, until the work of the Attempt calls release.
 func (j *Job) Reserve(r flush.Reservation) (release func()) {
 	before := j.reserved
+	if r.Holds == nil {
+		r.Holds = before.Holds
+	}
 	j.reserved = r
 	return func() { j.reserved = before }
 }

@@ -48,18 +48,20 @@ type Pipeline struct {
 
 // shared is what one holder of the table's turn leaves to the next.
 type shared struct {
-	// stock is nil until a worker has attached the table, and again after a failure.
-	stock *inventory.Inventory
+	// attached is nil until a worker has attached the table, and again after a failure.
+	attached *inventory.Inventory
 	// attachedBy has the settings by which the table is defined.
 	attachedBy *config.Feed
-	// former is the table as it was attached before a failure. It only keeps the lock.
+	// former is the table from before a failure, which stays open so that its lock is not released.
 	former    table.Format
 	announcer announce.Announcer
 	reserved  flush.Reservation
-	// setbacks last as long as any attempt is under way.
+	// setbacks last as long as any attempt is under way. Otherwise the publisher would try a failing partition at
+	// every poll, and each failure would make a long job start over.
 	setbacks stage.Setbacks
 	attempts int
-	// epoch counts the times that the table was detached. failure is the cause of the last, unless that is out of the way.
+	// epoch counts the times that the table was detached. failure is what caused the last. It is nil if
+	// that was put right, so that paused work may run again.
 	epoch   int
 	failure error
 	// exclusive says that the holder has the intake's turn too.
@@ -119,8 +121,8 @@ func (p *Pipeline) Exclusive(work func() error) error {
 // detach has the next attach start afresh. The lock stays until then, so that a failure does not give
 // the table away to a rival.
 func (p *Pipeline) detach(failure error) {
-	if p.epoch, p.failure = p.epoch+1, failure; p.stock != nil {
-		p.former, p.stock = p.stock.Table, nil
+	if p.epoch, p.failure = p.epoch+1, failure; p.attached != nil {
+		p.former, p.attached = p.attached.Table, nil
 	}
 }
 

@@ -36,22 +36,22 @@ type Stages struct {
 }
 
 func (w *Worker) newStages() *Stages {
-	cfg, b, binder := w.Config(), w.stock.Buffer, w.newBinder()
-	s := &Stages{Common: w.Common, Config: cfg, Buffer: b, Inventory: w.stock, announcer: &w.announcer}
+	cfg, b, binder := w.Config(), w.attached.Buffer, w.newBinder()
+	s := &Stages{Common: w.Common, Config: cfg, Buffer: b, Inventory: w.attached, announcer: &w.announcer}
 	s.Bind = func(ctx context.Context, def *schema.Table) error {
 		return w.Exclusive(func() error { return binder.bind(ctx, s.Inventory.Table, def) })
 	}
 	s.Intake = intake.Intake{Common: w.Common, Config: cfg, Landing: binder.landing, Buffer: b, AddColumns: s.addColumns}
 	files := &writer.Options{Size: int64(cfg.Flush.Size), Compression: cfg.Parquet.Compression, Dictionary: cfg.Parquet.Dictionary}
 	s.Flusher = &flush.Flusher{
-		Common: w.Common, Config: cfg.FlushFor(b.Table()), Buffer: b, Inventory: w.stock, Publisher: writer.NewPublisher(w.stock.Table, files, w.Now),
+		Common: w.Common, Config: cfg.FlushFor(b.Table()), Buffer: b, Inventory: w.attached, Publisher: writer.NewPublisher(w.attached.Table, files, w.Now),
 		Reserved: &w.reserved, Published: func(intent schema.Intent) { w.published(b.Table(), intent) },
 	}
 	if w.isPublisher {
 		s.Flusher.RetryAfter = cfg.Input.Poll.Duration
 	}
-	s.Mender = &mend.Mender{Flusher: s.Flusher, Intake: s.Intake, Inventory: w.stock, Exclusive: w.Exclusive}
-	s.Sweeper = &clearance.Sweeper{Common: w.Common, Config: cfg, Mender: s.Mender, Inventory: w.stock, TempDir: w.State.Dir(), Unproven: w.unproven}
+	s.Mender = &mend.Mender{Flusher: s.Flusher, Intake: s.Intake, Inventory: w.attached, Exclusive: w.Exclusive}
+	s.Sweeper = &clearance.Sweeper{Common: w.Common, Config: cfg, Mender: s.Mender, Inventory: w.attached, TempDir: w.State.Dir(), Unproven: w.unproven}
 	return s
 }
 

@@ -26,6 +26,8 @@ const (
 // A Worker is one user of the table: the sidecar's publisher, or a job.
 type Worker struct {
 	*Pipeline
+	// Minds, if it is set, picks the partitions whose setbacks are the worker's own failure.
+	Minds func(schema.Hour) bool
 	// settings is nil for a worker that goes by the connection's.
 	settings *config.Feed
 	// The publisher leaves what has failed alone for a poll, and the records of other days to the daily
@@ -74,7 +76,7 @@ func (w *Worker) Attempt(ctx context.Context, work func() error) (err error) {
 			err = panics.Catch(work)
 		}
 		if !stage.Stopped(err) {
-			return cmp.Or(err, w.setbacks.Err())
+			return cmp.Or(err, w.setbacks.Err(w.Minds))
 		}
 		if stop, is := errors.AsType[interrupted](err); is && stop.by == w.Pipeline {
 			again, err = stop.cause == nil, cmp.Or(stop.cause, err)
@@ -92,8 +94,8 @@ func (p *Pipeline) prepare() error {
 	if err := p.State.RequireHold(); err != nil {
 		return err
 	}
-	if p.stock != nil {
-		p.stock.Forget()
+	if p.attached != nil {
+		p.attached.Forget()
 	}
 	if p.State.Buffer() != nil {
 		return nil

@@ -80,11 +80,11 @@ func (s *Setbacks) Note(e *PartitionError) bool {
 	return true
 }
 
-// Err returns nil if there were none.
-func (s *Setbacks) Err() error {
-	if len(s.Causes) > 0 {
-		first := slices.Min(slices.Collect(maps.Keys(s.Causes)))
-		return HeldBack{len(s.Causes), first, s.Causes[first]}
+// Err returns nil if there were none. Of the partitions, it counts those that minds picks, or all if that is nil.
+func (s *Setbacks) Err(minds func(schema.Hour) bool) error {
+	held := slices.DeleteFunc(slices.Sorted(maps.Keys(s.Causes)), func(p schema.Hour) bool { return minds != nil && !minds(p) })
+	if len(held) > 0 {
+		return HeldBack{len(held), held[0], s.Causes[held[0]]}
 	}
 	if s.Drops != nil {
 		return Skipped{s.Drops, 1}

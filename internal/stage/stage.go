@@ -40,7 +40,7 @@ type Common struct {
 // NewCommon returns that of a feed that has done nothing yet.
 func NewCommon(env Env) *Common { return &Common{Env: env, tasks: map[string]time.Time{}} }
 
-// Every reports whether a task has not run for a period, and takes it that it now does.
+// Every reports whether a task has not run for a period, and if so notes it as run.
 func (c *Common) Every(period time.Duration, task string) bool {
 	due := !c.RanWithin(period, task)
 	if due {
@@ -49,7 +49,7 @@ func (c *Common) Every(period time.Duration, task string) bool {
 	return due
 }
 
-// RanWithin takes a clock that was set back for one that has gone on.
+// RanWithin reports whether a task has run within a period. A clock that was set back by more than that makes it due.
 func (c *Common) RanWithin(period time.Duration, task string) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
