@@ -52,6 +52,16 @@ func NewFinder(landing storage.FS, state *buffer.Buffer, shares []*holdings.Shar
 			wanted[s.Source], f.grown[s.Path] = true, append(f.grown[s.Path], s.Reading)
 		}
 	}
+	// A drop may have grown by rows for other partitions, and then have been renamed.
+	for drop, readings := range f.grown {
+		latest, err := state.Record(drop)
+		if err != nil {
+			return f, err
+		}
+		if latest != nil && !wanted[string(latest.Source())] {
+			wanted[string(latest.Source())], f.grown[drop] = true, append(readings, ReadingOf(drop, latest))
+		}
+	}
 	return f, state.EachRecord(func(drop string, r *buffer.Record) {
 		if source := string(r.Source()); wanted[source] || f.grown[drop] != nil {
 			f.ledger[drop], f.paths[source] = r, append(f.paths[source], drop)

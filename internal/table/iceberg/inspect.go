@@ -25,8 +25,8 @@ func (v *view) Inspect(ctx context.Context, p schema.Hour, known []schema.File) 
 }
 
 // inspect also returns the entries of the partition's folder. While there are amendments to accept, no file can
-// be set aside. So it then takes the known files to be sound, and leaves out the others that are damaged,
-// which a rollback may have brought back.
+// be set aside. So it then leaves out the damaged ones, and checks the known ones only after a rollback,
+// which may have brought back one that is gone.
 func (v *view) inspect(ctx context.Context, p schema.Hour, known []schema.File) (found table.Listing, folder []storage.Entry, err error) {
 	s, stateErr := v.state(ctx)
 	files, err := v.files(ctx, p)
@@ -44,7 +44,7 @@ func (v *view) inspect(ctx context.Context, p schema.Hour, known []schema.File) 
 			f.Modified = known[at].Modified
 		}
 		var err error
-		if checking || at < 0 {
+		if checking || at < 0 || !s.accepted.is(s.tagged) {
 			f.Modified, err = v.check(ctx, p, f, folder)
 		}
 		if damage, damaged := errors.AsType[*parquet.DamagedError](err); damaged {

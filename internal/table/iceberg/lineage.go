@@ -32,7 +32,7 @@ func (s *state) findAccepted() (accepted snapshot, certain bool) {
 	case isFirst(oldest.Snapshot) && oldest.SequenceNumber > s.tagged.SequenceNumber: // another engine has replaced all rows
 		return s.tagged, true
 	case oldest.SequenceNumber <= s.tagged.SequenceNumber+1: // no expired snapshot can have joined the two
-		return oldest, true
+		return s.current, true
 	default:
 		return s.tagged, false
 	}
