@@ -2,6 +2,7 @@ package mend
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"io/fs"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"github.com/baler/baler/internal/cleanup"
 	"github.com/baler/baler/internal/holdings"
 	"github.com/baler/baler/internal/intake"
+	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/storage"
 )
 
@@ -50,16 +52,6 @@ func NewFinder(landing storage.FS, state *buffer.Buffer, shares []*holdings.Shar
 		}
 		if !wanted[s.Source] {
 			wanted[s.Source], f.grown[s.Path] = true, append(f.grown[s.Path], s.Reading)
-		}
-	}
-	// A drop may have grown by rows for other partitions, and then have been renamed.
-	for drop, readings := range f.grown {
-		latest, err := state.Record(drop)
-		if err != nil {
-			return f, err
-		}
-		if latest != nil && !wanted[string(latest.Source())] {
-			wanted[string(latest.Source())], f.grown[drop] = true, append(readings, ReadingOf(drop, latest))
 		}
 	}
 	return f, state.EachRecord(func(drop string, r *buffer.Record) {
@@ -125,4 +117,52 @@ func (f *Finder) holds(at string, known *buffer.Record, r holdings.Reading) (boo
 	}
 	defer file.Close()
 	return intake.StartsWith(file, r.Size, r.Source)
+}
+
+// finderFor returns a find that takes a drop which cannot be read for gone, and notes the setback.
+func (m *Mender) finderFor(ctx context.Context, all []*holdings.Holding) (func(holdings.Reading) *Found, error) {
+	var shares []*holdings.Share
+	for _, h := range all {
+		shares = append(shares, h.Shares...)
+	}
+	grown, err := m.otherReadings(all)
+	if err != nil {
+		return nil, err
+	}
+	landing := storage.In(ctx, m.Intake.Landing)
+	finder, err := NewFinder(landing, m.Inventory.Buffer, append(shares, grown...))
+	finder.archive = cleanup.New(landing, m.Intake.Config)
+	return func(r holdings.Reading) *Found {
+		found, err := finder.Find(r)
+		if err != nil {
+			finder.found[r.Source], m.Inventory.Setbacks.Drops = nil, cmp.Or(m.Inventory.Setbacks.Drops, err)
+		}
+		return found
+	}, err
+}
+
+// otherReadings returns the shares that the neighbours of some holdings, which are in order, have of the same
+// paths. A drop may have grown by rows for those alone, and if it is then renamed, only they know its content.
+func (m *Mender) otherReadings(all []*holdings.Holding) (others []*holdings.Share, err error) {
+	paths, next := map[string]bool{}, schema.Always.From
+	for _, h := range all {
+		for _, s := range h.Shares {
+			paths[s.Path] = s.Path != ""
+		}
+	}
+	for _, h := range all {
+		around := m.def().Around(h.Partition)
+		for next = max(next, around.From); next <= around.To; next += m.def().Layout().Step() {
+			neighbour, err := m.Inventory.Buffer.Holdings().Of(next)
+			if err != nil {
+				return nil, err
+			}
+			for _, s := range neighbour.Shares {
+				if paths[s.Path] {
+					others = append(others, s)
+				}
+			}
+		}
+	}
+	return others, nil
 }

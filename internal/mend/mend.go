@@ -8,13 +8,11 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/baler/baler/internal/cleanup"
 	"github.com/baler/baler/internal/flush"
 	"github.com/baler/baler/internal/holdings"
 	"github.com/baler/baler/internal/intake"
 	"github.com/baler/baler/internal/inventory"
 	"github.com/baler/baler/internal/schema"
-	"github.com/baler/baler/internal/storage"
 )
 
 // A Mender goes before any other row is routed, so that each event finds its home, and each tie its
@@ -148,24 +146,6 @@ func (m *Mender) holdingsOf(partitions []schema.Hour, wanted func(*holdings.Hold
 		}
 	}
 	return found, nil
-}
-
-// finderFor returns a find that takes a drop which cannot be read for gone, and notes the setback.
-func (m *Mender) finderFor(ctx context.Context, all []*holdings.Holding) (func(holdings.Reading) *Found, error) {
-	var shares []*holdings.Share
-	for _, h := range all {
-		shares = append(shares, h.Shares...)
-	}
-	landing := storage.In(ctx, m.Intake.Landing)
-	finder, err := NewFinder(landing, m.Inventory.Buffer, shares)
-	finder.archive = cleanup.New(landing, m.Intake.Config)
-	return func(r holdings.Reading) *Found {
-		found, err := finder.Find(r)
-		if err != nil {
-			finder.found[r.Source], m.Inventory.Setbacks.Drops = nil, cmp.Or(m.Inventory.Setbacks.Drops, err)
-		}
-		return found
-	}, err
 }
 
 // Near returns a test of whether a partition is within the window of any of some, which are in order.
