@@ -66,11 +66,15 @@ func Hold(dir string, cfg *config.Feed, common *stage.Common) (*State, error) {
 
 	ctx, cancel := context.WithTimeout(context.Background(), lockWait)
 	defer cancel()
-	if _, err = s.lock.TryLockContext(ctx, lockWait/10); errors.Is(err, context.DeadlineExceeded) {
-		return nil, &HeldError{Holder: lastHolder(dir)}
+	locked, err := s.lock.TryLockContext(ctx, lockWait/10)
+	if errors.Is(err, context.DeadlineExceeded) {
+		locked, err = s.lock.TryLock() // on a stalled machine, the time can run out before the first try
 	}
 	if err != nil {
 		return nil, err
+	}
+	if !locked {
+		return nil, &HeldError{Holder: lastHolder(dir)}
 	}
 	text, _ := json.Marshal(s.holder)
 	_ = os.WriteFile(s.lock.Path(), text, 0o600) // only for lastHolder: a full disk must not stop a flush

@@ -118,6 +118,10 @@ func (t *Table) settleEarlierCommits(ctx context.Context) error {
 // settle sees to it that a commit has happened or never will, and in that case removes its files. No
 // two snapshots have one sequence number, so the one that has the commit's shows which it is.
 func (t *Table) settle(ctx context.Context, p *pending) error {
+	// After a takeover the record may be the successor's, and name live files that this writer has never seen.
+	if err := t.Workspace.Renew(ctx); err != nil {
+		return err
+	}
 	if p.Sequence == t.base.LastSequenceNumber()+1 {
 		if t.base.amended() { // it is pinned to another snapshot, and is settled once there is a next one
 			return nil

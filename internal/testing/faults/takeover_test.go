@@ -119,9 +119,11 @@ func TestAPausedBalerPublishesNothingAfterATakeover(t *testing.T) {
 		var all, always []takeover
 		for i, next := range ops[1:] {
 			all = append(all, takeover{format: f, pause: i + 1})
-			for wake := 1; wake <= steps && next.Changes() && (strings.HasSuffix(next.Tree, "table") || next.Tree == faults.CatalogTree); wake++ {
-				// No lock stops a replacement's second rename, or a request that is on its way.
-				if o := (takeover{f, i + 1, wake}); renames(".parquet")(next) || next.Tree == faults.CatalogTree && wake == 1 {
+			writes := next.Changes() && (strings.HasSuffix(next.Tree, "table") || next.Tree == faults.CatalogTree)
+			settles := next.Kind == "list" && next.Name == ".baler/commits"
+			for wake := 1; wake <= steps && (writes || settles); wake++ {
+				// No lock stops a replacement's second rename, a request that is on its way, or the reading of a successor's commits.
+				if o := (takeover{f, i + 1, wake}); settles || renames(".parquet")(next) || next.Tree == faults.CatalogTree && wake == 1 {
 					always = append(always, o)
 				} else {
 					all = append(all, o)
