@@ -10,7 +10,7 @@ race:
 	CGO_ENABLED=1 go test -race -short -timeout 1h ./...
 
 # Every fault at every operation, where `make test` tries a sample: see docs/guarantees.md.
-# Hive folders take half an hour on two cores, and Iceberg an hour and a half.
+# On two cores, Hive folders take 10 to 30 minutes, and Iceberg 40 to 90.
 BALER_SWEEP ?= all
 sweep: WHICH = -skip /^iceberg
 sweep-iceberg: WHICH = -run '(EveryFault|APausedBaler)/^iceberg'
