@@ -26,7 +26,7 @@ type cursor struct {
 }
 
 // fetchAhead batches keep the encoders busy, and are up to half a row group.
-const fetchAhead = 8
+const fetchAhead = 14
 
 // fetched are slices that take about a batch's memory, or the error that ended them.
 type fetched struct {

@@ -8,62 +8,38 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/baler/baler/buffer"
 	"github.com/baler/baler/ingest"
 	"github.com/baler/baler/internal/panics"
+	"github.com/baler/baler/internal/storage"
 )
 
-// A group is some drops that are read in the background, and committed together. A nil group is empty.
+// A group is some drops that are read in the background, and committed together.
 type group struct {
 	drops    []ingest.Drop
 	readings []reading
-	workers  []*worker
-	cancel   context.CancelFunc
-	done     sync.WaitGroup
+	// spools has one for each lane that reads the group.
+	spools []*buffer.Spool
+	// started counts the drops that the lanes have taken up. They take up no more once halted is set.
+	started atomic.Int64
+	halted  atomic.Bool
+	cancel  context.CancelFunc
+	done    sync.WaitGroup
 }
 
-// start reads a drop to a core. It starts none after one that fails.
-func (t *taking) start(ctx context.Context, drops []ingest.Drop) *group {
-	g := &group{drops: drops, readings: make([]reading, len(drops))}
-	ctx, g.cancel = context.WithCancel(ctx)
-	var started atomic.Int64
-	var failed atomic.Bool
-	for range min(cmp.Or(t.Readers, runtime.GOMAXPROCS(0)), len(drops)) {
-		w := t.worker()
-		g.workers = append(g.workers, w)
-		g.done.Go(func() {
-			for !failed.Load() {
-				i := int(started.Add(1)) - 1
-				if i >= len(drops) {
-					return
-				}
-				if err := panics.CatchFunc(func() { g.readings[i] = w.read(ctx, drops[i]) }); err != nil {
-					g.readings[i].err = SpoolError{err} // the spool may be half written, so nothing in it is committed
-				}
-				if g.readings[i].err != nil {
-					failed.Store(true)
-				}
-			}
-		})
-	}
-	return g
-}
-
-// worker returns a worker for the table as it is now defined.
-func (t *taking) worker() *worker {
-	for len(t.idle) > 0 {
-		w := t.idle[0]
-		if t.idle = t.idle[1:]; w.table == t.Buffer.Table() {
-			return w
+// read takes up one drop after another, and none after one has failed.
+func (g *group) read(ctx context.Context, w *worker) {
+	for !g.halted.Load() {
+		i := int(g.started.Add(1)) - 1
+		if i >= len(g.drops) {
+			return
 		}
-	}
-	w := newWorker(t.Intake, t.Options)
-	w.ahead = t.ahead
-	return w
-}
-
-func (g *group) wait() {
-	if g != nil {
-		g.done.Wait()
+		if err := panics.CatchFunc(func() { g.readings[i] = w.read(ctx, g.drops[i]) }); err != nil {
+			g.readings[i].err = SpoolError{err} // the spool may be half written, so nothing in it is committed
+		}
+		if g.readings[i].err != nil {
+			g.halted.Store(true)
+		}
 	}
 }
 
@@ -79,18 +55,83 @@ func (g *group) taken() (int, error) {
 	return len(g.drops), nil
 }
 
-func (g *group) failed() bool {
-	return g != nil && slices.ContainsFunc(g.readings, func(r reading) bool { return r.err != nil })
+// A queue reads groups in their order, a drop to a core.
+type queue struct {
+	in      Intake
+	options Options
+	ahead   *storage.Ahead
+	// groups have not been committed. The oldest is first.
+	groups []*group
+	lanes  []lane
+	// spare are empty spools, kept for their memory.
+	spare []*buffer.Spool
 }
 
-// abandon stops the reading, and gives up what was not committed.
-func (g *group) abandon() {
-	if g == nil {
-		return
+// A lane goes from one group straight on to the next, so that no core waits for a group's last drop.
+type lane struct {
+	// worker has the lane's reader. Each group gets a copy with a spool of its own.
+	worker *worker
+	// free is closed when the lane has done its part of the latest group.
+	free chan struct{}
+}
+
+// start adds a group. It is not read if the one before it has failed.
+func (q *queue) start(ctx context.Context, drops []ingest.Drop) {
+	g := &group{drops: drops, readings: slices.Repeat([]reading{{err: errUnread}}, len(drops))}
+	ctx, g.cancel = context.WithCancel(ctx)
+	q.groups = append(q.groups, g)
+	before := q.groups[max(0, len(q.groups)-2)]
+	for i := range min(cmp.Or(q.in.Readers, runtime.GOMAXPROCS(0)), len(drops)) {
+		w, free, freeAgain := q.worker(i), q.lanes[i].free, make(chan struct{})
+		g.spools, q.lanes[i].free = append(g.spools, w.spool), freeAgain
+		g.done.Go(func() {
+			defer close(freeAgain)
+			if <-free; before.halted.Load() {
+				g.halted.Store(true)
+			}
+			g.read(ctx, w)
+		})
 	}
+}
+
+// worker returns one with a lane's reader and an empty spool, for the table as it is now defined.
+func (q *queue) worker(i int) *worker {
+	if i == len(q.lanes) {
+		q.lanes = append(q.lanes, lane{free: make(chan struct{})})
+		close(q.lanes[i].free)
+	}
+	l := &q.lanes[i]
+	if l.worker == nil || l.worker.table != q.in.Buffer.Table() {
+		l.worker = newWorker(q.in, q.options)
+		q.spare = append(q.spare, l.worker.spool)
+	}
+	if len(q.spare) == 0 {
+		q.spare = append(q.spare, q.in.Buffer.NewSpool())
+	}
+	w := *l.worker
+	w.ahead, w.spool, q.spare = q.ahead, q.spare[0], q.spare[1:]
+	return &w
+}
+
+// release takes the oldest group out, once it is committed.
+func (q *queue) release() {
+	g := q.groups[0]
 	g.cancel()
-	g.done.Wait()
-	for _, w := range g.workers {
-		w.spool.Discard()
+	q.groups, q.spare = slices.Delete(q.groups, 0, 1), append(q.spare, g.spools...)
+}
+
+// abandon stops the reading, and gives up every group. It returns their drops.
+func (q *queue) abandon() (drops [][]ingest.Drop) {
+	for _, g := range q.groups {
+		g.cancel()
 	}
+	for _, g := range q.groups {
+		g.done.Wait()
+		for _, spool := range g.spools {
+			spool.Discard()
+		}
+		drops = append(drops, g.drops)
+	}
+	q.groups = nil
+	return drops
 }

@@ -22,6 +22,9 @@ const (
 	maxGroupDrops = 4000
 )
 
+// groupsAhead are read while another is committed. Two are enough to keep the cores busy while its rows are routed.
+const groupsAhead = 2
+
 // CheckOfRejects names the task that is made due when a drop may have corrected some.
 const CheckOfRejects = "check of rejects"
 
@@ -68,18 +71,16 @@ type Left struct {
 type taking struct {
 	Intake
 	Options
-	ahead   *storage.Ahead
+	queue   queue
 	skipped stage.Skipped
 	open    []schema.Hour
-	// idle are workers that no group is using.
-	idle []*worker
 }
 
 // Take reads drops and commits them, in their order.
 func (in Intake) Take(ctx context.Context, found Drops, options Options) (Left, error) {
 	in.Landing = storage.In(ctx, in.Landing)
-	t := &taking{Intake: in, Options: options, ahead: storage.NewAhead(in.Landing)}
-	defer t.ahead.Close()
+	t := &taking{Intake: in, Options: options, queue: queue{in: in, options: options, ahead: storage.NewAhead(in.Landing)}}
+	defer t.queue.ahead.Close()
 	if err := t.take(ctx, t.expected(found)); err != nil || t.skipped.Count == 0 {
 		return Left{Open: t.open}, err
 	}
@@ -92,28 +93,19 @@ func (in Intake) LandingIsDown() bool {
 	return err != nil
 }
 
-// take reads each group while the one before it is committed.
+// take reads the next groups while one is committed.
 func (t *taking) take(ctx context.Context, found Drops) error {
-	var reading *group
-	defer func() { reading.abandon() }()
+	defer t.queue.abandon()
 	for drops, err := range t.groups(found) {
 		if err != nil {
-			return cmp.Or(t.finish(ctx, reading), err)
+			return cmp.Or(t.finishAllBut(ctx, 0), err)
 		}
-		reading.wait()
-		read := reading
-		if reading = nil; read.failed() { // nothing may go ahead of the failure, or be read with too few columns
-			if err := t.finish(ctx, read); err != nil {
-				return err
-			}
-			read = nil
-		}
-		reading = t.start(ctx, drops)
-		if err := t.finish(ctx, read); err != nil {
+		t.queue.start(ctx, drops)
+		if err := t.finishAllBut(ctx, groupsAhead); err != nil {
 			return err
 		}
 	}
-	return t.finish(ctx, reading)
+	return t.finishAllBut(ctx, 0)
 }
 
 func (t *taking) groups(found Drops) iter.Seq2[[]ingest.Drop, error] {
@@ -144,8 +136,10 @@ func (t *taking) groups(found Drops) iter.Seq2[[]ingest.Drop, error] {
 	}
 }
 
-// groupBytes keeps the two groups under way well within the buffer's budget.
-func (in Intake) groupBytes() int64 { return min(maxGroupBytes, int64(in.Config.Flush.MaxBuffer)/4) }
+// groupBytes keeps the groups under way within half of the buffer's budget.
+func (in Intake) groupBytes() int64 {
+	return min(maxGroupBytes, int64(in.Config.Flush.MaxBuffer)/2/(1+groupsAhead))
+}
 
 func (t *taking) skip(err error) {
 	if t.skipped.Count++; t.skipped.First == nil {
@@ -153,53 +147,59 @@ func (t *taking) skip(err error) {
 	}
 }
 
-// finish commits a group's drops in their order, up to the first that fails. New columns are added
-// between two commits, so that they too come in the order of reading.
-func (t *taking) finish(ctx context.Context, g *group) error {
-	defer func() { g.abandon() }()
-	for g != nil {
-		g.wait()
-		taken, failure := g.taken()
-		if _, unspooled := errors.AsType[SpoolError](failure); unspooled {
-			return failure
-		}
-		if err := t.commit(g, taken); err != nil {
+// finishAllBut commits the oldest groups, until so many are left.
+func (t *taking) finishAllBut(ctx context.Context, left int) error {
+	for len(t.queue.groups) > left {
+		if err := t.finish(ctx, t.queue.groups[0]); err != nil {
 			return err
 		}
-		if drift, drifted := errors.AsType[*ingest.NewColumnsError](failure); drifted {
-			failure = t.AddColumns(ctx, g.drops[taken].Path, drift.Names)
-		} else if errors.Is(failure, errGroupFull) {
-			failure = nil
-		}
-		if failure == nil && taken > 0 {
-			failure = t.Committed(g.drops[:taken])
-		}
-		if failure != nil || taken == len(g.drops) {
-			return failure
-		}
-		g = t.start(ctx, g.drops[taken:])
 	}
 	return nil
 }
 
+// finish commits the oldest group's drops in their order, up to the first that fails. That one and all later ones are
+// then read anew. New columns are added in between, so that they too come in the order of reading.
+func (t *taking) finish(ctx context.Context, g *group) error {
+	g.done.Wait()
+	taken, failure := g.taken()
+	if _, unspooled := errors.AsType[SpoolError](failure); unspooled {
+		return failure
+	}
+	if err := t.commit(g, taken); err != nil {
+		return err
+	}
+	t.queue.release()
+	var again [][]ingest.Drop
+	if failure != nil {
+		again = append([][]ingest.Drop{g.drops[taken:]}, t.queue.abandon()...)
+	}
+	if drift, drifted := errors.AsType[*ingest.NewColumnsError](failure); drifted {
+		failure = t.AddColumns(ctx, g.drops[taken].Path, drift.Names)
+	} else if errors.Is(failure, errUnread) {
+		failure = nil
+	}
+	if failure == nil && taken > 0 {
+		failure = t.Committed(g.drops[:taken])
+	}
+	for i := 0; failure == nil && i < len(again); i++ {
+		t.queue.start(ctx, again[i])
+	}
+	return failure
+}
+
 func (t *taking) commit(g *group, taken int) error {
 	var receipts []*buffer.Receipt
-	var spools []*buffer.Spool
 	for _, r := range g.readings[:taken] {
 		if r.receipt != nil {
 			receipts = append(append(receipts, r.parts...), r.receipt)
 		}
 	}
-	for _, w := range g.workers {
-		spools = append(spools, w.spool)
-	}
-	if err := t.Buffer.Commit(spools, receipts); err != nil {
+	if err := t.Buffer.Commit(g.spools, receipts); err != nil {
 		return err
 	}
 	for i := 0; t.Received != nil && i < len(receipts); i++ {
 		t.Received(receipts[i])
 	}
-	t.idle, g.workers = append(t.idle, g.workers...), nil
 	for i, r := range g.readings[:taken] {
 		t.report(g.drops[i], r)
 	}

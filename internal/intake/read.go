@@ -53,14 +53,14 @@ type SpoolError struct{ error }
 
 func (e SpoolError) Unwrap() error { return e.error }
 
-// errGroupFull ends a group early, since its drops have expanded far beyond their stored size.
-var errGroupFull = errors.New("the group is full")
+// errUnread leaves a drop for a later group.
+var errUnread = errors.New("the drop has not been read")
 
 // read tries twice, and then asks whether the fault is this drop's or the whole landing area's.
 // Only in the first case do later drops go ahead of it.
 func (w *worker) read(ctx context.Context, drop ingest.Drop) (r reading) {
-	if w.spool.Size() > int64(w.Config.Flush.MaxBuffer)/4 {
-		return reading{err: errGroupFull}
+	if w.spool.Size() > int64(w.Config.Flush.MaxBuffer)/4 { // the group's drops have expanded far beyond their stored size
+		return reading{err: errUnread}
 	}
 	for range 2 {
 		r = reading{}

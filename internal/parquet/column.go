@@ -131,13 +131,17 @@ func (c *Column) ended() bool { return len(c.definitions) == 0 && c.unread <= 0 
 
 // appendTo adds the next rows of a column that is not nested to a vector.
 func (c *Column) appendTo(v *schema.Vector, rows int) error {
-	return c.Read(int64(rows), func(cell Cell) {
-		if cell.Value == nil {
-			v.AppendNull()
-		} else {
-			v.Append(cell.Value)
+	var values [256][]byte
+	for rows > 0 {
+		if _, err := c.peek(); err != nil {
+			return err
 		}
-	})
+		some := values[:min(rows, len(c.definitions), len(values))]
+		c.takeValues(some)
+		v.AppendAll(some)
+		rows -= len(some)
+	}
+	return nil
 }
 
 func (c *Column) nextPage() error {

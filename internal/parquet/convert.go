@@ -33,6 +33,18 @@ func declared(l Leaf) string {
 	return l.Type.V.String()
 }
 
+// isStoredAs reports whether stored values are those of the table's type, byte for byte.
+func isStoredAs(stored Leaf, want schema.Type) bool {
+	switch kind := declared(stored); {
+	case kind == "nested" || Physical(want) != stored.Type.V:
+		return false
+	case want.Kind == schema.Decimal:
+		return kind == want.String() && stored.Width() == want.Width()
+	default:
+		return !want.Micros || kind == "INT64 in MICROS"
+	}
+}
+
 // converter returns how to make a stored value one of the table's type, or nil if it cannot be.
 // Other writers than baler store timestamps and decimals in other forms.
 func converter(stored Leaf, want schema.Type) func([]byte) []byte {
@@ -45,6 +57,8 @@ func converter(stored Leaf, want schema.Type) func([]byte) []byte {
 		}
 	}
 	switch kind := declared(stored); {
+	case isStoredAs(stored, want):
+		return func(v []byte) []byte { return v }
 	case want.Kind == schema.Timestamp && kind == "INT64 in MICROS":
 		return instant(time.UnixMicro)
 	case want.Kind == schema.Timestamp && kind == "INT64 in NANOS":
@@ -60,10 +74,8 @@ func converter(stored Leaf, want schema.Type) func([]byte) []byte {
 			room = bigEndian(room, stored, v, want.Width())
 			return room[len(room)-want.Width():]
 		}
-	case kind == "nested" || want.Kind == schema.Decimal || want.Micros || Physical(want) != stored.Type.V:
-		return nil
 	}
-	return func(v []byte) []byte { return v }
+	return nil
 }
 
 // narrower is converter for a column that another engine has widened, as Iceberg allows. What it

@@ -1,6 +1,10 @@
 package parquet
 
-import "github.com/baler/baler/internal/schema"
+import (
+	"slices"
+
+	"github.com/baler/baler/internal/schema"
+)
 
 const (
 	dictionaryBytes = 1 << 20
@@ -31,14 +35,15 @@ func (d *dictionary) build(t schema.Type, column int, rows []schema.Slice) bool 
 		if v.Packed() && v != packed {
 			packed, d.known = v, append(d.known[:0], make([]int32, v.Entries())...)
 		}
-		for row := s.From; row < s.To; row++ {
-			if v.Null(row) {
-				d.levels = append(d.levels, 0)
-				continue
+		d.levels, d.codes = v.AppendPresence(d.levels, s.From, s.To), slices.Grow(d.codes, s.Len())
+		for row := s.From; ; row++ {
+			if v == packed {
+				d.codes, row = v.AppendRecoded(d.codes, d.known, row, s.To)
 			}
-			d.levels = append(d.levels, 1)
-			if v == packed && d.known[v.Code(row)] > 0 {
-				d.codes = append(d.codes, d.known[v.Code(row)]-1)
+			if row == s.To {
+				break
+			}
+			if v.Null(row) {
 				continue
 			}
 			code := int32(d.Code(v.Value(row)))

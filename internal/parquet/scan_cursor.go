@@ -19,6 +19,8 @@ type cursor struct {
 	// convert is nil if the stored type is not the table's. If it narrows, it gives nil for a value that does not fit.
 	convert func(stored []byte) []byte
 	narrows bool
+	// asStored means that convert changes nothing.
+	asStored bool
 
 	// pages decode the stored row group that ends at end, and have come to the row at.
 	pages   *Column
@@ -34,6 +36,7 @@ func (s *Scan) newCursor(column schema.Column) cursor {
 	if c.leaf = slices.IndexFunc(leaves, is); c.leaf < 0 {
 		return c
 	}
+	c.asStored = isStoredAs(leaves[c.leaf], column.Type)
 	if c.convert = converter(leaves[c.leaf], column.Type); c.convert == nil && s.source.FieldIDs != nil {
 		c.convert, c.narrows = narrower(leaves[c.leaf], column.Type), true
 	}
@@ -73,7 +76,10 @@ func (c *cursor) read(v *schema.Vector, from, to int) error {
 	}
 	for ; c.convert != nil && from < to; from = c.at {
 		err := c.seek(from)
-		if err == nil {
+		if err == nil && c.asStored && c.at == from && len(deleted) == 0 {
+			c.at = min(to, c.end)
+			err = c.pages.appendTo(v, c.at-from)
+		} else if err == nil {
 			err = c.pages.Read(int64(min(to, c.end)-c.at), visit)
 		}
 		if err != nil {

@@ -5,9 +5,11 @@ import "slices"
 // A short value is copied as a block of this size, which spares a call and its branches on the length.
 const copyBlock = 48
 
+// copyWhole takes three steps, since the compiler calls a function to copy more than 16 bytes.
 func copyWhole(to, from *[copyBlock]byte) {
-	a, b, c := [16]byte(from[:]), [16]byte(from[16:]), [16]byte(from[32:])
-	*(*[16]byte)(to[:]), *(*[16]byte)(to[16:]), *(*[16]byte)(to[32:]) = a, b, c
+	*(*[16]byte)(to[:]) = *(*[16]byte)(from[:])
+	*(*[16]byte)(to[16:]) = *(*[16]byte)(from[16:])
+	*(*[16]byte)(to[32:]) = *(*[16]byte)(from[32:])
 }
 
 // AppendQuickly is Append for a value cut from a larger buffer.
@@ -24,6 +26,35 @@ func (v *Vector) AppendQuickly(value []byte) {
 		v.ends = append(v.ends, byte(end), byte(end>>8), byte(end>>16), byte(end>>24))
 	}
 }
+
+// AppendAll appends values that are cut from larger buffers. A nil value is NULL.
+func (v *Vector) AppendAll(values [][]byte) {
+	size, rows, room := len(v.data), len(v.valid), len(values)*v.width+copyBlock
+	if v.width == 0 {
+		for _, value := range values {
+			room += len(value)
+		}
+		v.ends = slices.Grow(v.ends, 4*len(values))[:4*(rows+len(values))]
+	}
+	v.valid = append(v.valid, noNulls[:len(values)]...)
+	data := slices.Grow(v.data, room)[:size+room]
+	for i, value := range values {
+		if value == nil {
+			value, v.valid[rows+i] = zeros[:v.width], 0
+		}
+		if len(value) <= copyBlock && cap(value) >= copyBlock {
+			copyWhole((*[copyBlock]byte)(data[size:]), (*[copyBlock]byte)(value[:copyBlock]))
+		} else {
+			copy(data[size:], value)
+		}
+		if size += len(value); v.width == 0 {
+			le.PutUint32(v.ends[4*(rows+i):], uint32(size))
+		}
+	}
+	v.data = data[:size]
+}
+
+var zeros [copyBlock]byte
 
 // A Span is the bytes of a text from Start up to, but without, End.
 type Span struct{ Start, End uint16 }

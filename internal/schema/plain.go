@@ -23,13 +23,20 @@ func (v *Vector) AppendPlain(dst []byte, from, to int) []byte {
 	case v.width > 0:
 		return append(dst, v.data[from*v.width:to*v.width]...)
 	}
-	start, ends := v.start(from), v.ends[4*from:4*to]
-	dst = slices.Grow(dst, int(v.start(to)-start)+len(ends))
+	start, ends, size := v.start(from), v.ends[4*from:4*to], len(dst)
+	dst = slices.Grow(dst, int(v.start(to)-start)+len(ends)+copyBlock)
+	room := dst[:cap(dst)]
 	for ; len(ends) >= 4; ends = ends[4:] {
 		end := le.Uint32(ends)
-		dst, start = append(le.AppendUint32(dst, end-start), v.data[start:end]...), end
+		le.PutUint32(room[size:], end-start)
+		if from := v.data[start:]; end-start <= copyBlock && len(from) >= copyBlock {
+			copyWhole((*[copyBlock]byte)(room[size+4:]), (*[copyBlock]byte)(from))
+		} else {
+			copy(room[size+4:], from[:end-start])
+		}
+		size, start = size+4+int(end-start), end
 	}
-	return dst
+	return dst[:size]
 }
 
 func (v *Vector) appendEach(dst []byte, from, to int) []byte {
@@ -44,4 +51,21 @@ func (v *Vector) appendEach(dst []byte, from, to int) []byte {
 		dst = append(dst, value...)
 	}
 	return dst
+}
+
+// AppendRecoded appends another code for each value of a packed vector, from one row up to another. known has each entry's
+// other code plus one, or 0 if it has none yet. It stops at the first value that has none, and returns that row.
+func (v *Vector) AppendRecoded(dst, known []int32, from, to int) (_ []int32, next int) {
+	codes := v.codes[2*from : 2*to]
+	for i, valid := range v.valid[from:to] {
+		if valid == 0 {
+			continue
+		}
+		code := known[le.Uint16(codes[2*i:])]
+		if code == 0 {
+			return dst, from + i
+		}
+		dst = append(dst, code-1)
+	}
+	return dst, to
 }

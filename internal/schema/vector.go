@@ -35,8 +35,7 @@ func (v *Vector) Grow(rows, bytes int) {
 
 // AppendNull adds a NULL. The vector must not be packed.
 func (v *Vector) AppendNull() {
-	var zero [16]byte
-	v.Append(zero[:v.width])
+	v.Append(zeros[:v.width])
 	v.valid[len(v.valid)-1] = 0
 }
 
@@ -61,6 +60,21 @@ func (v *Vector) Value(row int) []byte {
 		row = v.Code(row)
 	}
 	return v.Entry(row)
+}
+
+// Values yields each row that is not NULL, with its value. The vector must not be packed.
+func (v *Vector) Values(yield func(row int, value []byte) bool) {
+	data, ends, start := v.data, v.ends, 0
+	for row, valid := range v.valid {
+		end := start + v.width
+		if v.width == 0 {
+			end = int(le.Uint32(ends[4*row:]))
+		}
+		if valid != 0 && !yield(row, data[start:end]) {
+			return
+		}
+		start = end
+	}
 }
 
 // Packed reports whether rows with equal values share an entry.

@@ -72,6 +72,9 @@ func (r *run) addTo(e *event, next record) {
 }
 
 func (r *run) sort(e *event) {
+	if len(e.copies) < 2 && len(e.rows) < 2 {
+		return
+	}
 	slices.SortFunc(e.copies, func(a, b record) int {
 		return cmp.Or(cmp.Compare(r.from(a).rank, r.from(b).rank), cmp.Compare(a.row(), b.row()))
 	})

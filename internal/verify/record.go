@@ -38,7 +38,10 @@ func appendHeader(dst []byte, key schema.Key, digest uint64, origin, row int, ho
 
 // nextValue splits the first of some carried values off. It is nil for NULL.
 func nextValue(values []byte) (value, rest []byte) {
-	length, n := binary.Uvarint(values)
+	length, n := uint64(values[0]), 1
+	if length >= 0x80 {
+		length, n = binary.Uvarint(values)
+	}
 	if length == 0 {
 		return nil, values[n:]
 	}
@@ -113,11 +116,9 @@ func (e *encoder) digest(b *schema.Batch) {
 		if column.Name == schema.HourColumn || e.def.OfOthers(column.Name) {
 			continue
 		}
-		name, v := xxh3.HashString(column.Name), b.Column(i)
-		for row := range e.digests {
-			if !v.Null(row) {
-				e.digests[row] += scramble(xxh3.Hash(v.Value(row)) ^ name)
-			}
+		name, digests := xxh3.HashString(column.Name), e.digests
+		for row, value := range b.Column(i).Values {
+			digests[row] += scramble(xxh3.Hash(value) ^ name)
 		}
 	}
 }

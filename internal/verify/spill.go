@@ -17,7 +17,12 @@ func newSpilledRecords(dir string, memory int) spilledRecords {
 	return spilledRecords{spill.New(spill.Options{Dir: dir, Memory: memory, HeaderSize: headerSize, Size: size})}
 }
 
-func (s spilledRecords) add(r record) error { return withAdvice(s.Add(r)) }
+func (s spilledRecords) add(r record) error {
+	if err := s.Add(r); err != nil {
+		return withAdvice(err)
+	}
+	return nil
+}
 
 // drain visits records end to end, some keys at a time.
 func (s spilledRecords) drain(visit func(records []byte) error) error {

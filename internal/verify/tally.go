@@ -18,7 +18,9 @@ type tally struct {
 type columnTally struct {
 	schema.Column
 	sum, scratch big.Int
-	min, max     []byte
+	// min and max are as they are stored, and earliest and latest are the same for comparing.
+	min, max         []byte
+	earliest, latest instant
 }
 
 func newTally(c carried) tally {
@@ -56,14 +58,27 @@ func (t *tally) add(r record) {
 	}
 }
 
+// span widens the column's times to take in one more.
 func (c *columnTally) span(value []byte) {
-	if c.min == nil || c.Type.Compare(value, c.min) < 0 {
-		c.min = append(c.min[:0], value...)
+	at := instant{rest: int64(le.Uint64(value))}
+	if !c.Type.Micros {
+		at.day = int32(le.Uint32(value[8:]))
 	}
-	if c.max == nil || c.Type.Compare(value, c.max) > 0 {
-		c.max = append(c.max[:0], value...)
+	if c.min == nil || at.before(c.earliest) {
+		c.min, c.earliest = append(c.min[:0], value...), at
+	}
+	if c.max == nil || c.latest.before(at) {
+		c.max, c.latest = append(c.max[:0], value...), at
 	}
 }
+
+// An instant orders the timestamps of one column. Those that count microseconds have no day.
+type instant struct {
+	day  int32
+	rest int64
+}
+
+func (a instant) before(b instant) bool { return a.day < b.day || a.day == b.day && a.rest < b.rest }
 
 // merge leaves the keys, since two tallies may share some.
 func (t *tally) merge(other *tally) {
