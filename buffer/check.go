@@ -14,8 +14,8 @@ func (t *txn) replace(name string, key, value []byte) {
 	if name != headerBucket {
 		t.header.Digests[name] += weight(key, value) - weight(key, bucket.Get(key))
 	}
-	if name == partitionBucket || name == holdingBucket {
-		bucket.FillPercent = 0.9 // these grow at their end, and stay for good
+	if name == partitionBucket || name == holdingBucket || name == dropBucket || name == segmentBucket {
+		bucket.FillPercent = 0.95 // these mostly get their keys in order
 	}
 	if value == nil {
 		t.fail(bucket.Delete(key))

@@ -30,7 +30,13 @@ var spentBatches sync.Pool
 // NewEvents returns the routed events that wait for a partition.
 func (b *Buffer) NewEvents(p schema.Hour) (*NewEvents, error) {
 	e := &NewEvents{buffer: b, reader: b.newSpoolReader()}
-	return e, b.view(func(t *txn) { e.contest, e.segments = b.newContest(t, p), t.segments(newEvents, p) })
+	return e, b.view(func(t *txn) {
+		e.contest = b.newContest(t, p)
+		for _, s := range records[segment](t, segmentBucket, segmentPrefix(newEvents, p)) {
+			// Only what reading needs is kept, since small drops give very many.
+			e.segments = append(e.segments, &segment{Spool: s.Spool, Keys: s.Keys, Data: s.Data, Live: s.Live, Outdated: s.Outdated})
+		}
+	})
 }
 
 // Rows yields the winning copy of each event but the first skip, in the order of first copies.

@@ -3,10 +3,6 @@ package buffer
 import (
 	"bytes"
 	"iter"
-	"os"
-	"unsafe"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/baler/baler/internal/schema"
 )
@@ -110,19 +106,8 @@ func (t *txn) lookUp(hits []hit, bucket string, p schema.Hour, set *keySet) []hi
 			t.damaged("the index of %s is not what was written", p)
 			return hits[:before]
 		}
-		unmap(block)
 	}
 	return hits
-}
-
-// unmap takes a block of a read-only transaction out of the process's resident memory. It stays in
-// the page cache.
-func unmap(block []byte) {
-	page := os.Getpagesize()
-	skip := -int(uintptr(unsafe.Pointer(&block[0]))) & (page - 1)
-	if whole := (len(block) - skip) / page * page; whole > 0 {
-		_ = unix.Madvise(block[skip:skip+whole], unix.MADV_DONTNEED)
-	}
 }
 
 // PublishedKeys yields the keys in a partition's files, some at a time.

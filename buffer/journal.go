@@ -50,19 +50,29 @@ func (t *txn) done(intent schema.Intent) {
 		return
 	}
 
+	for left, more := intent.Added, true; more; {
+		left, more = t.takeEvents(p.Hour, left)
+	}
+}
+
+// takeEvents lets go of up to n of a partition's first new events. It stops after a thousand segments, to bound
+// its memory, and then returns how many events are left to take.
+func (t *txn) takeEvents(p schema.Hour, n int) (left int, more bool) {
 	var taken []*segment
-	left := intent.Added
-	for _, s := range records[segment](t, segmentBucket, segmentPrefix(newEvents, p.Hour)) {
-		if left < s.Live.count() {
-			t.backlog(p.Hour).Oldest = s.Arrived
-			taken = append(taken, s)
+	left = n
+	for _, s := range records[segment](t, segmentBucket, segmentPrefix(newEvents, p)) {
+		if more = len(taken) == 1000; more {
 			break
 		}
-		taken, left = append(taken, s), left-s.Live.count()
-	}
-	left = intent.Added
-	for _, s := range taken {
-		t.keepRows(s, s.Live.skip(left))
+		if taken = append(taken, s); left < s.Live.count() {
+			t.backlog(p).Oldest = s.Arrived
+			break
+		}
 		left -= s.Live.count()
 	}
+	for _, s := range taken {
+		t.keepRows(s, s.Live.skip(n))
+		n -= s.Live.count()
+	}
+	return left, more
 }

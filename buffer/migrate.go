@@ -102,7 +102,7 @@ func (t *txn) holdSegments(readings map[string]holdings.Reading) map[string]bool
 		source := string(sourceOf(s.Content))
 		sources[source] = true
 		s.Origin = cmp.Or(readings[source], holdings.Reading{Source: source})
-		t.put(segmentBucket, s.key(), s)
+		t.putSegment(s)
 		if t.hold(s, +1); s.Stage == newEvents || s.Stage == retries {
 			count(t.shareOf(s.Home, s.Origin), s, s.Live.count())
 		}

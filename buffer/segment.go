@@ -93,7 +93,7 @@ func (t *txn) segments(s stage, home schema.Hour) (found []*segment) {
 }
 
 func (t *txn) addSegment(s *segment) {
-	t.put(segmentBucket, s.key(), s)
+	t.putSegment(s)
 	t.spool(s.Spool).Segments++
 	t.tally(s, +1)
 	t.hold(s, +1)

@@ -1,15 +1,17 @@
 package buffer
 
 import (
-	"encoding/json"
 	"errors"
 	"io"
 	"path"
 	"slices"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/baler/baler/internal/holdings"
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/storage"
+	"github.com/baler/baler/internal/versioned"
 )
 
 // tailSize is what follows a trailer's text: its length, its checksum, and the magic once more.
@@ -71,7 +73,7 @@ func (s *Spool) describe(r *Receipt) {
 
 // seal writes the trailer and syncs the file.
 func (s *Spool) seal(def *schema.Table, commit spoolCommit) error {
-	text, err := json.Marshal(trailer{Table: def, Commit: commit, Entries: s.entries})
+	text, err := json.Marshal(trailer{Table: def, Commit: commit, Entries: s.entries}, versioned.JSON)
 	if err != nil {
 		return err
 	}
@@ -115,7 +117,7 @@ func readTrailer(fsys storage.FS, name string) (*trailer, error) {
 		return nil, err
 	}
 	tr := &trailer{name: name, size: file.Size()}
-	if checksum(text) != le.Uint32(tail[4:]) || json.Unmarshal(text, tr) != nil || tr.Table == nil {
+	if checksum(text) != le.Uint32(tail[4:]) || json.Unmarshal(text, tr, versioned.JSON) != nil || tr.Table == nil {
 		return nil, errIllegible
 	}
 	return tr, tr.Table.Resolve()

@@ -9,8 +9,7 @@ import (
 	"maps"
 	"time"
 
-	json "github.com/go-json-experiment/json/v1"
-
+	"github.com/go-json-experiment/json"
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/baler/baler/internal/schema"
@@ -45,7 +44,7 @@ var (
 	castagnoli = crc32.MakeTable(crc32.Castagnoli)
 )
 
-// A txn is a transaction over records: JSON after a checksum, which bbolt's values lack. Its first
+// A txn is a transaction over records: mostly JSON, after a checksum, which bbolt's values lack. Its first
 // error sticks, and rolls it back.
 type txn struct {
 	tx     *bolt.Tx
@@ -58,6 +57,8 @@ type txn struct {
 	now      func() time.Time
 	// changed are the partitions that it has written.
 	changed []schema.Hour
+	// resident counts the bytes that it has scanned since the last unmap.
+	resident int
 }
 
 func (b *Buffer) begin(tx *bolt.Tx) *txn {
@@ -98,6 +99,7 @@ func (b *Buffer) update(change func(*txn)) error {
 				t.storeBacklogs()
 				unused, changed = t.storeSpools(), t.changed
 				t.put(headerBucket, headerKey, t.header)
+				t.unmap()
 			}
 			return t.err
 		})
@@ -134,7 +136,7 @@ func checksum(parts ...[]byte) (sum uint32) {
 }
 
 func (t *txn) put(bucket string, key []byte, record any) {
-	text, err := json.Marshal(record)
+	text, err := json.Marshal(record, versioned.JSON)
 	t.fail(err)
 	t.putBytes(bucket, key, text)
 }
@@ -168,10 +170,17 @@ func (t *txn) delete(bucket string, key []byte) { t.replace(bucket, key, nil) }
 
 // decode only checks the value if record is nil.
 func (t *txn) decode(bucket string, key, value []byte, record any) bool {
-	if len(value) < 4 || le.Uint32(value) != checksum(key, value[4:]) || record != nil && json.Unmarshal(value[4:], record) != nil {
+	if len(value) < 4 || le.Uint32(value) != checksum(key, value[4:]) || record != nil && !unmarshal(value[4:], record) {
 		t.damaged("a record in %s is not what was written", bucket)
 	}
 	return t.err == nil
+}
+
+func unmarshal(stored []byte, record any) (sound bool) {
+	if s, isSegment := record.(*segment); isSegment && len(stored) > 0 && stored[0] == shortForm {
+		return s.readShort(stored)
+	}
+	return json.Unmarshal(stored, record, versioned.JSON) == nil
 }
 
 // scan yields the keys that have a prefix, in order, with their values. The bucket must not change meanwhile.
@@ -185,6 +194,7 @@ func (t *txn) scan(bucket string, prefix []byte) iter.Seq2[[]byte, []byte] {
 			if t.err != nil || !yield(key, value) {
 				return
 			}
+			t.scanned(len(value))
 		}
 	}
 }

@@ -66,7 +66,10 @@ func (r *csvDecoder) useHeader() {
 	m := mapping{header: bytes.Clone(r.raw), fewest: len(r.fields)}
 	var unknown []string
 	for i, name := range headerNames(r.fields, &r.in) {
-		target := r.byName[cmp.Or(name, placeName(i))]
+		target := r.byName[name]
+		if name == "" {
+			target = r.byName[placeName(i)]
+		}
 		switch m.targets = append(m.targets, target); {
 		case target != nil || isPartitionName(name):
 		case name == "":

@@ -28,8 +28,11 @@ func NewContentHash(table *schema.Table, in *config.Input, drop string) *Content
 	if table.Keyless() {
 		_, _ = h.hasher.WriteString(lastingName(drop) + "\x00")
 	}
+	if !table.KeyMayBeInFolders {
+		return h
+	}
 	for _, v := range in.Folders.Values(path.Dir(drop)) {
-		if table.KeyMayBeInFolders && slices.Contains(table.Key, in.Renamed(v.Column)) {
+		if slices.Contains(table.Key, in.Renamed(v.Column)) {
 			_, _ = h.hasher.WriteString(v.Value + "\x00")
 		}
 	}

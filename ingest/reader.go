@@ -22,6 +22,9 @@ type decoder interface {
 // parquetReject is the format in which a rejected row of Parquet is kept.
 const parquetReject = "parquet reject"
 
+// A smallDrop is read in one call, although its first bytes are looked at before the rest.
+const smallDrop = 16 << 10
+
 // A Reader turns drops into a table's rows. It reuses its memory, so it is for one goroutine.
 type Reader struct {
 	builder  *builder
@@ -32,7 +35,7 @@ type Reader struct {
 // NewReader returns a Reader for a resolved table.
 func NewReader(table *schema.Table, in config.Input) *Reader {
 	b := newBuilder(table, in)
-	return &Reader{builder: b, stored: bufio.NewReaderSize(nil, codec.MagicSize), decoders: map[string]decoder{
+	return &Reader{builder: b, stored: bufio.NewReaderSize(nil, smallDrop), decoders: map[string]decoder{
 		formatCSV: newCSVDecoder(b), formatJSON: newJSONDecoder(b), formatParquet: &parquetDecoder{builder: b},
 		parquetReject: newParquetRejectDecoder(b),
 	}}

@@ -72,7 +72,10 @@ func fetch(rows iter.Seq2[schema.Slice, error], out chan<- fetched, stop <-chan 
 	send()
 }
 
-func weight(s schema.Slice) int { return s.Size() * s.Len() / s.Rows }
+// vectorBytes is about what a column of a batch takes beside its values. It matters where drops have only a few rows.
+const vectorBytes = 256
+
+func weight(s schema.Slice) int { return (s.Size() + vectorBytes*len(s.Vectors)) * s.Len() / s.Rows }
 
 // close returns once the goroutine has ended.
 func (c *cursor) close() {

@@ -92,8 +92,8 @@ func (f *flush) nextGroup(carried []schema.Slice, c *cursor, least int, room, sl
 // guessRowBytes takes wide rows not to compress, so that the first group is not too large for memory.
 func guessRowBytes(c *cursor) (float64, error) {
 	first, err := c.peek(1)
-	if len(first) == 0 || weight(first[0]) < 10*usualRowBytes {
+	if len(first) == 0 || first[0].Size()/first[0].Rows < 10*usualRowBytes {
 		return usualRowBytes, err
 	}
-	return float64(weight(first[0])), err
+	return float64(first[0].Size() / first[0].Rows), err
 }

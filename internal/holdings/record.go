@@ -2,7 +2,6 @@ package holdings
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +9,8 @@ import (
 	"maps"
 	"sync"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/baler/baler/internal/schema"
@@ -122,16 +123,16 @@ func (h *Holding) Encode() []byte {
 	w := compressors.Get().(*gzip.Writer)
 	defer compressors.Put(w)
 	w.Reset(&member)
-	_, _ = json.NewEncoder(w).Encode(h), w.Close() // nothing in it can fail
+	_, _ = json.MarshalEncode(jsontext.NewEncoder(w, versioned.JSON), h), w.Close() // nothing in it can fail
 	return member.Bytes()
 }
 
 // Decode returns the holdings in some members, or ErrDamaged.
 func Decode(members []byte) (all []*Holding, err error) {
 	text, err := gzip.NewReader(bytes.NewReader(members))
-	for lines := json.NewDecoder(text); err == nil; {
+	for lines := jsontext.NewDecoder(text, versioned.JSON); err == nil; {
 		h := new(Holding)
-		if err = lines.Decode(h); errors.Is(err, io.EOF) {
+		if err = json.UnmarshalDecode(lines, h); errors.Is(err, io.EOF) {
 			return all, nil
 		}
 		all = append(all, h)

@@ -1,0 +1,26 @@
+package buffer
+
+import (
+	"reflect"
+
+	"golang.org/x/sys/unix"
+)
+
+// residentBytes is how much of the database a transaction scans before it calls unmap.
+const residentBytes = 8 << 20
+
+// scanned keeps a long scan from filling the process's memory with the database.
+func (t *txn) scanned(size int) {
+	if t.resident += size; t.resident >= residentBytes {
+		t.unmap()
+	}
+}
+
+// unmap takes bbolt's map of the file out of the process's resident memory. The pages stay in the page cache,
+// and come back when any transaction reads them. bbolt does not move the map while a transaction is open.
+func (t *txn) unmap() {
+	// bbolt does not export the map's length. A guess could be too long, and would then clear other memory.
+	mapped := reflect.ValueOf(t.tx.DB()).Elem().FieldByName("dataref").Bytes()
+	_ = unix.Madvise(mapped, unix.MADV_DONTNEED)
+	t.resident = 0
+}
