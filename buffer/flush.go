@@ -17,11 +17,19 @@ type NewEvents struct {
 	buffer  *Buffer
 	// reader reads only the events' rows, which keep the memory that they are read into.
 	reader    *spoolReader
-	segments  []*segment
+	segments  []spooledEvents
 	published int
 	keys      storedKeys
 	// mu lets Done run beside Rows.
 	mu sync.Mutex
+}
+
+// spooledEvents are what reading needs of a segment. Small drops give very many.
+type spooledEvents struct {
+	spool      string
+	keys, data extent
+	live       spans
+	outdated   bool
 }
 
 // spentBatches has the memory of those that have been encoded. To use it again spares the clearing of as much new memory.
@@ -33,8 +41,7 @@ func (b *Buffer) NewEvents(p schema.Hour) (*NewEvents, error) {
 	return e, b.view(func(t *txn) {
 		e.contest = b.newContest(t, p)
 		for _, s := range records[segment](t, segmentBucket, segmentPrefix(newEvents, p)) {
-			// Only what reading needs is kept, since small drops give very many.
-			e.segments = append(e.segments, &segment{Spool: s.Spool, Keys: s.Keys, Data: s.Data, Live: s.Live, Outdated: s.Outdated})
+			e.segments = append(e.segments, spooledEvents{s.Spool, s.Keys, s.Data, s.Live, s.Outdated})
 		}
 	})
 }
@@ -42,9 +49,14 @@ func (b *Buffer) NewEvents(p schema.Hour) (*NewEvents, error) {
 // Rows yields the winning copy of each event but the first skip, in the order of first copies.
 func (e *NewEvents) Rows(skip int) iter.Seq2[schema.Slice, error] {
 	return func(yield func(schema.Slice, error) bool) {
-		position := skip
-		for _, s := range after(e.segments, skip) {
-			rows, err := e.settleSegment(s, position)
+		position := 0
+		for _, s := range e.segments {
+			first := max(position, skip)
+			if position += s.live.count(); position <= skip {
+				continue
+			}
+			live := s.live.skip(s.live.count() - (position - first))
+			rows, err := e.settleSegment(&segment{Spool: s.spool, Keys: s.keys, Data: s.data, Live: live, Outdated: s.outdated}, first)
 			if err != nil {
 				yield(schema.Slice{}, err)
 				return
@@ -54,22 +66,8 @@ func (e *NewEvents) Rows(skip int) iter.Seq2[schema.Slice, error] {
 					return
 				}
 			}
-			position += s.Live.count()
 		}
 	}
-}
-
-// after returns segments without their first n rows.
-func after(segments []*segment, n int) []*segment {
-	for i, s := range segments {
-		if n < s.Live.count() {
-			rest := *s
-			rest.Live = s.Live.skip(n)
-			return append([]*segment{&rest}, segments[i+1:]...)
-		}
-		n -= s.Live.count()
-	}
-	return nil
 }
 
 // settleSegment returns the winning copies of a segment's events, the first of which is at position.

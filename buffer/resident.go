@@ -6,12 +6,16 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// residentBytes is how much of the database a transaction scans before it calls unmap.
-const residentBytes = 8 << 20
+const (
+	// residentBytes is how much of the database a transaction scans before it calls unmap.
+	residentBytes = 8 << 20
+	// A short record counts as leastMapped, since pages are scattered and the system maps their neighbours too.
+	leastMapped = 32 << 10
+)
 
 // scanned keeps a long scan from filling the process's memory with the database.
 func (t *txn) scanned(size int) {
-	if t.resident += size; t.resident >= residentBytes {
+	if t.resident += max(size, leastMapped); t.resident >= residentBytes {
 		t.unmap()
 	}
 }
