@@ -68,6 +68,8 @@ type Buffer struct {
 	// salvaging lets a new database be made beside the spool files of an old one.
 	salvaging bool
 	repairs   Repairs
+	// routeRows, if a test sets it, stands in for RouteRows.
+	routeRows int
 }
 
 // Open opens or makes the state, and checks all of it but the index and the rows, which are

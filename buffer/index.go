@@ -88,16 +88,23 @@ type hit struct {
 	home  schema.Hour
 }
 
-// lookUp appends the keys of a set that a partition has, in the index or among its lost keys.
-func (t *txn) lookUp(hits []hit, bucket string, p schema.Hour, set *keySet) []hit {
+// lookUp appends the keys of a set that a partition has, in the index or among its lost keys. Of a block that
+// is in short, it reads only the upper halves that are listed there.
+func (t *txn) lookUp(hits []hit, bucket string, p schema.Hour, set *keySet, short map[string]shortBlock) []hit {
 	for key, block := range t.scan(bucket, hourKey(p)) {
 		upper, lower := halves(block)
-		sound, before := le.Uint32(block) == checksum(key, upper), len(hits)
+		listed, isListed := short[string(key)]
+		sound, before := isListed || le.Uint32(block) == checksum(key, upper), len(hits)
+		if isListed {
+			upper = listed.upper
+		}
 		matched := false
 		for i := set.next(upper, 0); i < len(upper); i = set.next(upper, i+8) {
-			if hi := le.Uint64(upper[i:]); set.firstWith(hi) >= 0 {
-				matched = true
-				if at := set.find(schema.Key{Hi: hi, Lo: le.Uint64(lower[i:])}); at >= 0 {
+			if hi, place := le.Uint64(upper[i:]), i; set.firstWith(hi) >= 0 {
+				if matched = true; isListed {
+					place = 8 * int(listed.places[i/8])
+				}
+				if at := set.find(schema.Key{Hi: hi, Lo: le.Uint64(lower[place:])}); at >= 0 {
 					hits = append(hits, hit{int32(at), p})
 				}
 			}

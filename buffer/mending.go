@@ -44,7 +44,7 @@ func (r *routing) newMending() (*mending, error) {
 			return nil, err
 		}
 	}
-	hits, err := r.hits(lostBucket, partitions)
+	hits, err := r.hits(lostBucket, partitions, nil)
 	for _, hit := range hits {
 		key := r.set.entries[hit.entry].Key
 		m.formerHomes[key] = append(m.formerHomes[key], hit.home)

@@ -11,7 +11,7 @@ import (
 	"github.com/baler/baler/internal/schema"
 )
 
-// RouteRows is how many rows are routed at once. Each time costs one scan of the window's index.
+// RouteRows is how many rows are routed at once. Each time costs one scan of the window's index, or of a shortlist.
 const RouteRows = 1 << 20
 
 // routeSegments bounds the memory of a routing of very small drops.
@@ -37,11 +37,14 @@ type routing struct {
 	// kept is the first partition that is not retired.
 	kept     schema.Hour
 	segments []*segment
-	keys     []schema.Key
-	landed   []schema.Hour
-	windows  map[schema.Hour]schema.Range
-	set      keySet
-	fates    []fate
+	// more says that other rows wait behind these.
+	more      bool
+	keys      []schema.Key
+	landed    []schema.Hour
+	windows   map[schema.Hour]schema.Range
+	set       keySet
+	fates     []fate
+	shortlist shortlist
 	// homes are the partitions that get new events, in order, and runs are their keys.
 	homes []schema.Hour
 	runs  []*run
@@ -85,7 +88,7 @@ func (m Moment) Route(ctx context.Context, published PublishedKeys, scope Scope)
 	r.Buffer, r.reader, r.scope, r.lastSeq = m.buffer, m.buffer.newSpoolReader(), scope, m.seq
 	defer func() {
 		r.reader.close()
-		r.Buffer, r.reader, r.runs = nil, nil, nil
+		r.Buffer, r.reader, r.runs, r.shortlist = nil, nil, nil, shortlist{}
 		routings.Put(r)
 	}()
 	for ctx.Err() == nil {
@@ -117,26 +120,14 @@ func (m Moment) Route(ctx context.Context, published PublishedKeys, scope Scope)
 }
 
 func (r *routing) gather() error {
-	r.segments, r.windows = nil, map[schema.Hour]schema.Range{}
-	rows, widths := 0, map[schema.Hour]time.Duration{}
 	err := r.view(func(t *txn) {
 		r.kept = t.firstKept()
-		for s := range t.unrouted(r.scope.ThroughReread) {
-			if s.Seq > r.lastSeq || r.scope.leaves(s, r.def) {
-				continue
-			}
-			if rows > 0 && rows+s.Live.count() > RouteRows || len(r.segments) == routeSegments {
-				break
-			}
-			r.segments, rows = append(r.segments, s), rows+s.Live.count()
-			for p := range s.Landed {
-				widths[p] = max(widths[p], r.def.Window, s.Origin.Window)
-			}
-		}
+		r.segments, r.more = r.next(t, cmp.Or(r.routeRows, RouteRows), routeSegments)
 	})
 	if err != nil {
 		return err
 	}
+	rows, widths := liveRows(r.segments), map[schema.Hour]time.Duration{}
 	r.keys, r.landed = slices.Grow(r.keys[:0], rows), slices.Grow(r.landed[:0], rows)
 	for _, s := range r.segments {
 		stored, err := r.reader.keys(s)
@@ -146,11 +137,30 @@ func (r *routing) gather() error {
 		for row := range s.Live.rows() {
 			r.keys, r.landed = append(r.keys, stored.key(row)), append(r.landed, stored.landed(row))
 		}
+		for p := range s.Landed {
+			widths[p] = max(widths[p], r.def.Window, s.Origin.Window)
+		}
 	}
+	r.windows = map[schema.Hour]schema.Range{}
 	for p, width := range widths {
 		r.windows[p] = r.def.Layout().Around(p, width)
 	}
 	return nil
+}
+
+// next returns the first segments that are to be routed, up to so many rows or segments, and whether there are more.
+func (r *routing) next(t *txn, mostRows, mostSegments int) (found []*segment, more bool) {
+	rows := 0
+	for s := range t.unrouted(r.scope.ThroughReread) {
+		if s.Seq > r.lastSeq || r.scope.leaves(s, r.def) {
+			continue
+		}
+		if rows > 0 && rows+s.Live.count() > mostRows || len(found) == mostSegments {
+			return found, true
+		}
+		found, rows = append(found, s), rows+s.Live.count()
+	}
+	return found, false
 }
 
 // unrouted yields those segments in the order of reading. See Scope for throughReread.
@@ -203,13 +213,16 @@ func (r *routing) lookUp(published PublishedKeys) (hits []hit, err error) {
 		}
 	}
 	r.set.build(r.keys, r.landed)
-	return r.hits(indexBucket, partitions)
+	if err := r.renewShortlist(partitions); err != nil {
+		return nil, err
+	}
+	return r.hits(indexBucket, partitions, r.shortlist.blocks)
 }
 
-func (r *routing) hits(bucket string, partitions []*Partition) (hits []hit, err error) {
+func (r *routing) hits(bucket string, partitions []*Partition, short map[string]shortBlock) (hits []hit, err error) {
 	err = r.view(func(t *txn) {
 		for _, p := range partitions {
-			hits = t.lookUp(hits, bucket, p.Hour, &r.set)
+			hits = t.lookUp(hits, bucket, p.Hour, &r.set, short)
 		}
 	})
 	slices.SortFunc(hits, func(a, b hit) int { return cmp.Or(cmp.Compare(a.entry, b.entry), cmp.Compare(a.home, b.home)) })

@@ -52,10 +52,25 @@ func (r *replay) flushPassed(ctx context.Context, wanted func(schema.Hour) bool)
 	if err != nil {
 		return err
 	}
+	if gathers, err := r.gathersRows(backlogs); gathers || err != nil {
+		return err
+	}
 	if slices.ContainsFunc(backlogs, func(b buffer.Backlog) bool { return wanted(b.Partition) }) {
 		return r.flushInTurns(ctx, wanted)
 	}
 	return r.PublishAsOf(ctx, r.flushed, flush.Only(wanted))
+}
+
+// gathersRows reports whether routing should wait for more rows. Each routing scans the window's index, so the
+// larger that is, the more rows must share the scan.
+func (r *replay) gathersRows(backlogs []buffer.Backlog) (bool, error) {
+	const keyBytes, keysPerRow = 16, 4
+	spooled, index, err := r.Buffer.Sizes()
+	wanted, unrouted := min(int(index/keyBytes/keysPerRow), buffer.ShortlistRows-buffer.RouteRows), 0
+	for _, b := range backlogs {
+		unrouted += b.Unrouted
+	}
+	return wanted > 2*buffer.RouteRows && unrouted < wanted && spooled < int64(r.Config.Flush.MaxBuffer), err
 }
 
 // reach returns the first partition that the drops after a group can have rows for, going by their folders.
