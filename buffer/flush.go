@@ -32,6 +32,12 @@ type spooledEvents struct {
 	outdated   bool
 }
 
+// Segments are asked of the disk readAhead places early. The system's own reading ahead is enough for a smallRead.
+const (
+	readAhead = 6
+	smallRead = 128 << 10
+)
+
 // spentBatches has the memory of those that have been encoded. To use it again spares the clearing of as much new memory.
 var spentBatches sync.Pool
 
@@ -50,10 +56,15 @@ func (b *Buffer) NewEvents(p schema.Hour) (*NewEvents, error) {
 func (e *NewEvents) Rows(skip int) iter.Seq2[schema.Slice, error] {
 	return func(yield func(schema.Slice, error) bool) {
 		position := 0
-		for _, s := range e.segments {
+		for i, s := range e.segments {
 			first := max(position, skip)
 			if position += s.live.count(); position <= skip {
 				continue
+			}
+			if i+readAhead < len(e.segments) && s.data.Length > smallRead {
+				later := e.segments[i+readAhead]
+				e.reader.readSoon(later.spool, later.keys)
+				e.reader.readSoon(later.spool, later.data)
 			}
 			live := s.live.skip(s.live.count() - (position - first))
 			rows, err := e.settleSegment(&segment{Spool: s.spool, Keys: s.keys, Data: s.data, Live: live, Outdated: s.outdated}, first)

@@ -45,6 +45,18 @@ func halves(block []byte) (upper, lower []byte) {
 	return block[blockHeader:middle], block[middle:]
 }
 
+func upperIsSound(key, block []byte) bool {
+	upper, _ := halves(block)
+	fetchWhole(upper)
+	return le.Uint32(block) == checksum(key, upper)
+}
+
+func lowerIsSound(key, block []byte) bool {
+	_, lower := halves(block)
+	fetchWhole(lower)
+	return le.Uint32(block[4:]) == checksum(key, lower)
+}
+
 func (t *txn) addRun(p schema.Hour, r *run) {
 	r.cut()
 	t.bucket(indexBucket).FillPercent = 1
@@ -94,7 +106,7 @@ func (t *txn) lookUp(hits []hit, bucket string, p schema.Hour, set *keySet, shor
 	for key, block := range t.scan(bucket, hourKey(p)) {
 		upper, lower := halves(block)
 		listed, isListed := short[string(key)]
-		sound, before := isListed || le.Uint32(block) == checksum(key, upper), len(hits)
+		sound, before := isListed || upperIsSound(key, block), len(hits)
 		if isListed {
 			upper = listed.upper
 		}
@@ -109,7 +121,7 @@ func (t *txn) lookUp(hits []hit, bucket string, p schema.Hour, set *keySet, shor
 				}
 			}
 		}
-		if !sound || matched && le.Uint32(block[4:]) != checksum(key, lower) {
+		if !sound || matched && !lowerIsSound(key, block) {
 			t.damaged("the index of %s is not what was written", p)
 			return hits[:before]
 		}

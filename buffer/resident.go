@@ -1,6 +1,7 @@
 package buffer
 
 import (
+	"os"
 	"reflect"
 
 	"golang.org/x/sys/unix"
@@ -17,6 +18,13 @@ const (
 func (t *txn) scanned(size int) {
 	if t.resident += max(size, leastMapped); t.resident >= residentBytes {
 		t.unmap()
+	}
+}
+
+// fetchWhole has a value read from disk in one piece, if it is not in the page cache. bbolt would have it read a page at a time.
+func fetchWhole(value []byte) {
+	if skip := -int(reflect.ValueOf(value).Pointer()) & (os.Getpagesize() - 1); skip < len(value) {
+		_ = unix.Madvise(value[skip:], unix.MADV_WILLNEED)
 	}
 }
 

@@ -29,6 +29,7 @@ func indexRetries(reader *spoolReader, segments []*segment) (*spooledRetries, er
 		if err != nil {
 			return nil, err
 		}
+		reader.readSoon(s.Spool, s.Data)
 		for row := range s.Live.rows() {
 			keys, r.places = append(keys, stored.key(row)), append(r.places, place{uint32(i), uint32(row)})
 		}

@@ -62,7 +62,7 @@ func (r *routing) renewShortlist(partitions []*Partition) error {
 	return r.shortlist.fill(r.Buffer, partitions)
 }
 
-// fill scans the index of some partitions, one to a core. It leaves out a damaged block, for the lookup to report.
+// fill scans the index of some partitions, two to a core since it may wait for the disk. It leaves out a damaged block, for the lookup to report.
 func (s *shortlist) fill(b *Buffer, partitions []*Partition) error {
 	s.blocks = map[string]shortBlock{}
 	var mu sync.Mutex
@@ -73,11 +73,11 @@ func (s *shortlist) fill(b *Buffer, partitions []*Partition) error {
 		s.blocks[string(key)], keys = block, keys+len(block.places)
 		return keys < shortlistKeys
 	}
-	return panics.Each(context.Background(), runtime.GOMAXPROCS(0), len(partitions), func(_ context.Context, _, i int) error {
+	return panics.Each(context.Background(), 2*runtime.GOMAXPROCS(0), len(partitions), func(_ context.Context, _, i int) error {
 		return b.view(func(t *txn) {
 			for key, block := range t.scan(indexBucket, hourKey(partitions[i].Hour)) {
 				upper, _ := halves(block)
-				if le.Uint32(block) == checksum(key, upper) && !add(key, s.shorten(upper)) {
+				if upperIsSound(key, block) && !add(key, s.shorten(upper)) {
 					return
 				}
 			}

@@ -8,6 +8,7 @@ import (
 	"path"
 	"runtime"
 	"slices"
+	"sync"
 
 	"github.com/baler/baler/internal/panics"
 	"github.com/baler/baler/internal/schema"
@@ -24,18 +25,24 @@ const (
 // A Spool is a file that rows are written to, by one goroutine. It is made at the first write,
 // and removed when no segment is left in it.
 type Spool struct {
-	buffer  *Buffer
-	key     []int
-	name    string
-	file    storage.Writer
-	out     *bufio.Writer
-	size    int64
-	packer  schema.Packer
-	keys    []schema.Key
-	scratch []byte
+	buffer *Buffer
+	key    []int
+	name   string
+	file   storage.Writer
+	out    *bufio.Writer
+	size   int64
 	// entries are for the file's trailer.
 	entries []spoolEntry
 }
+
+// A packing is the memory in which a batch is made ready for a spool. Spools share them, since many may wait for their commit.
+type packing struct {
+	packer schema.Packer
+	keys   []schema.Key
+	bytes  []byte
+}
+
+var packings = sync.Pool{New: func() any { return new(packing) }}
 
 // An extent is some bytes of a spool file.
 type extent struct {
@@ -49,7 +56,7 @@ type spoolRecord struct {
 	Segments int   `json:"segments"`
 }
 
-// NewSpool returns an empty spool. After Commit it starts a new file, with the same memory.
+// NewSpool returns an empty spool. After Commit it starts a new file.
 func (b *Buffer) NewSpool() *Spool {
 	return &Spool{buffer: b, key: b.def.KeyColumns(), out: bufio.NewWriterSize(nil, 64<<10)}
 }
@@ -92,16 +99,18 @@ func (s *Spool) write(data []byte) (extent, error) {
 // writeRows stores a batch, and apart from it each row's key and landing partition.
 func (s *Spool) writeRows(rows *schema.Batch, landed []schema.Hour) (seg *segment, err error) {
 	seg = &segment{Live: spans{{0, rows.Rows}}, Rows: rows.Rows}
-	s.keys = rows.AppendKeys(s.keys[:0], s.key)
-	s.scratch = s.scratch[:0]
-	for i, key := range s.keys {
-		s.scratch = le.AppendUint32(le.AppendUint64(le.AppendUint64(s.scratch, key.Hi), key.Lo), uint32(landed[i]))
+	p := packings.Get().(*packing)
+	defer packings.Put(p)
+	p.keys = rows.AppendKeys(p.keys[:0], s.key)
+	p.bytes = p.bytes[:0]
+	for i, key := range p.keys {
+		p.bytes = le.AppendUint32(le.AppendUint64(le.AppendUint64(p.bytes, key.Hi), key.Lo), uint32(landed[i]))
 	}
-	if seg.Keys, err = s.write(s.scratch); err != nil {
+	if seg.Keys, err = s.write(p.bytes); err != nil {
 		return nil, err
 	}
-	s.scratch = s.packer.Append(s.scratch[:0], rows)
-	seg.Data, err = s.write(s.scratch)
+	p.bytes = p.packer.Append(p.bytes[:0], rows)
+	seg.Data, err = s.write(p.bytes)
 	seg.Spool = s.name
 	return seg, err
 }

@@ -22,10 +22,8 @@ func (b *Buffer) newSpoolReader() *spoolReader {
 	return &spoolReader{fs: b.FS, open: map[string]storage.Reader{}}
 }
 
-// read returns bytes that are valid until the next read.
-func (r *spoolReader) read(name string, at extent) (data []byte, err error) {
-	file := r.open[name]
-	if file == nil {
+func (r *spoolReader) file(name string) (file storage.Reader, err error) {
+	if file = r.open[name]; file == nil {
 		if len(r.open) == 16 {
 			r.close()
 		}
@@ -33,6 +31,19 @@ func (r *spoolReader) read(name string, at extent) (data []byte, err error) {
 			r.open[name] = file
 		}
 	}
+	return file, err
+}
+
+// readSoon starts on bytes that may have left the page cache, as they have in a long replay. It leaves any error to read.
+func (r *spoolReader) readSoon(name string, at extent) {
+	if file, err := r.file(name); err == nil {
+		storage.ReadSoon(file, at.Offset, int64(at.Length))
+	}
+}
+
+// read returns bytes that are valid until the next read.
+func (r *spoolReader) read(name string, at extent) (data []byte, err error) {
+	file, err := r.file(name)
 	if err == nil {
 		if cap(r.scratch) < at.Length { // with some to spare, since batches are about as large as each other
 			r.scratch = make([]byte, at.Length+at.Length/8)

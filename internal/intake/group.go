@@ -63,8 +63,6 @@ type queue struct {
 	// groups have not been committed. The oldest is first.
 	groups []*group
 	lanes  []lane
-	// spare are empty spools, kept for their memory.
-	spare []*buffer.Spool
 }
 
 // A lane goes from one group straight on to the next, so that no core waits for a group's last drop.
@@ -103,21 +101,16 @@ func (q *queue) worker(i int) *worker {
 	l := &q.lanes[i]
 	if l.worker == nil || l.worker.table != q.in.Buffer.Table() {
 		l.worker = newWorker(q.in, q.options)
-		q.spare = append(q.spare, l.worker.spool)
-	}
-	if len(q.spare) == 0 {
-		q.spare = append(q.spare, q.in.Buffer.NewSpool())
 	}
 	w := *l.worker
-	w.ahead, w.spool, q.spare = q.ahead, q.spare[0], q.spare[1:]
+	w.ahead, w.spool = q.ahead, q.in.Buffer.NewSpool()
 	return &w
 }
 
 // release takes the oldest group out, once it is committed.
 func (q *queue) release() {
-	g := q.groups[0]
-	g.cancel()
-	q.groups, q.spare = slices.Delete(q.groups, 0, 1), append(q.spare, g.spools...)
+	q.groups[0].cancel()
+	q.groups = slices.Delete(q.groups, 0, 1)
 }
 
 // abandon stops the reading, and gives up every group. It returns their drops.

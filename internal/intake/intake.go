@@ -22,9 +22,6 @@ const (
 	maxGroupDrops = 4000
 )
 
-// groupsAhead are read while another is committed. Two are enough to keep the cores busy while its rows are routed.
-const groupsAhead = 2
-
 // CheckOfRejects names the task that is made due when a drop may have corrected some.
 const CheckOfRejects = "check of rejects"
 
@@ -74,6 +71,9 @@ type taking struct {
 	queue   queue
 	skipped stage.Skipped
 	open    []schema.Hour
+	// lastDrops and lastBytes count the drops of the group that was committed last, and what they spooled.
+	lastDrops int
+	lastBytes int64
 }
 
 // Take reads drops and commits them, in their order.
@@ -101,7 +101,7 @@ func (t *taking) take(ctx context.Context, found Drops) error {
 			return cmp.Or(t.finishAllBut(ctx, 0), err)
 		}
 		t.queue.start(ctx, drops)
-		if err := t.finishAllBut(ctx, groupsAhead); err != nil {
+		if err := t.finishAllBut(ctx, t.groupsAhead()); err != nil {
 			return err
 		}
 	}
@@ -136,9 +136,18 @@ func (t *taking) groups(found Drops) iter.Seq2[[]ingest.Drop, error] {
 	}
 }
 
-// groupBytes keeps the groups under way within half of the buffer's budget.
-func (in Intake) groupBytes() int64 {
-	return min(maxGroupBytes, int64(in.Config.Flush.MaxBuffer)/2/(1+groupsAhead))
+// groupBytes keeps three groups within half of the buffer's budget.
+func (in Intake) groupBytes() int64 { return min(maxGroupBytes, int64(in.Config.Flush.MaxBuffer)/6) }
+
+// groupsAhead is how many groups are read while another is committed, going by the last that was. They keep the cores
+// busy while a replay routes some millions of rows. But their rows take disk beyond the budget, and their drops take memory.
+func (t *taking) groupsAhead() int {
+	const fewest, most = 2, 10
+	if t.lastBytes == 0 {
+		return fewest
+	}
+	byDisk := int(int64(t.Config.Flush.MaxBuffer) / 16 / t.lastBytes)
+	return max(fewest, min(most, byDisk, cmp.Or(t.GroupDrops, maxGroupDrops)/t.lastDrops))
 }
 
 func (t *taking) skip(err error) {
@@ -193,6 +202,10 @@ func (t *taking) commit(g *group, taken int) error {
 		if r.receipt != nil {
 			receipts = append(append(receipts, r.parts...), r.receipt)
 		}
+	}
+	t.lastDrops, t.lastBytes = len(g.drops), 0
+	for _, spool := range g.spools {
+		t.lastBytes += spool.Size()
 	}
 	if err := t.Buffer.Commit(g.spools, receipts); err != nil {
 		return err

@@ -28,6 +28,13 @@ func Find(entries []Entry, name string) (entry Entry, found bool) {
 // Stream reads a file from its start to its end.
 func Stream(r Reader) *io.SectionReader { return io.NewSectionReader(r, 0, r.Size()) }
 
+// ReadSoon says that some bytes of a file will be read, so that a store may start to fetch them. It does not wait.
+func ReadSoon(r Reader, offset, length int64) {
+	if early, can := r.(interface{ ReadSoon(offset, length int64) }); can {
+		early.ReadSoon(offset, length)
+	}
+}
+
 // ReadFile returns a small file's content.
 func ReadFile(fsys FS, name string) ([]byte, error) {
 	r, err := fsys.Open(name)

@@ -17,6 +17,11 @@ func startWriteBack(f *os.File, offset, length int64) {
 	_ = unix.SyncFileRange(int(f.Fd()), offset, length, unix.SYNC_FILE_RANGE_WRITE)
 }
 
+// ReadSoon has the system read bytes into its cache in the background.
+func (r reader) ReadSoon(offset, length int64) {
+	_ = unix.Fadvise(int(r.Fd()), offset, length, unix.FADV_WILLNEED)
+}
+
 func (l tree) Exchange(_ context.Context, a, b string) error {
 	return l.renameWith("exchange", a, b, unix.RENAME_EXCHANGE)
 }
