@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"sync"
 
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/storage"
@@ -73,10 +74,13 @@ func (r *spoolReader) rows(s *segment) (*schema.Batch, error) {
 
 func (r *spoolReader) keys(s *segment) (storedKeys, error) { return r.read(s.Spool, s.Keys) }
 
+// close closes the files side by side, since the last close of a removed file waits for the disk to free it.
 func (r *spoolReader) close() {
+	var closing sync.WaitGroup
 	for _, file := range r.open {
-		_ = file.Close()
+		closing.Go(func() { _ = file.Close() })
 	}
+	closing.Wait()
 	clear(r.open)
 }
 
