@@ -32,7 +32,8 @@ func fetchWhole(value []byte) {
 // and come back when any transaction reads them. bbolt does not move the map while a transaction is open.
 func (t *txn) unmap() {
 	// bbolt does not export the map's length. A guess could be too long, and would then clear other memory.
-	mapped := reflect.ValueOf(t.tx.DB()).Elem().FieldByName("dataref").Bytes()
-	_ = unix.Madvise(mapped, unix.MADV_DONTNEED)
+	if mapped := reflect.ValueOf(t.tx.DB()).Elem().FieldByName("dataref"); mapped.Kind() == reflect.Slice {
+		_ = unix.Madvise(mapped.Bytes(), unix.MADV_DONTNEED)
+	}
 	t.resident = 0
 }

@@ -34,8 +34,14 @@ func newNumbered(t *testing.T) numbered {
 
 // land commits and routes rows.
 func (b numbered) land(hour schema.Hour, rows [][2]uint32) {
+	b.commit(hour, rows, 50_000)
+	require.NoError(b.t, b.route())
+}
+
+// commit leaves rows unrouted, in segments of a size.
+func (b numbered) commit(hour schema.Hour, rows [][2]uint32, size int) {
 	spool, receipt := b.NewSpool(), new(Receipt)
-	for some := range slices.Chunk(rows, 50_000) {
+	for some := range slices.Chunk(rows, size) {
 		batch := schema.NewBatch(b.def.Columns)
 		for _, row := range some {
 			for i, value := range row {
@@ -46,9 +52,12 @@ func (b numbered) land(hour schema.Hour, rows [][2]uint32) {
 		require.NoError(b.t, spool.AddRows(receipt, batch, slices.Repeat([]schema.Hour{hour}, len(some)), false))
 	}
 	require.NoError(b.t, b.Commit([]*Spool{spool}, []*Receipt{receipt}))
-	require.NoError(b.t, b.Route(b.t.Context(), func(*Partition) iter.Seq2[[]schema.Key, error] {
+}
+
+func (b numbered) route() error {
+	return b.Route(b.t.Context(), func(*Partition) iter.Seq2[[]schema.Key, error] {
 		return func(func([]schema.Key, error) bool) {}
-	}))
+	})
 }
 
 // read returns the events that wait, but for the first few.
@@ -98,6 +107,27 @@ func TestManyRowsGiveWhatAMapWould(t *testing.T) {
 	spools, err := b.FS.List(spoolDir)
 	require.NoError(t, err)
 	assert.Empty(t, spools)
+}
+
+func distinctRows(n int) (rows [][2]uint32) {
+	for id := range uint32(n) {
+		rows = append(rows, [2]uint32{id, 0})
+	}
+	return rows
+}
+
+func TestAFileTakesItsEventsFromThousandsOfSegments(t *testing.T) {
+	b, left := newNumbered(t), distinctRows(9000)
+	b.commit(0, left, 2)
+	require.NoError(t, b.route())
+	for _, added := range []int{2000, 2001, 4998} {
+		require.NoError(t, b.Done(schema.Intent{Added: added}))
+		events, err := b.NewEvents(0)
+		require.NoError(t, err)
+		left = left[added:]
+		assert.True(t, slices.Equal(left, b.read(events, 0)), "after %d", added)
+		events.Close()
+	}
 }
 
 func TestTheIndexKeepsOnlyTheWindowAndWhatIsBuffered(t *testing.T) {

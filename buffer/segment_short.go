@@ -20,7 +20,8 @@ func (s *segment) ordinary() bool {
 
 func (t *txn) putSegment(s *segment) {
 	c := coder{data: append(make([]byte, 0, 256), shortForm)}
-	if s.code(&c); s.ordinary() && !c.failed {
+	s.code(&c)
+	if s.ordinary() && !c.failed {
 		t.putBytes(segmentBucket, s.key(), c.data)
 	} else {
 		t.put(segmentBucket, s.key(), s)
@@ -55,7 +56,8 @@ func (s *segment) code(c *coder) {
 	codeNumber(c, &s.Origin.Window)
 
 	arrived, err := s.Arrived.MarshalBinary()
-	if codeText(c, &arrived); c.reads {
+	codeText(c, &arrived)
+	if c.reads {
 		err = s.Arrived.UnmarshalBinary(arrived)
 	}
 	c.failed = c.failed || err != nil
@@ -64,7 +66,8 @@ func (s *segment) code(c *coder) {
 	for _, hour := range slices.Sorted(maps.Keys(s.Landed)) {
 		landed = append(landed, [2]int{int(hour), s.Landed[hour]})
 	}
-	if codePairs(c, &landed); c.reads && len(landed) > 0 {
+	codePairs(c, &landed)
+	if c.reads && len(landed) > 0 {
 		s.Landed = make(map[schema.Hour]int, len(landed))
 		for _, pair := range landed {
 			s.Landed[schema.Hour(pair[0])] = pair[1]
@@ -90,7 +93,8 @@ func codeNumber[T ~byte | ~int | ~int32 | ~int64 | ~uint32 | ~uint64](c *coder, 
 
 // codeLength is codeNumber for a count of things that each take at least a byte.
 func codeLength(c *coder, n int) int {
-	if codeNumber(c, &n); c.reads && (n < 0 || n > len(c.data)) {
+	codeNumber(c, &n)
+	if c.reads && (n < 0 || n > len(c.data)) {
 		n, c.failed = 0, true
 	}
 	return n

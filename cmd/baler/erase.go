@@ -132,7 +132,7 @@ func (r *sheet) erasure(e *report.Erasure) {
 	}
 	switch {
 	case !e.Applied:
-		r.line("Nothing was changed. Add --apply to erase these, and those among the rows that have yet to be published.")
+		r.line("Nothing was changed. Add --apply to erase these events, and any matching rows that are not yet published.")
 	case e.Events+e.Rejects == 0:
 		r.line("No event and no reject has any of the values.")
 	default:

@@ -64,7 +64,7 @@ func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "baler",
 		Short: "Turn small CSV drops into right-sized Parquet files, each event once",
-		Long: `Baler watches a landing area of small CSV, JSON or Parquet files, drops the retries, and keeps a
+		Long: `Baler watches a landing area of small CSV, JSON or Parquet files, removes the retries, and keeps a
 Hive or Iceberg table of right-sized Parquet files, on local disk, HDFS or S3.
 
 Exit codes: 0 done; 1 failed; 2 wrong usage or configuration; 3 finished, but found

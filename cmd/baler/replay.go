@@ -165,7 +165,7 @@ func (r *sheet) summary(s *report.Summary, f *config.Feed) {
 		r.line("The metastore or on_publish has yet to hear of %s. The next run tries again.", count(s.Unannounced, "partition"))
 	}
 	if s.Thin {
-		r.line("An hour of this feed is far too thin to fill a file of %s. `partition_by: [dt]`\n(--partition-by dt) would fix that, in a new table.", f.Flush.Size)
+		r.line("An hour of this feed has far too little data to fill a file of %s. `partition_by: [dt]`\n(--partition-by dt) would fix that, in a new table.", f.Flush.Size)
 	}
 }
 

@@ -62,7 +62,7 @@ func (r *replay) flushPassed(ctx context.Context, wanted func(schema.Hour) bool)
 }
 
 // gathersRows reports whether routing should wait for more rows. Each routing scans the window's index, so the
-// larger that is, the more rows must share the scan.
+// larger that is, the more rows must share the scan. The size of the whole database stands in for that of the index.
 func (r *replay) gathersRows(backlogs []buffer.Backlog) (bool, error) {
 	const keyBytes, keysPerRow = 16, 4
 	spooled, index, err := r.Buffer.Sizes()

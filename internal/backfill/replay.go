@@ -195,7 +195,7 @@ func (r *replay) load(ctx context.Context, unread intake.Drops) error {
 // drain takes drops, and flushes. With again, it reads each once more, for the partitions in that range alone.
 func (r *replay) drain(ctx context.Context, found intake.Drops, again *schema.Range) error {
 	left, err := r.Intake.Take(ctx, found, intake.Options{
-		GroupDrops: r.pace.groupDrops, Restores: again, Received: r.received,
+		GroupDrops: r.pace.groupDrops, FarAhead: true, Restores: again, Received: r.received,
 		Committed: func(group []ingest.Drop) error { return r.advance(ctx, group) },
 	})
 	if err != nil {

@@ -104,3 +104,25 @@ func TestOddThingsInTheLandingAreaHarmNothing(t *testing.T) {
 	assert.Len(t, made, 5, "archive, baler.yaml, landing, state and table")
 	assert.Subset(t, leavesOf(t, r.Config.Landing), []string{startFolder + "pipe.csv", startFolder + "self.csv"})
 }
+
+// A small budget makes many groups, so that later ones are being read when an earlier one meets a new column.
+func TestGroupsThatAreReadAheadKeepTheOrderOfReading(t *testing.T) {
+	r := feedtest.NewRig(t, "columns: [event_id string, drop string], flush: {max_buffer: 1MB}")
+	r.Env.Readers = 3
+	header, want := "event_id,drop", []string{}
+	for i := range 24 {
+		if i%8 == 5 {
+			header += fmt.Sprint(",from_", i)
+		}
+		empty := strings.Repeat(",", strings.Count(header, ",")-1)
+		own := strings.Repeat(fmt.Sprintf("own%02d,%d%s\n", i, i, empty), 6000)
+		r.Write(fmt.Sprintf("%s%02d.csv", startFolder, i), fmt.Sprint(header, "\n", own, "tied,", i, empty, "\n"))
+		want = append(want, fmt.Sprintf("drop=%d event_id=own%02d", i, i))
+	}
+	r.Replay()
+	assert.ElementsMatch(t, append(want, "drop=23 event_id=tied"), valuesOf(r))
+	assert.EqualValues(t, 24*6001, r.Status().Rows)
+	spools, err := os.ReadDir(filepath.Join(r.StateDir(), "spool"))
+	require.NoError(t, err)
+	assert.Empty(t, spools)
+}

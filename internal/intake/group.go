@@ -73,7 +73,7 @@ type lane struct {
 	free chan struct{}
 }
 
-// start adds a group. It is not read if the one before it has failed.
+// start adds a group. Its reading stops once a lane finds that the group before it has failed.
 func (q *queue) start(ctx context.Context, drops []ingest.Drop) {
 	g := &group{drops: drops, readings: slices.Repeat([]reading{{err: errUnread}}, len(drops))}
 	ctx, g.cancel = context.WithCancel(ctx)
@@ -125,6 +125,6 @@ func (q *queue) abandon() (drops [][]ingest.Drop) {
 		}
 		drops = append(drops, g.drops)
 	}
-	q.groups = nil
+	q.groups, q.lanes = nil, nil // a reader that has panicked must not be used again
 	return drops
 }

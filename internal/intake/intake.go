@@ -42,6 +42,8 @@ type Intake struct {
 type Options struct {
 	// GroupDrops, unless it is 0, is the most drops in a commit.
 	GroupDrops int
+	// FarAhead reads on for several groups while one is committed. It keeps the cores busy if Committed takes long.
+	FarAhead bool
 	// AsListed skips a drop that has changed since it was listed, where otherwise it is taken as it is.
 	AsListed bool
 	// Restores reads every drop from its start once more, for the partitions in a range alone.
@@ -136,18 +138,18 @@ func (t *taking) groups(found Drops) iter.Seq2[[]ingest.Drop, error] {
 	}
 }
 
-// groupBytes keeps three groups within half of the buffer's budget.
-func (in Intake) groupBytes() int64 { return min(maxGroupBytes, int64(in.Config.Flush.MaxBuffer)/6) }
+// groupBytes keeps a group, as its drops are stored, well within the buffer's budget.
+func (in Intake) groupBytes() int64 { return min(maxGroupBytes, int64(in.Config.Flush.MaxBuffer)/4) }
 
-// groupsAhead is how many groups are read while another is committed, going by the last that was. They keep the cores
-// busy while a replay routes some millions of rows. But their rows take disk beyond the budget, and their drops take memory.
+// groupsAhead is how many groups are read while another is committed, going by the last that was. Their rows take
+// disk beyond the budget, and their drops take memory.
 func (t *taking) groupsAhead() int {
-	const fewest, most = 2, 10
-	if t.lastBytes == 0 {
-		return fewest
+	const most = 10
+	if !t.FarAhead || t.lastDrops == 0 {
+		return 1
 	}
-	byDisk := int(int64(t.Config.Flush.MaxBuffer) / 16 / t.lastBytes)
-	return max(fewest, min(most, byDisk, cmp.Or(t.GroupDrops, maxGroupDrops)/t.lastDrops))
+	byDisk := int64(t.Config.Flush.MaxBuffer) / 16 / max(t.lastBytes, t.groupBytes(), 1)
+	return max(1, min(most, int(byDisk), 2*cmp.Or(t.GroupDrops, maxGroupDrops)/t.lastDrops))
 }
 
 func (t *taking) skip(err error) {

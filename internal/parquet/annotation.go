@@ -72,6 +72,6 @@ func unitOf(unit *format.TimeUnit) time.Duration {
 
 // sinceEpoch reads a count of the unit.
 func (a annotation) sinceEpoch(stored []byte) time.Time {
-	count, perSecond := signed(stored), int64(time.Second/a.unit)
+	count, perSecond := schema.IntegerOf(stored), int64(time.Second/a.unit)
 	return time.Unix(count/perSecond, count%perSecond*int64(a.unit)).UTC()
 }

@@ -9,6 +9,8 @@ import (
 
 	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/baler/baler/internal/schema"
 )
 
 // maxBound keeps long strings out of the footer.
@@ -48,7 +50,7 @@ func boundsOf(l Leaf) bounds {
 	case t == format.Int64:
 		return bounds{compare: by(func(v []byte) int64 { return int64(le.Uint64(v)) }), legacy: true, int64s: true}
 	case t == format.Float || t == format.Double:
-		return bounds{compare: by(float), legacy: true}
+		return bounds{compare: by(schema.FloatOf), legacy: true}
 	case decimal:
 		return bounds{compare: func(a, b []byte) int { return cmp.Or(cmp.Compare(int8(a[0]), int8(b[0])), bytes.Compare(a, b)) }}
 	default:
@@ -58,13 +60,6 @@ func boundsOf(l Leaf) bounds {
 
 func by[T cmp.Ordered](number func([]byte) T) func(a, b []byte) int {
 	return func(a, b []byte) int { return cmp.Compare(number(a), number(b)) }
-}
-
-func float(v []byte) float64 {
-	if len(v) == 4 {
-		return float64(math.Float32frombits(le.Uint32(v)))
-	}
-	return math.Float64frombits(le.Uint64(v))
 }
 
 // add takes values in PLAIN encoding, booleans a byte each. A width of 0 stands for strings.
@@ -126,13 +121,13 @@ func first8(value []byte) uint64 {
 func (b *bounds) statistics(t format.Type, nulls int64) format.Statistics {
 	s := format.Statistics{NullCount: nulls}
 	floating := t == format.Float || t == format.Double
-	if b.low == nil || max(len(b.low), len(b.high)) > maxBound || floating && math.IsNaN(float(b.low)) { // NaN sorts first
+	if b.low == nil || max(len(b.low), len(b.high)) > maxBound || floating && math.IsNaN(schema.FloatOf(b.low)) { // NaN sorts first
 		return s
 	}
-	if floating && float(b.low) == 0 {
+	if floating && schema.FloatOf(b.low) == 0 {
 		b.low[len(b.low)-1] = 0x80
 	}
-	if floating && float(b.high) == 0 {
+	if floating && schema.FloatOf(b.high) == 0 {
 		b.high[len(b.high)-1] = 0
 	}
 	s.MinValue, s.MaxValue = b.low, b.high

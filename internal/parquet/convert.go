@@ -101,9 +101,9 @@ func narrower(stored Leaf, want schema.Type) func([]byte) []byte {
 		return func(v []byte) []byte { return ifFits(int64(le.Uint64(v)) == int64(int32(le.Uint32(v))), v[:4]) }
 	case declared(stored) == "DOUBLE" && want.Kind == schema.Float:
 		return func(v []byte) []byte {
-			wide := float(v)
+			wide := schema.FloatOf(v)
 			room = le.AppendUint32(room[:0], math.Float32bits(float32(wide)))
-			return ifFits(float(room) == wide || math.IsNaN(wide), room)
+			return ifFits(schema.FloatOf(room) == wide || math.IsNaN(wide), room)
 		}
 	}
 	return nil

@@ -122,16 +122,9 @@ func spellAs(t schema.Type) func(dst, stored []byte) []byte {
 	return func(dst, stored []byte) []byte { return append(dst, t.Format(stored)...) }
 }
 
-func signed(stored []byte) int64 {
-	if len(stored) == 4 {
-		return int64(int32(le.Uint32(stored)))
-	}
-	return int64(le.Uint64(stored))
-}
-
 func wholeValue(l Leaf, a annotation) Value {
 	v := Value{Type: schema.Type{Kind: schema.BigInt}, number: true}
-	v.spell = func(dst, stored []byte) []byte { return strconv.AppendInt(dst, signed(stored), 10) }
+	v.spell = func(dst, stored []byte) []byte { return strconv.AppendInt(dst, schema.IntegerOf(stored), 10) }
 	if !a.unsigned {
 		if l.Type.V == format.Int32 {
 			v.Type.Kind = schema.Int
@@ -142,7 +135,7 @@ func wholeValue(l Leaf, a annotation) Value {
 		v.Type = schema.Type{Kind: schema.Decimal, Precision: 20}
 	}
 	v.spell = func(dst, stored []byte) []byte {
-		return strconv.AppendUint(dst, uint64(signed(stored))&(math.MaxUint64>>(64-8*len(stored))), 10)
+		return strconv.AppendUint(dst, uint64(schema.IntegerOf(stored))&(math.MaxUint64>>(64-8*len(stored))), 10)
 	}
 	return v
 }

@@ -154,3 +154,12 @@ func (l Layout) Around(p Hour, window time.Duration) Range {
 		max(p+reach, l.Partition(HourOf(l.End(p).Add(span-1)))),
 	}
 }
+
+// Widened returns the hours of every partition within some time of a range.
+func (l Layout) Widened(r Range, by time.Duration) Range {
+	first, last := l.Partition(r.From), l.Partition(r.To)
+	if by > 0 {
+		first, last = l.Around(first, by).From, l.Around(last, by).To
+	}
+	return Range{max(first, Always.From), min(last+l.Step()-1, Always.To)}
+}

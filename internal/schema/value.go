@@ -32,11 +32,11 @@ func (t Type) AppendTime(dst []byte, seconds, nanos int64) []byte {
 func (t Type) Time(v []byte) time.Time {
 	switch {
 	case t.Kind == Date:
-		return time.Unix(integer(v)*secondsPerDay, 0).UTC()
+		return time.Unix(IntegerOf(v)*secondsPerDay, 0).UTC()
 	case t.Micros:
-		return time.UnixMicro(integer(v)).UTC()
+		return time.UnixMicro(IntegerOf(v)).UTC()
 	default:
-		return time.Unix((integer(v[8:])-julianDay1970)*secondsPerDay, integer(v[:8])).UTC()
+		return time.Unix((IntegerOf(v[8:])-julianDay1970)*secondsPerDay, IntegerOf(v[:8])).UTC()
 	}
 }
 
@@ -63,7 +63,7 @@ func (t Type) Format(v []byte) string {
 	case Boolean:
 		return strconv.FormatBool(v[0] != 0)
 	case Float, Double:
-		return strconv.FormatFloat(float(v), 'g', -1, 8*len(v))
+		return strconv.FormatFloat(FloatOf(v), 'g', -1, 8*len(v))
 	case Date:
 		return t.Time(v).Format(time.DateOnly)
 	case Timestamp:
@@ -71,7 +71,7 @@ func (t Type) Format(v []byte) string {
 	case Decimal:
 		return t.FormatDecimal(Unscaled(v))
 	default:
-		return strconv.FormatInt(integer(v), 10)
+		return strconv.FormatInt(IntegerOf(v), 10)
 	}
 }
 
@@ -83,22 +83,24 @@ func (t Type) Compare(a, b []byte) int {
 	case t.Kind == Decimal:
 		return cmp.Or(cmp.Compare(int8(a[0]), int8(b[0])), bytes.Compare(a, b))
 	case t.Kind == Float || t.Kind == Double:
-		return cmp.Compare(float(a), float(b))
+		return cmp.Compare(FloatOf(a), FloatOf(b))
 	case t.Kind == Timestamp && !t.Micros:
-		return cmp.Or(cmp.Compare(integer(a[8:]), integer(b[8:])), cmp.Compare(integer(a[:8]), integer(b[:8])))
+		return cmp.Or(cmp.Compare(IntegerOf(a[8:]), IntegerOf(b[8:])), cmp.Compare(IntegerOf(a[:8]), IntegerOf(b[:8])))
 	default:
-		return cmp.Compare(integer(a), integer(b))
+		return cmp.Compare(IntegerOf(a), IntegerOf(b))
 	}
 }
 
-func integer(v []byte) int64 {
+// IntegerOf returns a stored whole number of four or eight bytes.
+func IntegerOf(v []byte) int64 {
 	if len(v) == 4 {
 		return int64(int32(le.Uint32(v)))
 	}
 	return int64(le.Uint64(v))
 }
 
-func float(v []byte) float64 {
+// FloatOf returns a stored number of four or eight bytes.
+func FloatOf(v []byte) float64 {
 	if len(v) == 4 {
 		return float64(math.Float32frombits(le.Uint32(v)))
 	}

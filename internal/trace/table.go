@@ -34,7 +34,7 @@ func (s *search) searchTable(ctx context.Context, view table.View) error {
 	if s.reach == schema.Always {
 		return nil
 	}
-	return s.findHomes(ctx, view, "reading the keys around the range", s.widened(s.landed, s.window), s.reach)
+	return s.findHomes(ctx, view, "reading the keys around the range", s.def.Layout().Widened(s.landed, s.window), s.reach)
 }
 
 func (s *search) findHomes(ctx context.Context, view table.View, stage string, within, except schema.Range) error {
@@ -133,7 +133,7 @@ func (s *search) addHomes(records storage.FS, homes ...*home) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, h := range homes {
-		h.window = s.widened(schema.Range{From: p, To: p}, window)
+		h.window = s.def.Layout().Widened(schema.Range{From: p, To: p}, window)
 		h.of.homes = append(h.of.homes, h)
 	}
 }

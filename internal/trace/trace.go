@@ -103,18 +103,11 @@ func (s *search) define(ctx context.Context, location table.Location) error {
 		return err
 	}
 	s.window = max(stored.Window, s.def.Window)
-	s.Range, s.reach = s.widened(s.Range, 0), s.widened(s.Range, s.window)
+	s.Range, s.reach = s.def.Layout().Widened(s.Range, 0), s.def.Layout().Widened(s.Range, s.window)
 	s.report = Report{
 		Feed: s.cfg.Name, Table: s.cfg.Table, Columns: s.def.Columns.Names(), KeyColumns: s.def.Key, OrderBy: s.def.OrderBy, Warnings: []string{},
 	}
 	return nil
-}
-
-// widened returns the hours of every partition within some time of a range.
-func (s *search) widened(r schema.Range, by time.Duration) schema.Range {
-	layout := s.def.Layout()
-	from, to := layout.Around(layout.Partition(r.From), by).From, layout.Around(layout.Partition(r.To), by).To
-	return schema.Range{From: max(from, schema.Always.From), To: min(to+layout.Step()-1, schema.Always.To)}
 }
 
 // gather reads in an order in which a sidecar cannot move a row out of sight: what has left the buffer

@@ -170,15 +170,7 @@ func (r *run) define(ctx context.Context) error {
 	return nil
 }
 
-// widened returns the hours of every partition within some time of the range.
-func (r *run) widened(by time.Duration) schema.Range {
-	layout := r.def.Layout()
-	first, last := layout.Partition(r.Range.From), layout.Partition(r.Range.To)
-	if by > 0 {
-		first, last = layout.Around(first, by).From, layout.Around(last, by).To
-	}
-	return schema.Range{From: max(first, schema.Always.From), To: min(last+layout.Step()-1, schema.Always.To)}
-}
+func (r *run) widened(by time.Duration) schema.Range { return r.def.Layout().Widened(r.Range, by) }
 
 // gather reads against the flow of the rows, so that a sidecar cannot move one out of sight: what
 // has left the buffer is in the table by the time that is read, and whatever the table holds has

@@ -36,6 +36,7 @@ var scenarios = []scenario{
 	{"small", smallDrops},
 	{"wide", wideRows},
 	{"verify", verification},
+	{"proof", proof},
 	{"tasks", tasksAgainstOneReplay},
 	{"commits", commitsOfManyDrops},
 	{"correction", correction},

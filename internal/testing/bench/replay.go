@@ -146,6 +146,18 @@ func verification(dir string) {
 	figure("verify", "%.1f s, %.2f of a replay's %.1f s; %.0f MB RSS", median(checks, wall), median(checks, wall)/median(replays, wall), median(replays, wall), median(checks, resident))
 }
 
+// proof times a second replay, whose only work is to prove the drops and delete them.
+func proof(dir string) {
+	s, _ := standardFeed(dir, 4)
+	replay := s.replay()
+	check(os.WriteFile(s.config, append(must(os.ReadFile(s.config)), "    input: {after_publish: delete, retain: 0s}\n"...), 0o666))
+	u := measure(dir, s.command("replay")...)
+	if sizeOf(s.landing, ".csv") > 0 {
+		panic("some drops were not deleted")
+	}
+	figure("proving and deleting", "%.1f s, %.2f of a replay's %.1f s; %.0f MB RSS", u.seconds, u.seconds/replay.seconds, replay.seconds, u.rss)
+}
+
 // correction times a whole replay whose only new drop corrects 200 rows in the middle of a file.
 func correction(dir string) {
 	s, application := newSite(dir), newShop()
