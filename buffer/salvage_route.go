@@ -1,6 +1,7 @@
 package buffer
 
 import (
+	"math"
 	"slices"
 
 	"github.com/baler/baler/internal/holdings"
@@ -32,20 +33,28 @@ func (b *Buffer) RouteSalvaged(route func() error) error {
 // reopenTies lets the rows of a reading that was published in part win ties again, wherever all the
 // later readings that the files reflect were salvaged whole. Those then overrule it as they did before.
 func (t *txn) reopenTies() {
-	whole := map[string]bool{}
+	// whole has the place of each such reading among the salvaged rows.
+	whole := map[string]uint64{}
 	for _, s := range t.segments(unrouted, 0) {
 		if s.Salvaged == asReading && !s.Returned && len(t.lostReading(s.Origin.Source).Unsalvaged) == 0 {
-			whole[s.Origin.Source] = true
+			whole[s.Origin.Source] = s.Seq
 		}
 	}
 	for _, p := range t.header.Restores {
 		shares := t.holding(p).Shares
-		first := len(shares)
+		first, next := len(shares), uint64(math.MaxUint64)
 		for i, share := range slices.Backward(shares) {
+			place, isWhole := whole[share.Source]
+			if share.Applied && place > next { // the drop was read once more, after a later one that it must not overrule
+				share.Absorbed = true
+				break
+			}
 			if share.Owed > 0 {
 				first = i
 			}
-			if share.Applied && !whole[share.Source] {
+			if isWhole {
+				next = min(next, place)
+			} else if share.Applied {
 				break
 			}
 		}
