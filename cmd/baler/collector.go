@@ -7,7 +7,7 @@ import (
 )
 
 // garbageRoom is how much the heap may grow between two collections, unless it is very small or very large.
-const garbageRoom = 48 << 20
+const garbageRoom = 40 << 20
 
 // paceCollector sets GOGC anew after each collection. No one percentage suits: a large heap is mostly flat bytes, which cost next
 // to nothing to collect, and a small one is mostly the records of small drops, which would be collected all the time.
