@@ -3,13 +3,13 @@ package feed
 import (
 	"cmp"
 	"context"
-	"runtime/debug"
 	"slices"
 	"time"
 
 	"github.com/baler/baler/internal/backfill"
 	"github.com/baler/baler/internal/config"
 	"github.com/baler/baler/internal/erase"
+	"github.com/baler/baler/internal/flush"
 	"github.com/baler/baler/internal/panics"
 	"github.com/baler/baler/internal/pipeline"
 	"github.com/baler/baler/internal/report"
@@ -63,7 +63,7 @@ func run[T any](ctx context.Context, j Jobs, work func(*pipeline.Job) (*T, error
 		if err != nil {
 			return nil, err
 		}
-		defer debug.FreeOSMemory()
+		defer flush.ReturnMemory()
 		defer f.passSoon()
 	}
 	result, err := work(f.line.NewJob(settings))

@@ -211,7 +211,12 @@ func (f *Flusher) Rest() {
 	if f.routed {
 		f.routed = false
 		f.Publisher.Rest()
-		runtime.GC() // a sync.Pool outlives one collection
-		debug.FreeOSMemory()
+		ReturnMemory()
 	}
+}
+
+// ReturnMemory gives the system all memory that is not in use, even that of the pools of routing and flushing.
+func ReturnMemory() {
+	runtime.GC() // a sync.Pool outlives one collection
+	debug.FreeOSMemory()
 }
