@@ -14,10 +14,13 @@ var codecs = map[string]compress.Codec{
 	"none":   &parquetgo.Uncompressed,
 }
 
-// codecFor spends more on INT96, whose mostly equal bytes repay it with a fifth less.
+// codecFor has the library spend more on INT96, whose mostly equal bytes repay it with a fifth less.
 func codecFor(name string, t format.Type) compress.Codec {
-	if name == "snappy" && t == format.Int96 {
-		return &parquetgo.Snappy
+	switch {
+	case name == "snappy" && t == format.Int96:
+		return snappyByValue{&parquetgo.Snappy, putTimes}
+	case name == "snappy" && t == format.ByteArray:
+		return snappyByValue{codecs[name], putStrings}
 	}
 	return codecs[name]
 }

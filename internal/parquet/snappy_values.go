@@ -1,0 +1,142 @@
+package parquet
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"slices"
+
+	"github.com/parquet-go/parquet-go/compress"
+)
+
+const (
+	// sampleBytes of a page are compressed both ways, to choose one way for all of it.
+	sampleBytes = 16 << 10
+	// shortValue is the most that a string may take with its length. Snappy has a one-byte tag for so many literal bytes.
+	shortValue = 60
+	// lookAt bytes are read at a value's start, however short it is. The values that stand so near a page's end stay as they are.
+	lookAt = 64
+
+	hashFactor = 0x9e3779b97f4a7c15
+)
+
+// snappyByValue is the fast path of Snappy, for pages of short values that seldom repeat, such as ids and times. The library looks
+// for a match at every byte. Looking for one in each value is about three times as quick, and in such pages finds as much.
+type snappyByValue struct {
+	// Codec is the library's. It takes the other pages, and reads all.
+	compress.Codec
+	// putValues compresses those from an offset on. It returns the size of that, and the offset at which it has stopped.
+	putValues func(out, page []byte, at int) (size, end int)
+}
+
+func (c snappyByValue) Encode(dst, page []byte) (_ []byte, err error) {
+	if len(page) >= 4*sampleBytes {
+		if dst, err = c.Codec.Encode(dst, page[:sampleBytes]); err != nil {
+			return nil, err
+		}
+		good := len(dst) + len(dst)/16 // the library does better on a sample than on a page
+		if dst = c.compress(dst, page[:sampleBytes]); len(dst) > 0 && len(dst) <= good {
+			if dst = c.compress(dst, page); len(dst) > 0 {
+				return dst, nil
+			}
+		}
+	}
+	return c.Codec.Encode(dst, page)
+}
+
+// compress returns nothing if a string is not short. Any other result is a Snappy block of the page, whatever that holds.
+func (c snappyByValue) compress(dst, page []byte) []byte {
+	at := min(4+int(le.Uint32(page)), len(page)) // the values follow the levels
+	dst = appendLiteral(binary.AppendUvarint(slices.Grow(dst[:0], 2*(len(page)+lookAt)), uint64(len(page))), page[:at])
+	size, at := c.putValues(dst[len(dst):cap(dst)], page, at)
+	if len(page)-at >= lookAt {
+		return dst[:0]
+	}
+	return appendLiteral(dst[:len(dst)+size], page[at:])
+}
+
+// putStrings writes each string as a copy of an earlier one's start, and then the rest of it. It stops at a long one.
+func putStrings(out, page []byte, at int) (size, end int) {
+	// These have the offset of the last string of some length that had the same first two bytes, or all but the last three.
+	var alike [1 << 12]uint32
+	var nearlySame [1 << 14]uint32
+	for at+lookAt <= len(page) && le.Uint32(page[at:]) <= shortValue-4 {
+		value := (*[lookAt]byte)(page[at:])
+		head, n := le.Uint64(value[:]), 4+int(le.Uint32(value[:]))
+		first, second := &nearlySame[(le.Uint64(page[max(at+n-11, 0):])^head<<24)*hashFactor>>50], &alike[head<<16*hashFactor>>52]
+		from, other := int(*first), int(*second)
+		*first, *second = uint32(at), uint32(at)
+		if le.Uint64(page[from:]) != head {
+			from = other
+		}
+		shared := min(sharedStart(value, (*[lookAt]byte)(page[from:])), n)
+		if shared >= 4 {
+			size += putCopy(out[size:], at-from, shared)
+		} else {
+			shared = 0
+		}
+		if shared < n {
+			out[size] = byte(n-shared-1) << 2
+			size += 1 + copy(out[size+1:], value[shared:n])
+		}
+		at += n
+	}
+	return size, at
+}
+
+func sharedStart(a, b *[lookAt]byte) int {
+	for i := 0; i <= lookAt-8; i += 8 {
+		if differ := le.Uint64(a[i:]) ^ le.Uint64(b[i:]); differ != 0 {
+			return i + bits.TrailingZeros64(differ)/8
+		}
+	}
+	return lookAt
+}
+
+// putTimes writes each INT96 as its first bytes, and then a copy of an earlier one's end. Those are the high bytes of the time, and the day.
+func putTimes(out, page []byte, at int) (size, end int) {
+	const width = 12
+	// These have the offset of the last value that had the same time, or one within a few seconds.
+	var same [1 << 14]uint32
+	var alike [1 << 8]uint32
+	for ; at+lookAt <= len(page); at += width {
+		value := (*[lookAt]byte)(page[at:])
+		head := le.Uint64(value[:])
+		first, second := &same[head*hashFactor>>50], &alike[head>>32*hashFactor>>56]
+		from, other := int(*first), int(*second)
+		*first, *second = uint32(at), uint32(at)
+		if le.Uint64(page[from:]) != head {
+			from = other
+		}
+		own := (bits.Len64(le.Uint64(page[from:])^head) + 7) / 8
+		if le.Uint32(page[from+8:]) != le.Uint32(value[8:]) {
+			own = width
+		}
+		literal := (*[17]byte)(out[size:])
+		literal[0], *(*[16]byte)(literal[1:]) = byte(own-1)<<2, [16]byte(value[:])
+		if size += own + min(own, 1); own < width {
+			size += putCopy(out[size:], at-from, width-own)
+		}
+	}
+	return size, at
+}
+
+// putCopy writes the shortest of Snappy's three tags that repeats 4 to 64 bytes from so far back, and returns its size.
+func putCopy(out []byte, back, length int) int {
+	tag, size := back<<8|(length-1)<<2|2, 3
+	if back >= 1<<16 {
+		tag, size = tag|1, 5
+	}
+	if short := back&0xff<<8 | back>>8<<5 | (length-4)<<2 | 1; back>>11|(length-4)>>3 == 0 {
+		tag, size = short, 2
+	}
+	le.PutUint64(out, uint64(tag))
+	return size
+}
+
+func appendLiteral(dst, text []byte) []byte {
+	const lengthInFourBytes = 63 << 2
+	if len(text) == 0 {
+		return dst
+	}
+	return append(le.AppendUint32(append(dst, lengthInFourBytes), uint32(len(text)-1)), text...)
+}
