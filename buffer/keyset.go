@@ -31,7 +31,7 @@ type entry struct {
 func (s *keySet) build(keys []schema.Key, landed []schema.Hour) {
 	width := uint(max(bits.Len(uint(len(keys)))-2, 1))
 	s.shift = 64 - width
-	s.entries = slices.Grow(s.entries[:0], len(keys))[:len(keys)]
+	s.entries = sized(s.entries, len(keys))
 	s.starts = append(s.starts[:0], make([]uint32, 1<<width+1)...)
 	s.reset(len(keys))
 	coarse := min(width, 7)
@@ -57,6 +57,14 @@ func (s *keySet) build(keys []schema.Key, landed []schema.Hour) {
 		start = end
 	}
 	s.starts[1<<width] = uint32(len(keys))
+}
+
+// sized returns n elements of any value. New memory has some to spare, since one routing is about as large as the next.
+func sized[T any](memory []T, n int) []T {
+	if cap(memory) < n {
+		return make([]T, n, max(n, min(n+n/4, RouteRows)))
+	}
+	return memory[:n]
 }
 
 // sortPart sorts the entries from one position up to another, which are those of some buckets, and fills in where each starts.

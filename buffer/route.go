@@ -128,7 +128,7 @@ func (r *routing) gather() error {
 		return err
 	}
 	rows, widths := liveRows(r.segments), map[schema.Hour]time.Duration{}
-	r.keys, r.landed = slices.Grow(r.keys[:0], rows), slices.Grow(r.landed[:0], rows)
+	r.keys, r.landed = sized(r.keys, rows)[:0], sized(r.landed, rows)[:0]
 	for _, s := range r.segments {
 		stored, err := r.reader.keys(s)
 		if err != nil {
@@ -233,12 +233,14 @@ func (r *routing) hits(bucket string, partitions []*Partition, short map[string]
 // key has within its window. If there is none, it makes one where it landed, unless its event was
 // deleted within the window or erased anywhere, or that partition is retired.
 func (r *routing) decide(hits []hit, absent *absentees, m *mending) {
-	r.fates, r.homes, r.runs = slices.Grow(r.fates[:0], len(r.keys))[:len(r.keys)], nil, nil
+	r.fates, r.homes, r.runs = sized(r.fates, len(r.keys)), nil, nil
 	for position, landed := range r.landed {
 		r.fates[position] = fate{home: landed, stage: newEvents}
 	}
 	// Positions are random here, so a key's first copy is decided without a look at its fate.
 	var homes []schema.Hour
+	var last *run
+	var lastHome schema.Hour
 	for i, e := range r.set.entries {
 		if i == 0 || e.Key != r.set.entries[i-1].Key {
 			for homes = homes[:0]; len(hits) > 0 && int(hits[0].entry) == i; hits = hits[1:] {
@@ -266,7 +268,10 @@ func (r *routing) decide(hits []hit, absent *absentees, m *mending) {
 		if homes = append(homes, e.landed); len(homes) > 1 {
 			slices.Sort(homes)
 		}
-		r.run(e.landed).add(e.Key)
+		if last == nil || lastHome != e.landed {
+			last, lastHome = r.run(e.landed), e.landed
+		}
+		last.add(e.Key)
 	}
 }
 
