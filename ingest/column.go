@@ -48,6 +48,7 @@ type column struct {
 	room       [64]byte // for the value in hand
 	// verbatim tells by a field's first byte that it is a string's value as it stands.
 	verbatim [256]bool
+	seen     seenFields
 	day      knownDay
 	lastTime []byte // the field whose value is in room
 }

@@ -14,6 +14,8 @@ type blockReader struct {
 	block *block
 	hours []schema.Hour
 	spans []schema.Span
+	// earlier has the rows that appendRepeats copies.
+	earlier []uint16
 	// pause is how many more records are left to takeRecord, and lastPause is what it started from.
 	pause, lastPause int
 }
@@ -108,10 +110,14 @@ func (r *blockReader) appendColumns(rounded *int) (sound int) {
 // appendColumn leaves to appendField each value that is not spelled in the commonest way of its type.
 func (r *blockReader) appendColumn(c *column, field int, rounded *int) (sound int) {
 	b := r.block
+	c.mayStartRepeats(b)
 	for row := 0; ; row++ {
-		if c.Type.Kind == schema.String {
+		switch {
+		case c.vector.Packing():
+			row = r.appendRepeats(c, field, row)
+		case c.Type.Kind == schema.String:
 			row = r.appendTexts(c, field, row)
-		} else {
+		default:
 			row = c.appendCommon(b, field, row)
 		}
 		if row == b.rows {

@@ -129,6 +129,21 @@ func TestBlocksFillManyBatches(t *testing.T) {
 	assert.Greater(t, requireSameWithoutBlocks(t, content, 0), 85000)
 }
 
+// The notes differ only in their length or in one byte, within a head or after it. New ones come slowly, or
+// so that they fill the table of those seen, or so that the column proves too varied.
+func TestRepeatsThatAreNearlyAlikeAreToldApart(t *testing.T) {
+	for _, rowsForEach := range []int{200, 9, 1} {
+		random, text := rand.New(rand.NewPCG(1, 1)), []byte("id,note,n,small,at,d,ok\n")
+		for row := range 25000 {
+			which := random.IntN(10 + row/rowsForEach)
+			note := []byte(strings.Repeat("a", 1+which%(2*headBytes+1)))
+			note[which/7%len(note)] = "\x00bcdefghijklmnopq"[which%17]
+			text = fmt.Appendf(text, "e%d,%s,,,2026-03-01 07:00:00.%d,,\n", row, note, which)
+		}
+		assert.Greater(t, requireSameWithoutBlocks(t, string(text), 0), 24000)
+	}
+}
+
 func FuzzBlocks(f *testing.F) {
 	f.Add(randomBlocks(rand.New(rand.NewPCG(3, 0)))[:700], uint32(0))
 	f.Fuzz(func(t *testing.T, content string, settings uint32) {

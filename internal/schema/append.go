@@ -5,24 +5,28 @@ import "slices"
 // A short value is copied as a block of this size, which spares a call and its branches on the length.
 const copyBlock = 48
 
-// copyWhole takes three steps, since the compiler calls a function to copy more than 16 bytes.
-func copyWhole(to, from *[copyBlock]byte) {
-	*(*[16]byte)(to[:]) = *(*[16]byte)(from[:])
-	*(*[16]byte)(to[16:]) = *(*[16]byte)(from[16:])
-	*(*[16]byte)(to[32:]) = *(*[16]byte)(from[32:])
+// copyShort copies n bytes to where there is room for copyBlock more. It takes three steps, since the compiler calls a function to
+// copy more than 16 bytes.
+func copyShort(to, from []byte, n int) {
+	if n > copyBlock || cap(from) < copyBlock {
+		copy(to, from[:n])
+		return
+	}
+	to, from = to[:copyBlock], from[:copyBlock]
+	*(*[16]byte)(to) = [16]byte(from)
+	*(*[16]byte)(to[16:]) = [16]byte(from[16:])
+	*(*[16]byte)(to[32:]) = [16]byte(from[32:])
 }
 
 // AppendQuickly is Append for a value cut from a larger buffer.
 func (v *Vector) AppendQuickly(value []byte) {
 	start, end := len(v.data), len(v.data)+len(value)
-	if len(value) <= copyBlock && cap(value) >= copyBlock && cap(v.data)-start >= copyBlock {
-		copyWhole((*[copyBlock]byte)(v.data[start:start+copyBlock]), (*[copyBlock]byte)(value[:copyBlock]))
-		v.data = v.data[:end]
-	} else {
-		v.data = append(v.data, value...)
+	if v.packing || cap(v.data) < end+copyBlock {
+		v.Append(value)
+		return
 	}
-	v.valid = append(v.valid, 1)
-	if v.width == 0 {
+	v.data, v.valid = v.data[:end], append(v.valid, 1)
+	if copyShort(v.data[start:], value, len(value)); v.width == 0 {
 		v.ends = append(v.ends, byte(end), byte(end>>8), byte(end>>16), byte(end>>24))
 	}
 }
@@ -42,11 +46,7 @@ func (v *Vector) AppendAll(values [][]byte) {
 		if value == nil {
 			value, v.valid[rows+i] = zeros[:v.width], 0
 		}
-		if len(value) <= copyBlock && cap(value) >= copyBlock {
-			copyWhole((*[copyBlock]byte)(data[size:]), (*[copyBlock]byte)(value[:copyBlock]))
-		} else {
-			copy(data[size:], value)
-		}
+		copyShort(data[size:], value, len(value))
 		if size += len(value); v.width == 0 {
 			le.PutUint32(v.ends[4*(rows+i):], uint32(size))
 		}
@@ -66,12 +66,8 @@ func (v *Vector) AppendSpans(text []byte, spans []Span) {
 	v.ends = slices.Grow(v.ends, 4*len(spans))[:4*(rows+len(spans))]
 	data, ends := data[:cap(data)], v.ends[4*rows:]
 	for i, s := range spans {
-		if from, length := text[s.Start:], int(s.End-s.Start); length <= copyBlock && len(from) >= copyBlock {
-			copyWhole((*[copyBlock]byte)(data[size:]), (*[copyBlock]byte)(from))
-			size += length
-		} else {
-			size += copy(data[size:], from[:length])
-		}
+		copyShort(data[size:], text[s.Start:], int(s.End-s.Start))
+		size += int(s.End - s.Start)
 		le.PutUint32(ends[4*i:], uint32(size))
 	}
 	v.data, v.valid = data[:size], append(v.valid, noNulls[:len(spans)]...)

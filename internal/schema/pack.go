@@ -15,14 +15,14 @@ type Packer struct {
 	codes      []byte
 }
 
-// Append appends a batch, which must not be packed. All numbers are little-endian uint32s: the
+// Append appends a batch. All numbers are little-endian uint32s: the
 // rows, the columns, and for each column its width, its unpacked size and its four arrays, each
 // after its length. The array that marks NULLs is left empty if there are none.
 func (p *Packer) Append(dst []byte, b *Batch) []byte {
 	dst = le.AppendUint32(le.AppendUint32(dst, uint32(b.Rows)), uint32(len(b.Vectors)))
 	for _, v := range b.Vectors {
 		dst = le.AppendUint32(le.AppendUint32(dst, uint32(v.width)), uint32(v.size()))
-		if p.encode(&v) {
+		if !v.Packed() && p.encode(&v) {
 			v.data, v.ends, v.codes = p.dictionary.entries.data, p.dictionary.entries.ends, p.codes
 		}
 		if len(v.valid) <= len(noNulls) && bytes.IndexByte(v.valid, 0) < 0 {
@@ -35,6 +35,9 @@ func (p *Packer) Append(dst []byte, b *Batch) []byte {
 	return dst
 }
 
+// TooVaried reports whether so many distinct values among the first rows of a column make it not worth packing.
+func TooVaried(values, rows int) bool { return values > 250+rows/8 }
+
 // encode fills the dictionary and codes, or gives up as soon as the values prove too varied.
 func (p *Packer) encode(v *Vector) bool {
 	rows := len(v.valid)
@@ -46,7 +49,7 @@ func (p *Packer) encode(v *Vector) bool {
 	for row, valid := range v.valid {
 		code := 0
 		if valid != 0 {
-			if code = p.dictionary.Code(v.Entry(row)); code > 250+row/8 {
+			if code = p.dictionary.Code(v.Entry(row)); TooVaried(code, row) {
 				return false
 			}
 		}

@@ -29,11 +29,7 @@ func (v *Vector) AppendPlain(dst []byte, from, to int) []byte {
 	for ; len(ends) >= 4; ends = ends[4:] {
 		end := le.Uint32(ends)
 		le.PutUint32(room[size:], end-start)
-		if from := v.data[start:]; end-start <= copyBlock && len(from) >= copyBlock {
-			copyWhole((*[copyBlock]byte)(room[size+4:]), (*[copyBlock]byte)(from))
-		} else {
-			copy(room[size+4:], from[:end-start])
-		}
+		copyShort(room[size+4:], v.data[start:], int(end-start))
 		size, start = size+4+int(end-start), end
 	}
 	return dst[:size]

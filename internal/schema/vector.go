@@ -12,10 +12,15 @@ type Vector struct {
 	codes []byte // if packed, a uint16 for each row: its entry. Otherwise row i has entry i.
 
 	unpacked int // if packed, the size before packing
+	// packing lasts from StartPacking until the vector is unpacked or truncated.
+	packing bool
 }
 
-// Append adds a row. The vector must not be packed.
+// Append adds a row. The vector must not have come from Unpack.
 func (v *Vector) Append(value []byte) {
+	if v.packing {
+		v.codes, v.unpacked = le.AppendUint16(v.codes, uint16(v.Entries())), v.unpacked+v.rowSize(len(value))
+	}
 	v.data = append(v.data, value...)
 	v.valid = append(v.valid, 1)
 	if v.width == 0 {
@@ -33,7 +38,7 @@ func (v *Vector) Grow(rows, bytes int) {
 	v.data = slices.Grow(v.data, bytes)
 }
 
-// AppendNull adds a NULL. The vector must not be packed.
+// AppendNull adds a NULL, as Append does a value.
 func (v *Vector) AppendNull() {
 	v.Append(zeros[:v.width])
 	v.valid[len(v.valid)-1] = 0
@@ -60,21 +65,6 @@ func (v *Vector) Value(row int) []byte {
 		row = v.Code(row)
 	}
 	return v.Entry(row)
-}
-
-// Values yields each row that is not NULL, with its value. The vector must not be packed.
-func (v *Vector) Values(yield func(row int, value []byte) bool) {
-	data, ends, start := v.data, v.ends, 0
-	for row, valid := range v.valid {
-		end := start + v.width
-		if v.width == 0 {
-			end = int(le.Uint32(ends[4*row:]))
-		}
-		if valid != 0 && !yield(row, data[start:end]) {
-			return
-		}
-		start = end
-	}
 }
 
 // Packed reports whether rows with equal values share an entry.
@@ -107,8 +97,9 @@ func (v *Vector) start(i int) uint32 {
 	return le.Uint32(v.ends[4*i-4:])
 }
 
-// truncate keeps the first rows of a vector that is not packed.
+// truncate keeps the first rows, and ends any packing.
 func (v *Vector) truncate(rows int) {
+	v.unpackFirst(rows)
 	if len(v.valid) < rows { // as one that stays empty, and so is all NULL
 		return
 	}

@@ -72,6 +72,7 @@ type encoder struct {
 
 	keys    []schema.Key
 	digests []uint64
+	hashes  []uint64
 	records []byte
 }
 
@@ -116,10 +117,12 @@ func (e *encoder) digest(b *schema.Batch) {
 		if column.Name == schema.HourColumn || e.def.OfOthers(column.Name) {
 			continue
 		}
-		name, digests := xxh3.HashString(column.Name), e.digests
-		for row, value := range b.Column(i).Values {
-			digests[row] += scramble(xxh3.Hash(value) ^ name)
+		name, v := xxh3.HashString(column.Name), b.Column(i)
+		e.hashes = e.hashes[:0]
+		for entry := 0; v.Len() > 0 && entry < v.Entries(); entry++ {
+			e.hashes = append(e.hashes, scramble(xxh3.Hash(v.Entry(entry))^name))
 		}
+		v.AddByEntry(e.digests, e.hashes)
 	}
 }
 

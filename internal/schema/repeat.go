@@ -1,0 +1,68 @@
+package schema
+
+import "slices"
+
+// StartPacking lets AppendAgain add rows that share the entries of earlier ones. Until the packing ends, rows may be added
+// only by that, Append, AppendQuickly and AppendNull, and the vector may have no more than MaxCodes of them.
+func (v *Vector) StartPacking() {
+	v.packing, v.codes, v.unpacked = true, v.codes[:0], v.size()
+	for row := range v.valid {
+		v.codes = le.AppendUint16(v.codes, uint16(row))
+	}
+}
+
+// Packing reports whether the vector has been neither truncated nor told to stop since StartPacking.
+func (v *Vector) Packing() bool { return v.packing }
+
+// AppendAgain adds a copy of each of some earlier rows. If they are strings, those have at most so many bytes together.
+func (v *Vector) AppendAgain(rows []uint16, bytes int) {
+	if v.unpacked += len(rows) * v.rowSize(0); v.width == 0 {
+		v.unpacked += bytes
+	}
+	had := len(v.valid)
+	valid, codes := slices.Grow(v.valid, len(rows))[:had+len(rows)], slices.Grow(v.codes, 2*len(rows))[:2*(had+len(rows))]
+	for i, row := range rows {
+		valid[had+i] = valid[row]
+		le.PutUint16(codes[2*(had+i):], le.Uint16(codes[2*int(row):]))
+	}
+	v.valid, v.codes = valid, codes
+}
+
+// rowSize is what a row takes when it is not packed, if its value is a string of some length or else of the vector's width.
+func (v *Vector) rowSize(length int) int {
+	if v.width > 0 {
+		return v.width + 1
+	}
+	return length + 4 + 1
+}
+
+// StopPacking gives each row an entry of its own again.
+func (v *Vector) StopPacking() { v.unpackFirst(len(v.valid)) }
+
+// unpackFirst ends any packing, and then keeps only so many rows.
+func (v *Vector) unpackFirst(rows int) {
+	if !v.packing {
+		return
+	}
+	packed := *v
+	if rows > 0 {
+		packed.data, packed.ends = slices.Clone(v.data), slices.Clone(v.ends)
+	}
+	*v = Vector{width: v.width, data: v.data[:0], ends: v.ends[:0], valid: v.valid[:0], codes: v.codes[:0]}
+	for row := range min(rows, packed.Len()) {
+		v.AppendFrom(&packed, row)
+	}
+}
+
+// AddByEntry adds to the sum of each row that is not NULL the number that goes with its entry.
+func (v *Vector) AddByEntry(sums, numbers []uint64) {
+	for row, valid := range v.valid {
+		entry := row
+		if v.Packed() {
+			entry = v.Code(row)
+		}
+		if valid != 0 {
+			sums[row] += numbers[entry]
+		}
+	}
+}
