@@ -17,7 +17,6 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/baler/baler/internal/codec"
-	"github.com/baler/baler/internal/schema"
 )
 
 // A Cell is one entry of a column.
@@ -114,35 +113,7 @@ func (c *Column) take() (cell Cell, err error) {
 	return cell, nil
 }
 
-// takeValues fills a slice with the values of a column that is not nested. The page in hand must have as many.
-func (c *Column) takeValues(into [][]byte) {
-	values := c.values
-	for i, definition := range c.definitions[:len(into)] {
-		if definition == c.MaxDefinition {
-			into[i] = values.next()
-		} else {
-			into[i] = nil
-		}
-	}
-	c.repetitions, c.definitions, c.values = c.repetitions[len(into):], c.definitions[len(into):], values
-}
-
 func (c *Column) ended() bool { return len(c.definitions) == 0 && c.unread <= 0 }
-
-// appendTo adds the next rows of a column that is not nested to a vector.
-func (c *Column) appendTo(v *schema.Vector, rows int) error {
-	var values [256][]byte
-	for rows > 0 {
-		if _, err := c.peek(); err != nil {
-			return err
-		}
-		some := values[:min(rows, len(c.definitions), len(values))]
-		c.takeValues(some)
-		v.AppendAll(some)
-		rows -= len(some)
-	}
-	return nil
-}
 
 func (c *Column) nextPage() error {
 	if c.unread <= 0 {
@@ -206,6 +177,8 @@ func (c *Column) open(header format.PageHeader, body []byte) (p page, err error)
 		return p, err
 	}
 	switch {
+	case header.Type == format.DictionaryPage && c.dictionary != nil:
+		return p, errors.New("a column has two dictionaries")
 	case header.Type == format.DictionaryPage && header.DictionaryPageHeader.Valid:
 		n := int(header.DictionaryPageHeader.V.NumValues)
 		entries, err := c.decodeValues(format.Plain, bytes.Clone(body), n)

@@ -33,6 +33,7 @@ func (v *Vector) AppendQuickly(value []byte) {
 
 // AppendAll appends values that are cut from larger buffers. A nil value is NULL.
 func (v *Vector) AppendAll(values [][]byte) {
+	v.StopPacking()
 	size, rows, room := len(v.data), len(v.valid), len(values)*v.width+copyBlock
 	if v.width == 0 {
 		for _, value := range values {
@@ -61,6 +62,7 @@ type Span struct{ Start, End uint16 }
 
 // AppendSpans appends strings that stand in order in one text.
 func (v *Vector) AppendSpans(text []byte, spans []Span) {
+	v.StopPacking()
 	size, rows := len(v.data), len(v.valid)
 	data := slices.Grow(v.data, int(spans[len(spans)-1].End-spans[0].Start)+copyBlock)
 	v.ends = slices.Grow(v.ends, 4*len(spans))[:4*(rows+len(spans))]
@@ -76,6 +78,7 @@ func (v *Vector) AppendSpans(text []byte, spans []Span) {
 // Room returns the memory of so many more rows of a fixed width: their values, with 16 bytes to spare, and a byte for
 // each that is to be 0 for NULL and otherwise 1. Extend then adds the first of them.
 func (v *Vector) Room(rows int) (values, valid []byte) {
+	v.StopPacking()
 	size := rows*v.width + 16
 	v.data, v.valid = slices.Grow(v.data, size), slices.Grow(v.valid, rows)
 	return v.data[len(v.data):][:size], v.valid[len(v.valid):][:rows]

@@ -2,16 +2,19 @@ package schema
 
 import "slices"
 
-// StartPacking lets AppendAgain add rows that share the entries of earlier ones. Until the packing ends, rows may be added
-// only by that, Append, AppendQuickly and AppendNull, and the vector may have no more than MaxCodes of them.
+// StartPacking lets AppendAgain add rows that share the entries of earlier ones. The vector must have at most MaxCodes rows.
+// Packing ends when Append would pass that limit, at any other way of appending many rows, and when the vector is truncated.
 func (v *Vector) StartPacking() {
+	if v.packing {
+		return
+	}
 	v.packing, v.codes, v.unpacked = true, v.codes[:0], v.size()
 	for row := range v.valid {
 		v.codes = le.AppendUint16(v.codes, uint16(row))
 	}
 }
 
-// Packing reports whether the vector has been neither truncated nor told to stop since StartPacking.
+// Packing reports whether AppendAgain may be called.
 func (v *Vector) Packing() bool { return v.packing }
 
 // AppendAgain adds a copy of each of some earlier rows. If they are strings, those have at most so many bytes together.

@@ -12,13 +12,15 @@ type Vector struct {
 	codes []byte // if packed, a uint16 for each row: its entry. Otherwise row i has entry i.
 
 	unpacked int // if packed, the size before packing
-	// packing lasts from StartPacking until the vector is unpacked or truncated.
+	// packing means that rows are packed as they are appended: see StartPacking.
 	packing bool
 }
 
 // Append adds a row. The vector must not have come from Unpack.
 func (v *Vector) Append(value []byte) {
-	if v.packing {
+	if v.packing && len(v.valid) >= MaxCodes {
+		v.StopPacking()
+	} else if v.packing {
 		v.codes, v.unpacked = le.AppendUint16(v.codes, uint16(v.Entries())), v.unpacked+v.rowSize(len(value))
 	}
 	v.data = append(v.data, value...)

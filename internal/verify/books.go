@@ -45,8 +45,10 @@ type findings struct{ rows, missing, mismatches int }
 // A ledger is the figures of one period.
 type ledger struct {
 	landed, winners, table tally
-	accounted              Accounted
-	mismatches             map[Kind]int64
+	// agreed counts towards each of those three, once the period is closed. It has the events that are the same in all.
+	agreed     tally
+	accounted  Accounted
+	mismatches map[Kind]int64
 }
 
 func newBooks(c carried, hourly bool) *books {
@@ -56,7 +58,7 @@ func newBooks(c carried, hourly bool) *books {
 }
 
 func (b *books) newLedger() *ledger {
-	return &ledger{landed: newTally(b.carried), winners: newTally(b.carried), table: newTally(b.carried), mismatches: map[Kind]int64{}}
+	return &ledger{landed: newTally(b.carried), winners: newTally(b.carried), table: newTally(b.carried), agreed: newTally(b.carried), mismatches: map[Kind]int64{}}
 }
 
 // start returns the first hour of an hour's period.
@@ -77,10 +79,12 @@ func (b *books) period(h schema.Hour) *ledger {
 }
 
 func (b *books) at(h schema.Hour) *findings {
-	if b.findings[h] == nil {
-		b.findings[h] = new(findings)
+	f := b.findings[h]
+	if f == nil {
+		f = new(findings)
+		b.findings[h] = f
 	}
-	return b.findings[h]
+	return f
 }
 
 // enter adds what an event has in the range. Its winner may be nil.
@@ -111,6 +115,12 @@ func (b *books) enter(e *event, winner record, home schema.Hour, within schema.R
 	if winner != nil && within.Has(home) {
 		b.period(home).winners.add(winner)
 	}
+}
+
+// enterPlain is enter for an event in the range that isPlain.
+func (b *books) enterPlain(row record) {
+	b.at(row.hour()).rows++
+	b.period(row.hour()).agreed.add(row)
 }
 
 // gone counts a row in the range whose home was given by a drop that no longer exists. Call it
@@ -159,6 +169,7 @@ func (b *books) report(cfg *config.Feed) *Report {
 		if b.hourly {
 			name = start.String()
 		}
+		b.periods[start].settleAgreed(b.total)
 		r.Periods = append(r.Periods, b.periods[start].close(name))
 		b.total.merge(b.periods[start])
 	}
@@ -188,6 +199,16 @@ func (b *books) cautions(total *Period) []string {
 	add(b.stateless != "" && len(total.Mismatches) > 0,
 		"%s has no state of this table, so rows that are still buffered and drops that were deleted can show as mismatches; see --state", b.stateless)
 	return cautions
+}
+
+// settleAgreed moves the agreed events to each side. Each has a key of its own, in the period and in the total.
+func (l *ledger) settleAgreed(total *ledger) {
+	for _, side := range []*tally{&l.landed, &l.winners, &l.table} {
+		side.merge(&l.agreed)
+	}
+	for _, keyed := range []*tally{&l.landed, &l.table, &total.landed, &total.table} {
+		keyed.keys += l.agreed.rows
+	}
 }
 
 // merge adds a period to the total.

@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"slices"
@@ -16,6 +17,13 @@ type event struct {
 	buffered     bool
 	// removals have the partitions from which it was deleted, erased or retired.
 	removals []record
+}
+
+// isPlain reports whether the event has one copy and one row, which have the same hour, digest and carried values, and
+// was never removed. Such an event keeps every promise.
+func (e *event) isPlain() bool {
+	return len(e.copies) == 1 && len(e.rows) == 1 && len(e.removals) == 0 &&
+		e.copies[0].digest() == e.rows[0].digest() && bytes.Equal(e.copies[0][hourAt:], e.rows[0][hourAt:])
 }
 
 // compare judges each event that has a copy or a row in the range. It sorts some records while it judges those before.

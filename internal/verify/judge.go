@@ -26,6 +26,10 @@ type judge struct {
 }
 
 func (j *judge) judge(e *event) {
+	if e.isPlain() && j.inRange(e.rows[0]) { // as nearly all are
+		j.books.enterPlain(e.rows[0])
+		return
+	}
 	j.event = e
 	if i := slices.IndexFunc(e.rows, j.inRange); i >= 0 {
 		j.at = e.rows[i].hour()
