@@ -1,6 +1,10 @@
 package parquet
 
-import "github.com/baler/baler/internal/schema"
+import (
+	"bytes"
+
+	"github.com/baler/baler/internal/schema"
+)
 
 // appendTo adds the next rows of a column that is not nested to a vector. That is packed if the column's dictionary is small.
 func (c *Column) appendTo(v *schema.Vector, rows int) error {
@@ -13,12 +17,15 @@ func (c *Column) appendTo(v *schema.Vector, rows int) error {
 			return err
 		}
 		n := min(rows, len(c.definitions), len(values))
-		if entries := len(c.values.dictionary); packs && entries > 0 && !schema.TooVaried(entries, end) {
+		entries := len(c.values.dictionary)
+		switch packs = packs && entries > 0 && !schema.TooVaried(entries, end); {
+		case packs:
 			known.appendPacked(v, c, n)
-		} else {
+		case entries == 0 && c.values.offsets == nil && bytes.Count(c.definitions[:n], []byte{c.MaxDefinition}) == n:
+			c.repetitions, c.definitions, c.values.flat = c.repetitions[n:], c.definitions[n:], v.TakePlain(c.values.flat, n)
+		default:
 			c.takeValues(values[:n])
 			v.AppendAll(values[:n])
-			packs = false
 		}
 		rows -= n
 	}
@@ -50,24 +57,24 @@ func (r *repeats) appendPacked(v *schema.Vector, c *Column, n int) {
 		r.firsts = make([]uint16, 1+len(c.values.dictionary))
 	}
 	v.StartPacking()
-	codes, dictionary, again, bytes := c.values.codes, c.values.dictionary, r.again[:0], 0
+	codes, dictionary, again, size := c.values.codes, c.values.dictionary, r.again[:0], 0
 	for _, definition := range c.definitions[:n] {
 		place, value := 0, []byte(nil)
 		if definition == c.MaxDefinition {
 			place, value, codes = 1+int(codes[0]), dictionary[codes[0]], codes[1:]
 		}
 		if first := r.firsts[place]; first > 0 {
-			again, bytes = append(again, first-1), bytes+len(value)
+			again, size = append(again, first-1), size+len(value)
 			continue
 		}
-		v.AppendAgain(again, bytes)
-		if again, bytes = again[:0], 0; place == 0 {
+		v.AppendAgain(again, size)
+		if again, size = again[:0], 0; place == 0 {
 			v.AppendNull()
 		} else {
 			v.Append(value)
 		}
 		r.firsts[place] = uint16(v.Len())
 	}
-	v.AppendAgain(again, bytes)
+	v.AppendAgain(again, size)
 	c.repetitions, c.definitions, c.values.codes, r.again = c.repetitions[n:], c.definitions[n:], codes, again
 }

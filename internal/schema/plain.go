@@ -35,6 +35,24 @@ func (v *Vector) AppendPlain(dst []byte, from, to int) []byte {
 	return dst[:size]
 }
 
+// TakePlain appends up to MaxCodes values that stand as AppendPlain writes them, and returns what follows those.
+func (v *Vector) TakePlain(plain []byte, n int) (rest []byte) {
+	v.StopPacking()
+	if v.valid = append(v.valid, noNulls[:n]...); v.width > 0 {
+		v.data = append(v.data, plain[:n*v.width]...)
+		return plain[n*v.width:]
+	}
+	data, ends := v.data, v.ends
+	for range n {
+		start, length := len(data), int(le.Uint32(plain))
+		data = slices.Grow(data, length+copyBlock)[:start+length]
+		copyShort(data[start:], plain[4:], length)
+		ends, plain = le.AppendUint32(ends, uint32(len(data))), plain[4+length:]
+	}
+	v.data, v.ends = data, ends
+	return plain
+}
+
 func (v *Vector) appendEach(dst []byte, from, to int) []byte {
 	for row := from; row < to; row++ {
 		if v.valid[row] == 0 {

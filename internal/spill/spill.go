@@ -6,6 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
+
+	"github.com/baler/baler/internal/schema"
 )
 
 // KeySize is the length of the hash with which every record starts.
@@ -53,6 +56,24 @@ func New(options Options) *Spill {
 
 // Add keeps a copy of a record. Its error is a *WriteError.
 func (s *Spill) Add(record []byte) error { return s.shares[record[s.depth]].add(record) }
+
+// Order returns the positions of some keys, share by share, in the memory of an earlier order. Records are quickest to add
+// in this order, since each then goes next to the one before.
+func Order(order []int32, keys []schema.Key) []int32 {
+	var next [fanOut + 1]int32
+	for _, key := range keys {
+		next[key.Hi%fanOut+1]++
+	}
+	for i := range fanOut {
+		next[i+1] += next[i]
+	}
+	order = slices.Grow(order[:0], len(keys))[:len(keys)]
+	for i, key := range keys {
+		order[next[key.Hi%fanOut]] = int32(i)
+		next[key.Hi%fanOut]++
+	}
+	return order
+}
 
 // Size is the length of all records that have not been drained.
 func (s *Spill) Size() (size int64) {

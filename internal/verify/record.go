@@ -7,6 +7,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/baler/baler/internal/schema"
+	"github.com/baler/baler/internal/spill"
 )
 
 var le = binary.LittleEndian
@@ -73,10 +74,11 @@ type encoder struct {
 	keys    []schema.Key
 	digests []uint64
 	hashes  []uint64
+	order   []int32
 	records []byte
 }
 
-// encode returns records end to end, which are valid until the next call.
+// encode returns records end to end, in the order that suits the spill. They are valid until the next call.
 func (e *encoder) encode(b *schema.Batch, partition func(row int) schema.Hour) []byte {
 	e.keys, e.records = b.AppendKeys(e.keys[:0], e.def.KeyColumns()), e.records[:0]
 	e.digest(b)
@@ -85,8 +87,10 @@ func (e *encoder) encode(b *schema.Batch, partition func(row int) schema.Hour) [
 		vectors[i] = b.Column(e.def.Columns.Index(column.Name))
 	}
 	clockAt := e.def.Columns.Index(schema.HourColumn)
-	for row, key := range e.keys {
-		start, hour := len(e.records), partition(row)
+	e.order = spill.Order(e.order, e.keys)
+	for _, at := range e.order {
+		row := int(at)
+		key, start, hour := e.keys[row], len(e.records), partition(row)
 		if e.def.Daily {
 			clock, valid := clockOf(b.Column(clockAt), row)
 			if hour += clock; !valid {
@@ -119,7 +123,7 @@ func (e *encoder) digest(b *schema.Batch) {
 		}
 		name, v := xxh3.HashString(column.Name), b.Column(i)
 		e.hashes = e.hashes[:0]
-		for entry := 0; v.Len() > 0 && entry < v.Entries(); entry++ {
+		for entry := range v.Entries() {
 			e.hashes = append(e.hashes, scramble(xxh3.Hash(v.Entry(entry))^name))
 		}
 		v.AddByEntry(e.digests, e.hashes)
