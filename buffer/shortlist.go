@@ -41,7 +41,7 @@ func (r *routing) renewShortlist(partitions []*Partition) error {
 		return nil
 	}
 	r.shortlist = shortlist{}
-	if !r.more {
+	if !r.more || len(r.segments) == routeSegments { // of drops so small, no more than two routings' worth could be held
 		return nil
 	}
 	var waiting []*segment

@@ -25,7 +25,7 @@ type cursor struct {
 	stop    chan struct{}
 }
 
-// fetchAhead batches keep the encoders busy, and are up to half a row group.
+// fetchAhead batches keep the encoders busy, and are up to three quarters of a row group.
 const fetchAhead = 14
 
 // fetched are slices that take about a batch's memory, or the error that ended them.

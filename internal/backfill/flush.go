@@ -65,12 +65,13 @@ func (r *replay) flushPassed(ctx context.Context, wanted func(schema.Hour) bool)
 // larger that is, the more rows must share the scan. The size of the whole database stands in for that of the index.
 func (r *replay) gathersRows(backlogs []buffer.Backlog) (bool, error) {
 	const keyBytes, keysPerRow = 16, 4
-	spooled, index, err := r.Buffer.Sizes()
-	wanted, unrouted := min(int(index/keyBytes/keysPerRow), buffer.ShortlistRows-buffer.RouteRows), 0
-	for _, b := range backlogs {
-		unrouted += b.Unrouted
+	_, index, err := r.Buffer.Sizes()
+	wanted := min(int(index/keyBytes/keysPerRow), buffer.ShortlistRows-buffer.RouteRows)
+	if err != nil || wanted <= 2*buffer.RouteRows || flush.Unrouted(backlogs) >= wanted {
+		return false, err
 	}
-	return wanted > 2*buffer.RouteRows && unrouted < wanted && spooled < int64(r.Config.Flush.MaxBuffer), err
+	full, err := flush.OverBudget(r.Buffer, r.Config.Flush)
+	return !full, err
 }
 
 // reach returns the first partition that the drops after a group can have rows for, going by their folders.

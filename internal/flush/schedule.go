@@ -61,6 +61,14 @@ func (r *Reservation) IsLoading(p schema.Hour) bool {
 // Has reports whether a partition is reserved.
 func (r *Reservation) Has(p schema.Hour) bool { return r.Holds != nil && r.Holds(p) }
 
+// Unrouted counts the rows that have no home yet.
+func Unrouted(backlogs []buffer.Backlog) (rows int) {
+	for _, b := range backlogs {
+		rows += b.Unrouted
+	}
+	return rows
+}
+
 // SameRows reports whether a flush has left as many rows waiting as there were, in every stage.
 func SameRows(a, b []buffer.Backlog) bool {
 	return slices.EqualFunc(a, b, func(a, b buffer.Backlog) bool {

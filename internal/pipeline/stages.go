@@ -107,11 +107,7 @@ func (s *Stages) PublishAsOf(ctx context.Context, moment buffer.Moment, when flu
 	if err := cmp.Or(err, sizeErr); err != nil {
 		return err
 	}
-	unrouted := 0
-	for _, b := range backlogs {
-		unrouted += b.Unrouted
-	}
-	if full || unrouted >= routeAt || slices.ContainsFunc(backlogs, func(b buffer.Backlog) bool { return when(b).Any(b) }) {
+	if full || flush.Unrouted(backlogs) >= routeAt || slices.ContainsFunc(backlogs, func(b buffer.Backlog) bool { return when(b).Any(b) }) {
 		if backlogs, err = s.route(ctx, moment); err == nil {
 			err = s.Flusher.Publish(ctx, backlogs, when)
 		}

@@ -155,11 +155,12 @@ func (l Layout) Around(p Hour, window time.Duration) Range {
 	}
 }
 
-// Widened returns the hours of every partition within some time of a range.
+// Whole returns the hours of every partition that a range touches.
+func (l Layout) Whole(r Range) Range {
+	return Range{max(l.Partition(r.From), Always.From), min(l.Partition(r.To)+l.Step()-1, Always.To)}
+}
+
+// Widened returns the hours of every partition that is Around one of a range's.
 func (l Layout) Widened(r Range, by time.Duration) Range {
-	first, last := l.Partition(r.From), l.Partition(r.To)
-	if by > 0 {
-		first, last = l.Around(first, by).From, l.Around(last, by).To
-	}
-	return Range{max(first, Always.From), min(last+l.Step()-1, Always.To)}
+	return l.Whole(Range{l.Around(l.Partition(r.From), by).From, l.Around(l.Partition(r.To), by).To})
 }

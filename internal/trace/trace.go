@@ -103,7 +103,7 @@ func (s *search) define(ctx context.Context, location table.Location) error {
 		return err
 	}
 	s.window = max(stored.Window, s.def.Window)
-	s.Range, s.reach = s.def.Layout().Widened(s.Range, 0), s.def.Layout().Widened(s.Range, s.window)
+	s.Range, s.reach = s.def.Layout().Whole(s.Range), s.def.Layout().Widened(s.Range, s.window)
 	s.report = Report{
 		Feed: s.cfg.Name, Table: s.cfg.Table, Columns: s.def.Columns.Names(), KeyColumns: s.def.Key, OrderBy: s.def.OrderBy, Warnings: []string{},
 	}

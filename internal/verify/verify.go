@@ -158,7 +158,7 @@ func (r *run) define(ctx context.Context) error {
 		return err
 	}
 	r.cfg = r.cfg.For(r.def)
-	r.Range, r.window = r.widened(0), max(stored.Window, r.def.Window)
+	r.Range, r.window = r.def.Layout().Whole(r.Range), max(stored.Window, r.def.Window)
 	r.carried = carriedOf(r.def)
 	r.books = newBooks(r.carried, r.Hourly)
 	if err := r.leaveOutRetired(ctx); err != nil {

@@ -89,6 +89,23 @@ func median[T any](runs []T, of func(T) float64) float64 {
 	return values[len(values)/2]
 }
 
+// ratios are in order. Each compares the times of one round, since a machine's speed may change from one round to the next.
+type ratios []float64
+
+func ratiosOf(runs, others []usage) (r ratios) {
+	for i := range runs {
+		r = append(r, runs[i].seconds/others[i].seconds)
+	}
+	slices.Sort(r)
+	return r
+}
+
+func (r ratios) median() float64 { return r[len(r)/2] }
+
+func (r ratios) String() string {
+	return fmt.Sprintf("%.2f (%.2f to %.2f)", r.median(), r[0], r[len(r)-1])
+}
+
 // A site is a feed's folders, and a configuration with baler's defaults.
 type site struct{ landing, table, state, config string }
 

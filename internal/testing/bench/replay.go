@@ -65,8 +65,8 @@ func againstPeers(dir string) {
 		for _, u := range r {
 			fastest, slowest = min(fastest, u.seconds), max(slowest, u.seconds)
 		}
-		figure(engine, "%5.1f s (%.1f to %.1f), %.2f x baler; %4.0f MB RSS; files %.0f MB, %.3f x baler's",
-			median(r, wall), fastest, slowest, median(r, wall)/median(runs["baler"], wall),
+		figure(engine, "%5.1f s (%.1f to %.1f), %s x baler; %4.0f MB RSS; files %.0f MB, %.3f x baler's",
+			median(r, wall), fastest, slowest, ratiosOf(r, runs["baler"]),
 			median(r, resident), sizes[engine], sizes[engine]/sizes["baler"])
 	}
 }
@@ -101,9 +101,9 @@ func twoCoresAgainstOne(dir string) {
 		two = append(two, s.replay("taskset", "-c", "0,1"))
 		s.verify("first")
 	}
-	speedUp := median(one, wall) / median(two, wall)
-	figure("one core, two cores", "%.1f s, %.1f s: %.2f times", median(one, wall), median(two, wall), speedUp)
-	figure("serial share, by Amdahl's law", "%.0f%%", 100*(2/speedUp-1))
+	speedUps := ratiosOf(one, two)
+	figure("one core, two cores", "%.1f s, %.1f s: %s times", median(one, wall), median(two, wall), speedUps)
+	figure("serial share, by Amdahl's law", "%.0f%%", 100*(2/speedUps.median()-1))
 }
 
 func smallDrops(dir string) {
@@ -116,8 +116,8 @@ func smallDrops(dir string) {
 		ours = append(ours, s.replay())
 	}
 	s.verify("first")
-	figure(fmt.Sprintf("100,000 drops, %.0f MB", sizeOf(s.landing, ".csv")), "baler %.1f s, %.0f MB RSS; DuckDB %.1f s, %.0f MB RSS: %.2f times",
-		median(ours, wall), median(ours, resident), median(theirs, wall), median(theirs, resident), median(theirs, wall)/median(ours, wall))
+	figure(fmt.Sprintf("100,000 drops, %.0f MB", sizeOf(s.landing, ".csv")), "baler %.1f s, %.0f MB RSS; DuckDB %.1f s, %.0f MB RSS: %s times",
+		median(ours, wall), median(ours, resident), median(theirs, wall), median(theirs, resident), ratiosOf(theirs, ours))
 }
 
 // wideRows gives each row a long text that does not compress.
@@ -143,7 +143,7 @@ func verification(dir string) {
 		replays = append(replays, s.replay())
 		checks = append(checks, measure(dir, s.command("verify")...))
 	}
-	figure("verify", "%.1f s, %.2f of a replay's %.1f s; %.0f MB RSS", median(checks, wall), median(checks, wall)/median(replays, wall), median(replays, wall), median(checks, resident))
+	figure("verify", "%.1f s, %s of a replay's %.1f s; %.0f MB RSS", median(checks, wall), ratiosOf(checks, replays), median(replays, wall), median(checks, resident))
 }
 
 // proof times a second replay, whose only work is to prove the drops and delete them.
