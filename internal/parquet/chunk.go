@@ -136,6 +136,15 @@ func (w *ChunkWriter) appendPage(pages []byte, header format.PageHeader, body []
 	return append(append(pages, encoded...), compressed...)
 }
 
+// reserve makes room for a chunk of so many cells, going by its pages so far. Growing a page at a time would copy it five times over.
+func (w *ChunkWriter) reserve(cells int) {
+	const most = 24 << 20
+	pages := w.out.dataPages
+	if size := min(len(pages)*cells/int(w.out.Meta.NumValues), most); size > cap(pages) {
+		w.out.dataPages = append(make([]byte, 0, size+size/8), pages...)
+	}
+}
+
 // Finish ends the chunk.
 func (w *ChunkWriter) Finish() error {
 	if b := &w.bounds; w.CutBounds && w.leaf.Type.V == format.ByteArray && max(len(b.low), len(b.high)) > maxBound {

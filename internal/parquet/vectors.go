@@ -26,12 +26,13 @@ type vectorEncoder struct {
 }
 
 func (e *vectorEncoder) writePlain(column int, rows []schema.Slice) {
-	levels, values := e.levels[:0], e.values[:0]
+	levels, values, cells := e.levels[:0], e.values[:0], schema.CountRows(rows)
 	for _, s := range rows {
 		v := s.Column(column)
 		for from := s.From; from < s.To; from += stepRows {
 			if len(values) >= pageBytes || len(levels) >= pageRows {
 				e.pages.Plain(nil, levels, values)
+				e.pages.reserve(cells)
 				levels, values = levels[:0], values[:0]
 			}
 			to := min(from+stepRows, s.To)

@@ -124,6 +124,7 @@ func TestTheWindowHoldsAcrossDaylightSaving(t *testing.T) {
 					for _, l := range []schema.Layout{{Zone: zone}, {Zone: zone, Daily: true}} {
 						a, b := l.Partition(schema.HourOf(at)), l.Partition(schema.HourOf(at.Add(window)))
 						require.True(t, l.Around(a, window).Has(b) && l.Around(b, window).Has(a), "%s and %s later, daily: %t", at, window, l.Daily)
+						require.True(t, l.Widened(schema.Range{From: a, To: a}, window).Has(b+l.Step()-1))
 					}
 				}
 			}
