@@ -103,6 +103,7 @@ func twoCoresAgainstOne(dir string) {
 	}
 	speedUps := ratiosOf(one, two)
 	figure("one core, two cores", "%.1f s, %.1f s: %s times", median(one, wall), median(two, wall), speedUps)
+	figure("their processor time", "%.1f s, %.1f s", median(one, processor), median(two, processor))
 	figure("serial share, by Amdahl's law", "%.0f%%", 100*(2/speedUps.median()-1))
 }
 
