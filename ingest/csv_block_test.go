@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"math/rand/v2"
@@ -129,18 +130,42 @@ func TestBlocksFillManyBatches(t *testing.T) {
 	assert.Greater(t, requireSameWithoutBlocks(t, content, 0), 85000)
 }
 
-// The notes differ only in their length or in one byte, within a head or after it. New ones come slowly, or
-// so that they fill the table of those seen, or so that the column proves too varied.
+// The notes differ only in their length or in one byte, within a head or after it.
 func TestRepeatsThatAreNearlyAlikeAreToldApart(t *testing.T) {
 	for _, rowsForEach := range []int{200, 9, 1} {
 		random, text := rand.New(rand.NewPCG(1, 1)), []byte("id,note,n,small,at,d,ok\n")
-		for row := range 25000 {
+		for row := range 10000 {
 			which := random.IntN(10 + row/rowsForEach)
 			note := []byte(strings.Repeat("a", 1+which%(2*headBytes+1)))
 			note[which/7%len(note)] = "\x00bcdefghijklmnopq"[which%17]
 			text = fmt.Appendf(text, "e%d,%s,,,2026-03-01 07:00:00.%d,,\n", row, note, which)
 		}
-		assert.Greater(t, requireSameWithoutBlocks(t, string(text), 0), 24000)
+		assert.Greater(t, requireSameWithoutBlocks(t, string(text), 0), 9900)
+	}
+}
+
+// A packedSink notes whether the notes of the last batch were packed.
+type packedSink struct {
+	Sink
+	packed bool
+}
+
+func (s *packedSink) Rows(rows Rows) error {
+	s.packed = rows.Vectors[1].Packed()
+	return nil
+}
+
+// A new note in every eight rows is never too varied, but gives a batch more than there are slots.
+func TestAColumnIsPackedAsItIsReadOnlyIfItHasFewFields(t *testing.T) {
+	for rowsForEach, want := range map[int]bool{100: true, 8: false, 1: false} {
+		r, text, sink := newReading(t, "id string, note string"), []byte("id,note\n"), &packedSink{packed: !want}
+		for row := range batchRows {
+			text = fmt.Appendf(text, "e%d,%d\n", row, min(row, 100)+row/rowsForEach)
+		}
+		require.NoError(t, r.table.Resolve())
+		_, err := NewReader(&r.table, r.in).Read(r.drop, bytes.NewReader(text), Mark{}, sink)
+		require.NoError(t, err)
+		assert.Equal(t, want, sink.packed, "a new note in every %d rows", rowsForEach)
 	}
 }
 

@@ -3,7 +3,7 @@ package ingest
 import "github.com/baler/baler/internal/schema"
 
 // A column looks for repeats from a block of at least repeatRows rows, if that starts among the first earlyRows of a batch.
-// No column proves too varied so early, so each is tried once in a batch.
+// No column proves too varied so early, so one that has is not tried again in that batch.
 const (
 	repeatRows = 32
 	earlyRows  = 250

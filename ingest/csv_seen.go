@@ -44,8 +44,8 @@ func (s *seenFields) reset() {
 // full reports whether appendRows must not be called again before a reset.
 func (s *seenFields) full() bool { return len(s.fields) > seenSlots/2 }
 
-// appendRows appends the batch's row in which each field of a column first stood, from one row of a block on. That is to be
-// the batch's row next. It stops at the first field that is new, and notes it. bytes is the length of the others together.
+// appendRows goes through a column's fields from one row of a block on, which is to become row next of the batch. For each it
+// appends the row of the batch that first had it, and adds its length to bytes. It stops at a field that is new, and notes that.
 func (s *seenFields) appendRows(rows []uint16, in *block, field, row, next int) (_ []uint16, bytes int) {
 	text, fields, slots := in.text, s.fields, s.slots
 	var last [headBytes]byte

@@ -136,12 +136,12 @@ func (w *ChunkWriter) appendPage(pages []byte, header format.PageHeader, body []
 	return append(append(pages, encoded...), compressed...)
 }
 
-// reserve makes room for a chunk of so many cells, going by its pages so far. Growing a page at a time would copy it five times over.
+// reserve makes room for a chunk of so many cells, going by its pages so far. Growing a page at a time would copy it five times
+// over. It trusts the pages only so far, since the later cells may all be NULL.
 func (w *ChunkWriter) reserve(cells int) {
-	const most = 24 << 20
 	pages := w.out.dataPages
-	if size := min(len(pages)*cells/int(w.out.Meta.NumValues), most); size > cap(pages) {
-		w.out.dataPages = append(make([]byte, 0, size+size/8), pages...)
+	if size := len(pages) * cells / int(w.out.Meta.NumValues); cap(pages) < min(size, len(pages)+pageBytes) {
+		w.out.dataPages = append(make([]byte, 0, min(size+size/8, 8*len(pages))), pages...)
 	}
 }
 

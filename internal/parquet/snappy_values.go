@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// sampleBytes of a page are compressed both ways, to choose one way for all of it.
-	sampleBytes = 16 << 10
+	// sampleBytes from a page's start, middle and end show how well the library would do.
+	sampleBytes = 6 << 10
 	// shortValue is the most that a string may take with its length. Snappy has a one-byte tag for so many literal bytes.
 	shortValue = 60
 	// lookAt bytes are read at a value's start, however short it is. The values that stand so near a page's end stay as they are.
@@ -29,16 +29,19 @@ type snappyByValue struct {
 }
 
 func (c snappyByValue) Encode(dst, page []byte) (_ []byte, err error) {
-	if len(page) >= 4*sampleBytes {
-		if dst, err = c.Codec.Encode(dst, page[:sampleBytes]); err != nil {
+	if len(page) < 10*sampleBytes {
+		return c.Codec.Encode(dst, page)
+	}
+	samples := 0
+	for _, at := range []int{0, len(page) / 2, len(page) - sampleBytes} {
+		if dst, err = c.Codec.Encode(dst, page[at:at+sampleBytes]); err != nil {
 			return nil, err
 		}
-		good := len(dst) + len(dst)/16 // the library does better on a sample than on a page
-		if dst = c.compress(dst, page[:sampleBytes]); len(dst) > 0 && len(dst) <= good {
-			if dst = c.compress(dst, page); len(dst) > 0 {
-				return dst, nil
-			}
-		}
+		samples += len(dst)
+	}
+	expected := samples * len(page) / (3 * sampleBytes)
+	if dst = c.compress(dst, page); len(dst) > 0 && len(dst) <= expected+expected/32 {
+		return dst, nil
 	}
 	return c.Codec.Encode(dst, page)
 }
@@ -62,9 +65,9 @@ func putStrings(out, page []byte, at int) (size, end int) {
 	for at+lookAt <= len(page) && le.Uint32(page[at:]) <= shortValue-4 {
 		value := (*[lookAt]byte)(page[at:])
 		head, n := le.Uint64(value[:]), 4+int(le.Uint32(value[:]))
-		first, second := &nearlySame[(le.Uint64(page[max(at+n-11, 0):])^head<<24)*hashFactor>>50], &alike[head<<16*hashFactor>>52]
-		from, other := int(*first), int(*second)
-		*first, *second = uint32(at), uint32(at)
+		best, otherwise := &nearlySame[(le.Uint64(page[max(at+n-11, 0):])^(head<<24))*hashFactor>>50], &alike[head<<16*hashFactor>>52]
+		from, other := int(*best), int(*otherwise)
+		*best, *otherwise = uint32(at), uint32(at)
 		if le.Uint64(page[from:]) != head {
 			from = other
 		}
@@ -101,9 +104,9 @@ func putTimes(out, page []byte, at int) (size, end int) {
 	for ; at+lookAt <= len(page); at += width {
 		value := (*[lookAt]byte)(page[at:])
 		head := le.Uint64(value[:])
-		first, second := &same[head*hashFactor>>50], &alike[head>>32*hashFactor>>56]
-		from, other := int(*first), int(*second)
-		*first, *second = uint32(at), uint32(at)
+		best, otherwise := &same[head*hashFactor>>50], &alike[head>>32*hashFactor>>56]
+		from, other := int(*best), int(*otherwise)
+		*best, *otherwise = uint32(at), uint32(at)
 		if le.Uint64(page[from:]) != head {
 			from = other
 		}
@@ -126,8 +129,8 @@ func putCopy(out []byte, back, length int) int {
 	if back >= 1<<16 {
 		tag, size = tag|1, 5
 	}
-	if short := back&0xff<<8 | back>>8<<5 | (length-4)<<2 | 1; back>>11|(length-4)>>3 == 0 {
-		tag, size = short, 2
+	if back < 1<<11 && length < 12 {
+		tag, size = (back%256)<<8|(back/256)<<5|(length-4)<<2|1, 2
 	}
 	le.PutUint64(out, uint64(tag))
 	return size

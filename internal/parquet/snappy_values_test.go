@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	parquetgo "github.com/parquet-go/parquet-go"
+	"github.com/klauspost/compress/snappy"
 	"github.com/parquet-go/parquet-go/format"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -29,7 +29,7 @@ func appendString(page []byte, text string) []byte {
 
 func requireBlockOf(t *testing.T, page, block []byte) {
 	t.Helper()
-	decoded, err := parquetgo.Snappy.Decode(nil, block)
+	decoded, err := snappy.DecodeStrict(nil, block) // Decode would also take what only S2 allows
 	require.NoError(t, err)
 	require.True(t, bytes.Equal(page, decoded))
 }
@@ -52,7 +52,13 @@ func TestAPageIsCompressedByValueOnlyWhereThatIsNearlyAsSmall(t *testing.T) {
 		"texts with one ending": {format.ByteArray, false, func(page []byte) []byte {
 			return appendString(page, fmt.Sprint(random.IntN(1e6), strings.Repeat("-", 40)))
 		}},
-		"a long text after the sample": {format.ByteArray, false, func(page []byte) []byte {
+		"ids, and then texts with one ending": {format.ByteArray, false, func(page []byte) []byte {
+			if len(page) < 4*sampleBytes {
+				return id(page)
+			}
+			return appendString(page, fmt.Sprint(random.IntN(1e6), strings.Repeat("-", 40)))
+		}},
+		"a long text among ids": {format.ByteArray, false, func(page []byte) []byte {
 			if len(page) > 2*sampleBytes && random.IntN(1000) == 0 {
 				return appendString(page, strings.Repeat("-", shortValue))
 			}

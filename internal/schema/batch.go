@@ -41,7 +41,8 @@ func (b *Batch) Truncate(rows int) {
 	b.Rows = rows
 }
 
-// Size is the number of bytes that the rows take in memory when they are not packed.
+// Size is the number of bytes that the rows take in memory when they are not packed. It may also count the quotes
+// of repeated CSV fields.
 func (b *Batch) Size() (size int) {
 	for i := range b.Vectors {
 		size += b.Vectors[i].size()

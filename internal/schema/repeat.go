@@ -17,7 +17,7 @@ func (v *Vector) StartPacking() {
 // Packing reports whether AppendAgain may be called.
 func (v *Vector) Packing() bool { return v.packing }
 
-// AppendAgain adds a copy of each of some earlier rows. If they are strings, those have at most so many bytes together.
+// AppendAgain adds a copy of each of some earlier rows. bytes is at least the length of their values together, if those are strings.
 func (v *Vector) AppendAgain(rows []uint16, bytes int) {
 	if v.unpacked += len(rows) * v.rowSize(0); v.width == 0 {
 		v.unpacked += bytes
@@ -40,10 +40,10 @@ func (v *Vector) rowSize(length int) int {
 }
 
 // StopPacking gives each row an entry of its own again.
-func (v *Vector) StopPacking() { v.unpackFirst(len(v.valid)) }
+func (v *Vector) StopPacking() { v.stopPackingAt(len(v.valid)) }
 
-// unpackFirst ends any packing, and then keeps only so many rows.
-func (v *Vector) unpackFirst(rows int) {
+// stopPackingAt is StopPacking for a vector of which only so many rows are still needed.
+func (v *Vector) stopPackingAt(rows int) {
 	if !v.packing {
 		return
 	}

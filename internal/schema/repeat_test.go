@@ -45,3 +45,12 @@ func TestAVectorThatPacksHasTheRowsOfOneThatDoesNot(t *testing.T) {
 		}
 	}
 }
+
+func TestPackingEndsBeforeTheCodesRunOut(t *testing.T) {
+	var v Vector
+	v.StartPacking()
+	for row := range MaxCodes + 2 {
+		v.Append(le.AppendUint32(nil, uint32(row)))
+	}
+	require.EqualValues(t, MaxCodes+1, le.Uint32(v.Value(MaxCodes+1)))
+}

@@ -69,7 +69,7 @@ func (v *Vector) Value(row int) []byte {
 	return v.Entry(row)
 }
 
-// Packed reports whether rows with equal values share an entry.
+// Packed reports whether rows have codes, and so may share an entry.
 func (v *Vector) Packed() bool { return len(v.codes) > 0 }
 
 // Code returns the entry that a row of a packed vector has.
@@ -101,7 +101,7 @@ func (v *Vector) start(i int) uint32 {
 
 // truncate keeps the first rows, and ends any packing.
 func (v *Vector) truncate(rows int) {
-	v.unpackFirst(rows)
+	v.stopPackingAt(rows)
 	if len(v.valid) < rows { // as one that stays empty, and so is all NULL
 		return
 	}

@@ -117,8 +117,8 @@ func (b *books) enter(e *event, winner record, home schema.Hour, within schema.R
 	}
 }
 
-// enterPlain is enter for an event in the range that isPlain.
-func (b *books) enterPlain(row record) {
+// enterAgreed is enter for an event in the range that agrees.
+func (b *books) enterAgreed(row record) {
 	b.at(row.hour()).rows++
 	b.period(row.hour()).agreed.add(row)
 }
@@ -201,7 +201,7 @@ func (b *books) cautions(total *Period) []string {
 	return cautions
 }
 
-// settleAgreed moves the agreed events to each side. Each has a key of its own, in the period and in the total.
+// settleAgreed adds the agreed events to each side, and is called once. Each has a key of its own, in the period and in the total.
 func (l *ledger) settleAgreed(total *ledger) {
 	for _, side := range []*tally{&l.landed, &l.winners, &l.table} {
 		side.merge(&l.agreed)

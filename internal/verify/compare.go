@@ -19,9 +19,9 @@ type event struct {
 	removals []record
 }
 
-// isPlain reports whether the event has one copy and one row, which have the same hour, digest and carried values, and
+// agrees reports whether the event has one copy and one row, which have the same hour, digest and carried values, and
 // was never removed. Such an event keeps every promise.
-func (e *event) isPlain() bool {
+func (e *event) agrees() bool {
 	return len(e.copies) == 1 && len(e.rows) == 1 && len(e.removals) == 0 &&
 		e.copies[0].digest() == e.rows[0].digest() && bytes.Equal(e.copies[0][hourAt:], e.rows[0][hourAt:])
 }

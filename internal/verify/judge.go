@@ -26,8 +26,8 @@ type judge struct {
 }
 
 func (j *judge) judge(e *event) {
-	if e.isPlain() && j.inRange(e.rows[0]) { // as nearly all are
-		j.books.enterPlain(e.rows[0])
+	if e.agrees() && j.inRange(e.rows[0]) { // as nearly all are
+		j.books.enterAgreed(e.rows[0])
 		return
 	}
 	j.event = e
