@@ -29,7 +29,7 @@ type snappyByValue struct {
 }
 
 func (c snappyByValue) Encode(dst, page []byte) (_ []byte, err error) {
-	if len(page) < 10*sampleBytes {
+	if len(page) < 10*sampleBytes || len(page) > 2*pageBytes { // only long values make a page so large
 		return c.Codec.Encode(dst, page)
 	}
 	samples := 0
