@@ -23,7 +23,11 @@ func (c *column) appendCommon(b *block, field, row int) int {
 			le.PutUint64(value[8:], 0)
 		case isInteger:
 			var number uint64
-			number, common = parseDigits(b.text[start:end], 2*c.width+1)
+			if end-start <= 8 && start+8 <= len(b.text) {
+				number, common = parseDigitsInWord(le.Uint64(b.text[start:start+8:start+8]), end-start)
+			} else {
+				number, common = parseDigits(b.text[start:end], 2*c.width+1)
+			}
 			le.PutUint64(value, number)
 		case isTime:
 			common = c.putCommonTime(value, b.text[start:end])
@@ -34,6 +38,16 @@ func (c *column) appendCommon(b *block, field, row int) int {
 	}
 	c.vector.Extend(n)
 	return row + n
+}
+
+// parseDigitsInWord is parseDigits for the first 1 to 8 bytes of a word, with no branch on their number.
+func parseDigitsInWord(word uint64, length int) (n uint64, ok bool) {
+	const eachByte = 0x0101010101010101
+	n = (word ^ '0'*eachByte) << (uint(64-8*length) % 64)
+	ok = (n|(n+(0x7f-9)*eachByte))&(0x80*eachByte) == 0
+	n = (10*n + n>>8) & 0x00ff00ff00ff00ff
+	n = (100*n + n>>16) & 0x0000ffff0000ffff
+	return (10000*n + n>>32) & 0xffffffff, ok
 }
 
 // A knownDay is the date that a column has last parsed.

@@ -53,7 +53,7 @@ func (s *seenFields) appendRows(rows []uint16, in *block, field, row, next int) 
 		start, size := int(in.starts[at]), in.starts[at+1]-in.starts[at]
 		length, head, tail := int(size)-1, &last, text[:0]
 		if start+headBytes <= len(text) {
-			head = (*[headBytes]byte)(text[start:])
+			head = (*[headBytes]byte)(text[start : start+headBytes : start+headBytes])
 		} else {
 			copy(last[:], text[start:])
 		}

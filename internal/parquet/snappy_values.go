@@ -14,7 +14,7 @@ const (
 	// shortValue is the most that a string may take with its length. Snappy has a one-byte tag for so many literal bytes.
 	shortValue = 60
 	// lookAt bytes are read at a value's start, however short it is. The values that stand so near a page's end stay as they are.
-	lookAt = 64
+	lookAt = shortValue + 16
 
 	hashFactor = 0x9e3779b97f4a7c15
 )
@@ -62,16 +62,16 @@ func putStrings(out, page []byte, at int) (size, end int) {
 	// These have the offset of the last string of some length that had the same first two bytes, or all but the last three.
 	var alike [1 << 12]uint32
 	var nearlySame [1 << 14]uint32
-	for at+lookAt <= len(page) && le.Uint32(page[at:]) <= shortValue-4 {
-		value := (*[lookAt]byte)(page[at:])
+	for at+lookAt <= len(page) && uint32(wordAt(page, at)) <= shortValue-4 {
+		value := valueAt(page, at)
 		head, n := le.Uint64(value[:]), 4+int(le.Uint32(value[:]))
-		best, otherwise := &nearlySame[(le.Uint64(page[max(at+n-11, 0):])^(head<<24))*hashFactor>>50], &alike[head<<16*hashFactor>>52]
+		best, otherwise := &nearlySame[(wordAt(page, max(at+n-11, 0))^(head<<24))*hashFactor>>50], &alike[head<<16*hashFactor>>52]
 		from, other := int(*best), int(*otherwise)
 		*best, *otherwise = uint32(at), uint32(at)
-		if le.Uint64(page[from:]) != head {
+		if wordAt(page, from) != head {
 			from = other
 		}
-		shared := min(sharedStart(value, (*[lookAt]byte)(page[from:])), n)
+		shared := min(sharedStart(value, valueAt(page, from)), n)
 		if shared >= 4 {
 			size += putCopy(out[size:], at-from, shared)
 		} else {
@@ -79,12 +79,23 @@ func putStrings(out, page []byte, at int) (size, end int) {
 		}
 		if shared < n {
 			out[size] = byte(n-shared-1) << 2
-			size += 1 + copy(out[size+1:], value[shared:n])
+			for i := shared; i < n; i += 16 { // in steps that need no call
+				to := size + 1 + i - shared
+				*(*[16]byte)(out[to : to+16 : to+16]) = [16]byte(value[i : i+16 : i+16])
+			}
+			size += 1 + n - shared
 		}
 		at += n
 	}
 	return size, at
 }
+
+// valueAt and wordAt cut out no more than they need, which compiles to fewer instructions than cutting off the rest of the page.
+func valueAt(page []byte, at int) *[lookAt]byte {
+	return (*[lookAt]byte)(page[at : at+lookAt : at+lookAt])
+}
+
+func wordAt(page []byte, at int) uint64 { return le.Uint64(page[at : at+8 : at+8]) }
 
 func sharedStart(a, b *[lookAt]byte) int {
 	for i := 0; i <= lookAt-8; i += 8 {
@@ -102,16 +113,16 @@ func putTimes(out, page []byte, at int) (size, end int) {
 	var same [1 << 14]uint32
 	var alike [1 << 8]uint32
 	for ; at+lookAt <= len(page); at += width {
-		value := (*[lookAt]byte)(page[at:])
+		value := valueAt(page, at)
 		head := le.Uint64(value[:])
 		best, otherwise := &same[head*hashFactor>>50], &alike[head>>32*hashFactor>>56]
 		from, other := int(*best), int(*otherwise)
 		*best, *otherwise = uint32(at), uint32(at)
-		if le.Uint64(page[from:]) != head {
+		if wordAt(page, from) != head {
 			from = other
 		}
-		own := (bits.Len64(le.Uint64(page[from:])^head) + 7) / 8
-		if le.Uint32(page[from+8:]) != le.Uint32(value[8:]) {
+		own := (bits.Len64(wordAt(page, from)^head) + 7) / 8
+		if uint32(wordAt(page, from+8)) != le.Uint32(value[8:]) {
 			own = width
 		}
 		literal := (*[17]byte)(out[size:])

@@ -49,7 +49,7 @@ func (v *Vector) AppendAll(values [][]byte) {
 		}
 		copyShort(data[size:], value, len(value))
 		if size += len(value); v.width == 0 {
-			le.PutUint32(v.ends[4*(rows+i):], uint32(size))
+			putUint32At(v.ends, rows+i, uint32(size))
 		}
 	}
 	v.data = data[:size]
@@ -70,7 +70,7 @@ func (v *Vector) AppendSpans(text []byte, spans []Span) {
 	for i, s := range spans {
 		copyShort(data[size:], text[s.Start:], int(s.End-s.Start))
 		size += int(s.End - s.Start)
-		le.PutUint32(ends[4*i:], uint32(size))
+		putUint32At(ends, i, uint32(size))
 	}
 	v.data, v.valid = data[:size], append(v.valid, noNulls[:len(spans)]...)
 }

@@ -53,7 +53,7 @@ func (p *Packer) encode(v *Vector) bool {
 				return false
 			}
 		}
-		le.PutUint16(p.codes[2*row:], uint16(code))
+		putUint16At(p.codes, row, uint16(code))
 	}
 	return true
 }

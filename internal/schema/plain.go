@@ -42,14 +42,17 @@ func (v *Vector) TakePlain(plain []byte, n int) (rest []byte) {
 		v.data = append(v.data, plain[:n*v.width]...)
 		return plain[n*v.width:]
 	}
-	data, ends := v.data, v.ends
-	for range n {
+	rows := len(v.ends) / 4
+	v.ends = slices.Grow(v.ends, 4*n)[:4*(rows+n)]
+	data, ends := v.data, v.ends[4*rows:]
+	for i := range n {
 		start, length := len(data), int(le.Uint32(plain))
 		data = slices.Grow(data, length+copyBlock)[:start+length]
 		copyShort(data[start:], plain[4:], length)
-		ends, plain = le.AppendUint32(ends, uint32(len(data))), plain[4+length:]
+		putUint32At(ends, i, uint32(len(data)))
+		plain = plain[4+length:]
 	}
-	v.data, v.ends = data, ends
+	v.data = data
 	return plain
 }
 
@@ -75,7 +78,7 @@ func (v *Vector) AppendRecoded(dst, known []int32, from, to int) (_ []int32, nex
 		if valid == 0 {
 			continue
 		}
-		code := known[le.Uint16(codes[2*i:])]
+		code := known[uint16At(codes, i)]
 		if code == 0 {
 			return dst, from + i
 		}

@@ -24,9 +24,10 @@ func (v *Vector) AppendAgain(rows []uint16, bytes int) {
 	}
 	had := len(v.valid)
 	valid, codes := slices.Grow(v.valid, len(rows))[:had+len(rows)], slices.Grow(v.codes, 2*len(rows))[:2*(had+len(rows))]
+	addedValid, addedCodes := valid[had:][:len(rows)], codes[2*had:]
 	for i, row := range rows {
-		valid[had+i] = valid[row]
-		le.PutUint16(codes[2*(had+i):], le.Uint16(codes[2*int(row):]))
+		addedValid[i] = valid[row]
+		putUint16At(addedCodes, i, uint16At(codes, int(row)))
 	}
 	v.valid, v.codes = valid, codes
 }
@@ -54,18 +55,5 @@ func (v *Vector) stopPackingAt(rows int) {
 	*v = Vector{width: v.width, data: v.data[:0], ends: v.ends[:0], valid: v.valid[:0], codes: v.codes[:0]}
 	for row := range min(rows, packed.Len()) {
 		v.AppendFrom(&packed, row)
-	}
-}
-
-// AddByEntry adds to the sum of each row that is not NULL the number that goes with its entry.
-func (v *Vector) AddByEntry(sums, numbers []uint64) {
-	for row, valid := range v.valid {
-		entry := row
-		if v.Packed() {
-			entry = v.Code(row)
-		}
-		if valid != 0 {
-			sums[row] += numbers[entry]
-		}
 	}
 }
