@@ -57,8 +57,23 @@ func New(options Options) *Spill {
 // Add keeps a copy of a record. Its error is a *WriteError.
 func (s *Spill) Add(record []byte) error { return s.shares[record[s.depth]].add(record) }
 
-// Order returns the positions of some keys, share by share, in the memory of an earlier order. Records are quickest to add
-// in this order, since each then goes next to the one before.
+// AddAll is Add for records that lie end to end.
+func (s *Spill) AddAll(records []byte) error {
+	for len(records) > 0 {
+		share, end := records[s.depth], 0
+		for end < len(records) && records[end+s.depth] == share {
+			end += s.options.Size(records[end:])
+		}
+		if err := s.shares[share].add(records[:end]); err != nil {
+			return err
+		}
+		records = records[end:]
+	}
+	return nil
+}
+
+// Order returns the positions of some keys, share by share, in the memory of an earlier order. AddAll is quickest
+// in this order, since it then copies many records at once.
 func Order(order []int32, keys []schema.Key) []int32 {
 	var next [fanOut + 1]int32
 	for _, key := range keys {
@@ -99,9 +114,10 @@ func (s *Spill) Drain(visit func(*Share) error) error {
 		switch share := &s.shares[i]; {
 		case share.Size() == 0:
 		case share.Size() <= int64(s.options.Memory):
-			if memory, err = share.load(memory); err == nil {
+			if err = share.load(memory); err == nil {
 				err = visit(share)
 			}
+			memory = share.tail
 		case s.depth == KeySize-1:
 			err = visit(share)
 		default:

@@ -63,6 +63,26 @@ func TestEachKeyComesWholeInAShareThatFits(t *testing.T) {
 	assert.Zero(t, s.Size())
 }
 
+func TestRecordsAddedTogetherAndKeptByTheirVisitorStayWhole(t *testing.T) {
+	s := newSpill(t, t.TempDir())
+	var all []byte
+	added := map[byte][]byte{}
+	for i := range 2000 {
+		r := record(i/3, strconv.Itoa(i))
+		all, added[r[0]] = append(all, r...), append(added[r[0]], r...)
+	}
+	require.NoError(t, s.AddAll(all))
+
+	kept := map[byte][]byte{}
+	require.NoError(t, s.Drain(func(share *spill.Share) error {
+		records, _ := share.Records()
+		kept[records[0]] = records
+		share.Exchange(nil)
+		return nil
+	}))
+	assert.Equal(t, added, kept)
+}
+
 func TestAFolderThatCannotBeWrittenIsAWriteError(t *testing.T) {
 	var failure *spill.WriteError
 	err := newSpill(t, filepath.Join(t.TempDir(), "absent")).Add(record(1, "a"))

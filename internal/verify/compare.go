@@ -1,7 +1,6 @@
 package verify
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"slices"
@@ -19,40 +18,38 @@ type event struct {
 	removals []record
 }
 
-// agrees reports whether the event has one copy and one row, which have the same hour, digest and carried values, and
-// was never removed. Such an event keeps every promise.
-func (e *event) agrees() bool {
-	return len(e.copies) == 1 && len(e.rows) == 1 && len(e.removals) == 0 &&
-		e.copies[0].digest() == e.rows[0].digest() && bytes.Equal(e.copies[0][hourAt:], e.rows[0][hourAt:])
-}
-
-// compare judges each event that has a copy or a row in the range. It sorts some records while it judges those before.
+// compare judges each event that has a copy or a row in the range. It loads and pairs some records while it judges those before.
 func (r *run) compare(ctx context.Context) error {
 	j := &judge{run: r, reach: r.widened(r.window), orphanages: map[schema.Hour]*orphanage{}}
 	defer j.closeOrphanages()
 	r.progress = Progress{Stage: "comparing", Total: r.spill.Size()}
-	var sorter sorter
 	var judging panics.Group
-	var sorted, spare []byte
-	err := r.spill.drain(func(records []byte) error {
-		spare = sorter.appendSorted(spare[:0], records)
+	var ready, next pairs
+	var sorter sorter
+	var sorted []byte
+	err := r.spill.drain(func(records []byte) (spare []byte, err error) {
+		next.find(records)
 		if err := judging.Wait(); err != nil {
-			return err
+			return nil, err
 		}
-		sorted, spare = spare, sorted
-		judging.Go(func() error { j.judgeAll(sorted); return nil })
-		return ctx.Err()
+		ready, next = next, ready
+		judging.Go(func() error {
+			sorted = sorter.appendSorted(sorted[:0], r.enterAgreed(&ready))
+			j.judgeAll(sorted)
+			r.advance(int64(len(records)))
+			return nil
+		})
+		return next.records, ctx.Err()
 	})
 	return cmp.Or(judging.Wait(), err)
 }
 
 // judgeAll takes all records of some keys, in order of key.
 func (j *judge) judgeAll(records []byte) {
-	defer j.advance(int64(len(records)))
 	var e event
 	for len(records) > 0 {
-		next := record(records)
-		next, records = next[:next.size()], records[next.size():]
+		next := recordAt(records, 0)
+		records = records[len(next):]
 		if j.addTo(&e, next); len(records) == 0 || record(records).key() != next.key() {
 			j.sort(&e)
 			j.judge(&e)

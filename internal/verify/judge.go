@@ -26,10 +26,6 @@ type judge struct {
 }
 
 func (j *judge) judge(e *event) {
-	if e.agrees() && j.inRange(e.rows[0]) { // as nearly all are
-		j.books.enterAgreed(e.rows[0])
-		return
-	}
 	j.event = e
 	if i := slices.IndexFunc(e.rows, j.inRange); i >= 0 {
 		j.at = e.rows[i].hour()

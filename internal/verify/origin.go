@@ -36,6 +36,9 @@ func (o *origin) source() buffer.Source {
 	return (&buffer.Record{Content: o.content}).Source()
 }
 
+// counts reports whether the origin's records count, and for one side.
+func (o *origin) counts(s side) bool { return o.side == s && !o.void }
+
 type side uint8
 
 const (
@@ -52,22 +55,23 @@ func (r *run) register(o *origin) int {
 	return len(r.origins) - 1
 }
 
-// keep spills the records that are in the range, and those within reach whose key may be.
+// keep spills the records that are in the range, and those within reach whose key may be. It overwrites their memory.
 func (r *run) keep(records []byte, reach schema.Range) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if r.Range == schema.Always {
+		return r.spill.add(records)
+	}
+	kept := records[:0]
 	for len(records) > 0 {
-		next := record(records)
-		next, records = next[:next.size()], records[next.size():]
-		switch inside := r.Range.Has(next.hour()); {
-		case inside && r.filter != nil:
+		next := recordAt(records, 0)
+		records = records[len(next):]
+		if r.inRange(next) {
 			r.filter.Add(next.key())
-		case !inside && (!reach.Has(next.hour()) || r.filter != nil && r.filterIsComplete && !r.filter.MayHave(next.key())):
+		} else if !reach.Has(next.hour()) || r.filterIsComplete && !r.filter.MayHave(next.key()) {
 			continue
 		}
-		if err := r.spill.add(next); err != nil {
-			return err
-		}
+		kept = append(kept, next...)
 	}
-	return nil
+	return r.spill.add(kept)
 }

@@ -32,9 +32,22 @@ func (r record) row() int          { return int(le.Uint32(r[rowAt:])) }
 func (r record) hour() schema.Hour { return schema.Hour(le.Uint32(r[hourAt:])) }
 func (r record) size() int         { return int(le.Uint32(r[sizeAt:])) }
 
+// recordAt returns the record that starts at an offset of some that lie end to end.
+func recordAt(records []byte, offset int) record {
+	return records[offset:][:record(records[offset:]).size()]
+}
+
 func appendHeader(dst []byte, key schema.Key, digest uint64, origin, row int, hour schema.Hour) []byte {
-	dst = le.AppendUint64(le.AppendUint64(le.AppendUint64(dst, key.Hi), key.Lo), digest)
-	return le.AppendUint32(le.AppendUint32(le.AppendUint32(le.AppendUint32(dst, uint32(origin)), uint32(row)), uint32(hour)), headerSize)
+	dst = slices.Grow(dst, headerSize)[:len(dst)+headerSize]
+	header := (*[headerSize]byte)(dst[len(dst)-headerSize:])
+	le.PutUint64(header[:], key.Hi)
+	le.PutUint64(header[8:], key.Lo)
+	le.PutUint64(header[digestAt:], digest)
+	le.PutUint32(header[originAt:], uint32(origin))
+	le.PutUint32(header[rowAt:], uint32(row))
+	le.PutUint32(header[hourAt:], uint32(hour))
+	le.PutUint32(header[sizeAt:], headerSize)
+	return dst
 }
 
 // nextValue splits the first of some carried values off. It is nil for NULL.
@@ -122,11 +135,12 @@ func (e *encoder) digest(b *schema.Batch) {
 			continue
 		}
 		name, v := xxh3.HashString(column.Name), b.Column(i)
-		e.hashes = e.hashes[:0]
-		for entry := range v.Entries() {
-			e.hashes = append(e.hashes, scramble(xxh3.Hash(v.Entry(entry))^name))
+		hashes := v.AppendHashes(e.hashes[:0])
+		for entry, hash := range hashes {
+			hashes[entry] = scramble(hash ^ name)
 		}
-		v.AddByEntry(e.digests, e.hashes)
+		v.AddByEntry(e.digests, hashes)
+		e.hashes = hashes
 	}
 }
 

@@ -39,7 +39,7 @@ func (s *sorter) appendSorted(dst, records []byte) []byte {
 	}
 	dst = slices.Grow(dst, len(records))
 	for _, at := range s.offsets {
-		dst = append(dst, records[at:][:record(records[at:]).size()]...)
+		dst = append(dst, recordAt(records, int(at))...)
 	}
 	return dst
 }

@@ -17,21 +17,19 @@ func newSpilledRecords(dir string, memory int) spilledRecords {
 	return spilledRecords{spill.New(spill.Options{Dir: dir, Memory: memory, HeaderSize: headerSize, Size: size})}
 }
 
-func (s spilledRecords) add(r record) error {
-	if err := s.Add(r); err != nil {
-		return withAdvice(err)
-	}
-	return nil
-}
+// add takes records end to end.
+func (s spilledRecords) add(records []byte) error { return withAdvice(s.AddAll(records)) }
 
-// drain visits records end to end, some keys at a time.
-func (s spilledRecords) drain(visit func(records []byte) error) error {
+// drain visits records end to end, some keys at a time. A visit may keep them, and gives other memory for the next in exchange.
+func (s spilledRecords) drain(visit func(records []byte) (spare []byte, err error)) error {
 	return withAdvice(s.Drain(func(share *spill.Share) error {
 		records, inMemory := share.Records()
 		if !inMemory {
 			return errCrowdedKey
 		}
-		return visit(records)
+		spare, err := visit(records)
+		share.Exchange(spare)
+		return err
 	}))
 }
 
