@@ -43,8 +43,9 @@ func (c *column) appendCommon(b *block, field, row int) int {
 // parseDigitsInWord is parseDigits for the first 1 to 8 bytes of a word, with no branch on their number.
 func parseDigitsInWord(word uint64, length int) (n uint64, ok bool) {
 	const eachByte = 0x0101010101010101
-	n = (word ^ '0'*eachByte) << (uint(64-8*length) % 64)
-	ok = (n|(n+(0x7f-9)*eachByte))&(0x80*eachByte) == 0
+	n = (word ^ '0'*eachByte) << (uint(64-8*length) % 64) // digits become 0 to 9, after zeros, and the later bytes fall out
+	ok = (n|(n+(0x7f-9)*eachByte))&(0x80*eachByte) == 0   // only a byte over 9 gets its top bit set
+	// Neighbours merge into numbers of two digits, then of four, and then of eight.
 	n = (10*n + n>>8) & 0x00ff00ff00ff00ff
 	n = (100*n + n>>16) & 0x0000ffff0000ffff
 	return (10000*n + n>>32) & 0xffffffff, ok

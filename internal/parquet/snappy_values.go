@@ -13,7 +13,8 @@ const (
 	sampleBytes = 6 << 10
 	// shortValue is the most that a string may take with its length. Snappy has a one-byte tag for so many literal bytes.
 	shortValue = 60
-	// lookAt bytes are read at a value's start, however short it is. The values that stand so near a page's end stay as they are.
+	// lookAt bytes may be read at a value's start, since it is copied 16 bytes at a time. The values that stand so near a page's end
+	// stay as they are.
 	lookAt = shortValue + 16
 
 	hashFactor = 0x9e3779b97f4a7c15

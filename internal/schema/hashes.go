@@ -23,6 +23,9 @@ func (v *Vector) AppendHashes(hashes []uint64) []uint64 {
 
 // AddByEntry adds to the sum of each row that is not NULL the number that goes with its entry.
 func (v *Vector) AddByEntry(sums, numbers []uint64) {
+	if len(numbers) == 0 { // a packed column of NULLs has codes, but no entry
+		return
+	}
 	sums, codes := sums[:v.Len()], v.codes
 	if !v.Packed() {
 		for row, valid := range v.valid {

@@ -1,7 +1,8 @@
 package schema
 
 // These read and write the number with index i in an array of little-endian numbers. Each cuts out just that number's bytes,
-// which compiles to fewer instructions than cutting off the rest of the array.
+// which compiles to fewer instructions than cutting off the rest of the array. The index must be in range: only one past the
+// array's capacity is sure to panic.
 
 func uint16At(array []byte, i int) uint16 { return le.Uint16(array[2*i : 2*i+2 : 2*i+2]) }
 

@@ -73,7 +73,7 @@ func (v *Vector) Value(row int) []byte {
 func (v *Vector) Packed() bool { return len(v.codes) > 0 }
 
 // Code returns the entry that a row of a packed vector has.
-func (v *Vector) Code(row int) int { return int(uint16At(v.codes, row)) }
+func (v *Vector) Code(row int) int { return int(le.Uint16(v.codes[2*row:])) }
 
 // Entries counts the entries.
 func (v *Vector) Entries() int {

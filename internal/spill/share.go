@@ -17,8 +17,8 @@ type Share struct {
 	tail    []byte
 }
 
-func (s *Share) add(record []byte) error {
-	s.tail = append(s.tail, record...)
+func (s *Share) add(records []byte) error {
+	s.tail = append(s.tail, records...)
 	if len(s.tail) < s.options.Memory/(4*fanOut) {
 		return nil
 	}
@@ -55,13 +55,13 @@ func (s *Share) discard() {
 // Size is the length of the records together.
 func (s *Share) Size() int64 { return s.written + int64(len(s.tail)) }
 
-// load moves all records to the tail, for which it reuses some memory.
-func (s *Share) load(memory []byte) error {
+// load moves all records to the tail, for which it reuses some memory, and returns that.
+func (s *Share) load(memory []byte) ([]byte, error) {
 	memory = slices.Grow(memory[:0], int(s.Size()))[:s.Size()]
 	_, err := io.ReadFull(s.reader(), memory)
 	s.discard()
 	s.tail = memory
-	return err
+	return memory, err
 }
 
 // Records returns the records end to end, if they are all in memory.
@@ -71,9 +71,6 @@ func (s *Share) Records() (records []byte, inMemory bool) {
 	}
 	return s.tail, true
 }
-
-// Exchange lets a visitor keep what Records returned, and gives the spill other memory, or nil, to use in its place.
-func (s *Share) Exchange(memory []byte) { s.tail = memory[:0] }
 
 func (s *Share) reader() io.Reader {
 	if s.file == nil {

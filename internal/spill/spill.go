@@ -114,10 +114,9 @@ func (s *Spill) Drain(visit func(*Share) error) error {
 		switch share := &s.shares[i]; {
 		case share.Size() == 0:
 		case share.Size() <= int64(s.options.Memory):
-			if err = share.load(memory); err == nil {
+			if memory, err = share.load(memory); err == nil {
 				err = visit(share)
 			}
-			memory = share.tail
 		case s.depth == KeySize-1:
 			err = visit(share)
 		default:

@@ -3,6 +3,7 @@ package spill_test
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -63,7 +64,7 @@ func TestEachKeyComesWholeInAShareThatFits(t *testing.T) {
 	assert.Zero(t, s.Size())
 }
 
-func TestRecordsAddedTogetherAndKeptByTheirVisitorStayWhole(t *testing.T) {
+func TestRecordsAddedTogetherGoEachToItsShare(t *testing.T) {
 	s := newSpill(t, t.TempDir())
 	var all []byte
 	added := map[byte][]byte{}
@@ -76,8 +77,7 @@ func TestRecordsAddedTogetherAndKeptByTheirVisitorStayWhole(t *testing.T) {
 	kept := map[byte][]byte{}
 	require.NoError(t, s.Drain(func(share *spill.Share) error {
 		records, _ := share.Records()
-		kept[records[0]] = records
-		share.Exchange(nil)
+		kept[records[0]] = slices.Clone(records)
 		return nil
 	}))
 	assert.Equal(t, added, kept)

@@ -28,12 +28,6 @@ type books struct {
 	findings map[schema.Hour]*findings
 	// events numbers the event in hand, so that a ledger can tell its first copy of a key.
 	events int64
-	// lastAgreed is where the last event that agreed was entered.
-	lastAgreed struct {
-		hour     schema.Hour
-		findings *findings
-		ledger   *ledger
-	}
 
 	warnings    []string
 	unexplained int64
@@ -123,14 +117,17 @@ func (b *books) enter(e *event, winner record, home schema.Hour, within schema.R
 	}
 }
 
-// enterAgreed is enter for an event in the range that agrees. Such events mostly have the hour of the one before.
-func (b *books) enterAgreed(row record) {
-	last := &b.lastAgreed
-	if last.findings == nil || last.hour != row.hour() {
-		last.hour, last.findings, last.ledger = row.hour(), b.at(row.hour()), b.period(row.hour())
+// enterAgreed is enter for events in the range that agree. It takes the row of each.
+func (b *books) enterAgreed(rows []byte) {
+	for len(rows) > 0 {
+		hour := record(rows).hour()
+		found, agreed := b.at(hour), &b.period(hour).agreed
+		for len(rows) > 0 && record(rows).hour() == hour {
+			row := recordAt(rows, 0)
+			found.rows, rows = found.rows+1, rows[len(row):]
+			agreed.add(row)
+		}
 	}
-	last.findings.rows++
-	last.ledger.agreed.add(row)
 }
 
 // gone counts a row in the range whose home was given by a drop that no longer exists. Call it

@@ -18,28 +18,28 @@ type event struct {
 	removals []record
 }
 
-// compare judges each event that has a copy or a row in the range. It loads and pairs some records while it judges those before.
+// compare judges each event that has a copy or a row in the range. It pairs and sorts some records while it judges those before.
 func (r *run) compare(ctx context.Context) error {
 	j := &judge{run: r, reach: r.widened(r.window), orphanages: map[schema.Hour]*orphanage{}}
 	defer j.closeOrphanages()
 	r.progress = Progress{Stage: "comparing", Total: r.spill.Size()}
+	pairing, sorter := pairing{run: r}, sorter{}
 	var judging panics.Group
-	var ready, next pairs
-	var sorter sorter
-	var sorted []byte
-	err := r.spill.drain(func(records []byte) (spare []byte, err error) {
-		next.find(records)
+	var ready, spare []byte
+	err := r.spill.drain(func(records []byte) error {
+		agreed, others := pairing.split(slices.Grow(spare[:0], len(records)), records)
+		spare = sorter.appendSorted(agreed, others)
 		if err := judging.Wait(); err != nil {
-			return nil, err
+			return err
 		}
-		ready, next = next, ready
+		ready, spare = spare, ready
 		judging.Go(func() error {
-			sorted = sorter.appendSorted(sorted[:0], r.enterAgreed(&ready))
-			j.judgeAll(sorted)
+			r.books.enterAgreed(ready[:len(agreed)])
+			j.judgeAll(ready[len(agreed):])
 			r.advance(int64(len(records)))
 			return nil
 		})
-		return next.records, ctx.Err()
+		return ctx.Err()
 	})
 	return cmp.Or(judging.Wait(), err)
 }

@@ -36,8 +36,8 @@ func (o *origin) source() buffer.Source {
 	return (&buffer.Record{Content: o.content}).Source()
 }
 
-// counts reports whether the origin's records count, and for one side.
-func (o *origin) counts(s side) bool { return o.side == s && !o.void }
+// countsAs reports whether the origin is on a given side, and is not void.
+func (o *origin) countsAs(s side) bool { return o.side == s && !o.void }
 
 type side uint8
 
@@ -59,7 +59,7 @@ func (r *run) register(o *origin) int {
 func (r *run) keep(records []byte, reach schema.Range) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.Range == schema.Always {
+	if r.filter == nil { // the range is all of time
 		return r.spill.add(records)
 	}
 	kept := records[:0]

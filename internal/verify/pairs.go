@@ -6,13 +6,12 @@ import (
 	"slices"
 )
 
-// Pairs are the fast path beside the judge. Nearly every event has one copy and one row that agree. Such an event keeps every
-// promise, so it need be neither sorted nor judged. Pairs keep their memory from one use to the next.
-type pairs struct {
-	// records are all those of some keys.
-	records []byte
-	places  []place
-	// slots is an open hash table, by tag, of the first places that have each. It counts them from 1.
+// A pairing is the fast path beside the judge. Nearly every event has one copy and one row that agree. Such an event keeps every
+// promise, so it need be neither sorted nor judged. A pairing keeps its memory from one use to the next.
+type pairing struct {
+	*run
+	places []place
+	// slots is an open hash table. It maps a tag to one more than the index of its first place, and 0 marks a free slot.
 	slots []uint32
 }
 
@@ -26,11 +25,28 @@ type place struct {
 const (
 	alone   int32 = -1 - iota // no later place is known to have the tag
 	crowded                   // several later places have it
-	entered                   // the place is the later of a pair that is already in the books
+	taken                     // the place is the later one of a pair that agrees
 )
 
-// find gives a mate to the first record of each tag that exactly two records have.
-func (p *pairs) find(records []byte) {
+// split takes all records of some keys, and appends to agreed the row of each event that agrees. It returns the records of the
+// other events too, which it moves to the start of their memory.
+func (p *pairing) split(agreed, records []byte) (_, others []byte) {
+	p.findMates(records)
+	others = records[:0]
+	for _, at := range p.places {
+		switch next := recordAt(records, int(at.offset)); {
+		case at.mate == taken:
+		case at.mate >= 0 && p.agree(next, recordAt(records, int(p.places[at.mate].offset))):
+			agreed, p.places[at.mate].mate = append(agreed, next...), taken
+		default:
+			others = append(others, next...)
+		}
+	}
+	return agreed, others
+}
+
+// findMates gives a mate to the first record of each tag that exactly two records have.
+func (p *pairing) findMates(records []byte) {
 	places := p.places[:0]
 	for at := 0; at < len(records); at += record(records[at:]).size() {
 		places = append(places, place{uint32(at), uint32(record(records[at:]).key().Hi >> 32), alone})
@@ -51,28 +67,13 @@ func (p *pairs) find(records []byte) {
 			first.mate = crowded
 		}
 	}
-	p.records, p.places, p.slots = records, places, slots
-}
-
-// enterAgreed enters the pairs that agree in the books. It returns all other records, which it moves to the start of their memory.
-func (r *run) enterAgreed(p *pairs) (others []byte) {
-	others = p.records[:0]
-	for _, at := range p.places {
-		switch next := recordAt(p.records, int(at.offset)); {
-		case at.mate == entered:
-		case at.mate >= 0 && r.agree(next, recordAt(p.records, int(p.places[at.mate].offset))):
-			r.books.enterAgreed(next)
-			p.places[at.mate].mate = entered
-		default:
-			others = append(others, next...)
-		}
-	}
-	return others
+	p.places, p.slots = places, slots
 }
 
 // agree reports whether a record is a row in the range, and a later one is a copy with the same key, digest, hour and carried
-// values. Rows come first since the table is read before the drops.
-func (r *run) agree(row, later record) bool {
-	return r.from(row).counts(inTable) && r.from(later).counts(inDrop) && r.inRange(row) &&
-		[originAt]byte(row) == [originAt]byte(later) && bytes.Equal(row[hourAt:], later[hourAt:])
+// values. The range's rows are read before the drops, so they come first. A pair in the other order would be left to the judge.
+func (p *pairing) agree(row, later record) bool {
+	type keyAndDigest = [originAt]byte
+	return p.from(row).countsAs(inTable) && p.from(later).countsAs(inDrop) && p.inRange(row) &&
+		keyAndDigest(row) == keyAndDigest(later) && bytes.Equal(row[hourAt:], later[hourAt:])
 }

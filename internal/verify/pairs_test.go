@@ -19,7 +19,7 @@ func TestOnlyALoneRowAndCopyThatAgreeAreKeptFromTheJudge(t *testing.T) {
 		return r
 	}
 	row, copied := of(key, table, 7, 5), of(key, drop, 7, 5)
-	// This event agrees, and its key has the slot of the others, which is the table's last.
+	// This event agrees. It takes the hash table's last slot, so the search for the other keys must wrap around.
 	neighbour := schema.Key{Hi: 1<<64 - 1<<40}
 	for name, records := range map[string][][]byte{
 		"no copy":                {row},
@@ -36,11 +36,11 @@ func TestOnlyALoneRowAndCopyThatAgreeAreKeptFromTheJudge(t *testing.T) {
 		"a row that is void":     {of(key, voidTable, 7, 5), copied},
 		"a copy that is void":    {row, of(key, voidDrop, 7, 5)},
 		"a row that is buffered": {row, of(key, buffered, 7, 5)},
+		"a buffered retry":       {of(key, buffered, 0, 0), row, copied},
 	} {
-		r := &run{Options: Options{Range: schema.Range{From: 0, To: 10}}, origins: origins, books: newBooks(nil, false)}
-		var p pairs
-		p.find(slices.Concat(of(neighbour, table, 9, 3), slices.Concat(records...), of(neighbour, drop, 9, 3)))
-		assert.Equal(t, slices.Concat(records...), r.enterAgreed(&p), name)
-		assert.Equal(t, map[schema.Hour]*findings{3: {rows: 1}}, r.books.findings, name)
+		p := pairing{run: &run{Options: Options{Range: schema.Range{From: 0, To: 10}}, origins: origins}}
+		agreed, others := p.split(nil, slices.Concat(of(neighbour, table, 9, 3), slices.Concat(records...), of(neighbour, drop, 9, 3)))
+		assert.Equal(t, of(neighbour, table, 9, 3), agreed, name)
+		assert.Equal(t, slices.Concat(records...), others, name)
 	}
 }

@@ -20,16 +20,14 @@ func newSpilledRecords(dir string, memory int) spilledRecords {
 // add takes records end to end.
 func (s spilledRecords) add(records []byte) error { return withAdvice(s.AddAll(records)) }
 
-// drain visits records end to end, some keys at a time. A visit may keep them, and gives other memory for the next in exchange.
-func (s spilledRecords) drain(visit func(records []byte) (spare []byte, err error)) error {
+// drain visits records end to end, some keys at a time.
+func (s spilledRecords) drain(visit func(records []byte) error) error {
 	return withAdvice(s.Drain(func(share *spill.Share) error {
 		records, inMemory := share.Records()
 		if !inMemory {
 			return errCrowdedKey
 		}
-		spare, err := visit(records)
-		share.Exchange(spare)
-		return err
+		return visit(records)
 	}))
 }
 
