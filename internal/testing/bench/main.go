@@ -92,12 +92,19 @@ func median[T any](runs []T, of func(T) float64) float64 {
 // ratios are in order. Each compares the times of one round, since a machine's speed may change from one round to the next.
 type ratios []float64
 
-func ratiosOf(runs, others []usage) (r ratios) {
+func ratiosOf(runs, others []usage, of func(usage) float64) (r ratios) {
 	for i := range runs {
-		r = append(r, runs[i].seconds/others[i].seconds)
+		r = append(r, of(runs[i])/of(others[i]))
 	}
 	slices.Sort(r)
 	return r
+}
+
+func (r ratios) times(factor float64) (scaled ratios) {
+	for _, ratio := range r {
+		scaled = append(scaled, ratio*factor)
+	}
+	return scaled
 }
 
 func (r ratios) median() float64 { return r[len(r)/2] }

@@ -26,8 +26,8 @@ type process struct {
 	ended    atomic.Bool
 }
 
-// usage is what a command took. Memory is in MB.
-type usage struct{ seconds, cpu, rss, anon float64 }
+// usage is what a command took. user is the part of cpu that was spent outside the kernel. Memory is in MB.
+type usage struct{ seconds, cpu, user, rss, anon float64 }
 
 func start(args ...string) *process {
 	p := prepare(args...)
@@ -85,6 +85,7 @@ func (p *process) wait() usage {
 	return usage{
 		seconds: time.Since(p.started).Seconds(),
 		cpu:     (p.ProcessState.UserTime() + p.ProcessState.SystemTime()).Seconds(),
+		user:    p.ProcessState.UserTime().Seconds(),
 		rss:     megabytes(p.ProcessState.SysUsage().(*syscall.Rusage).Maxrss),
 		anon:    megabytes(p.peakAnon.Load()),
 	}

@@ -66,7 +66,7 @@ func againstPeers(dir string) {
 			fastest, slowest = min(fastest, u.seconds), max(slowest, u.seconds)
 		}
 		figure(engine, "%5.1f s (%.1f to %.1f), %s x baler; %4.0f MB RSS; files %.0f MB, %.3f x baler's",
-			median(r, wall), fastest, slowest, ratiosOf(r, runs["baler"]),
+			median(r, wall), fastest, slowest, ratiosOf(r, runs["baler"], wall),
 			median(r, resident), sizes[engine], sizes[engine]/sizes["baler"])
 	}
 }
@@ -101,7 +101,7 @@ func twoCoresAgainstOne(dir string) {
 		two = append(two, s.replay("taskset", "-c", "0,1"))
 		s.verify("first")
 	}
-	speedUps := ratiosOf(one, two)
+	speedUps := ratiosOf(one, two, wall)
 	figure("one core, two cores", "%.1f s, %.1f s: %s times", median(one, wall), median(two, wall), speedUps)
 	figure("their processor time", "%.1f s, %.1f s", median(one, processor), median(two, processor))
 	figure("serial share, by Amdahl's law", "%.0f%%", 100*(2/speedUps.median()-1))
@@ -118,7 +118,7 @@ func smallDrops(dir string) {
 	}
 	s.verify("first")
 	figure(fmt.Sprintf("100,000 drops, %.0f MB", sizeOf(s.landing, ".csv")), "baler %.1f s, %.0f MB RSS; DuckDB %.1f s, %.0f MB RSS: %s times",
-		median(ours, wall), median(ours, resident), median(theirs, wall), median(theirs, resident), ratiosOf(theirs, ours))
+		median(ours, wall), median(ours, resident), median(theirs, wall), median(theirs, resident), ratiosOf(theirs, ours, wall))
 }
 
 // wideRows gives each row a long text that does not compress.
@@ -144,7 +144,7 @@ func verification(dir string) {
 		replays = append(replays, s.replay())
 		checks = append(checks, measure(dir, s.command("verify")...))
 	}
-	figure("verify", "%.1f s, %s of a replay's %.1f s; %.0f MB RSS", median(checks, wall), ratiosOf(checks, replays), median(replays, wall), median(checks, resident))
+	figure("verify", "%.1f s, %s of a replay's %.1f s; %.0f MB RSS", median(checks, wall), ratiosOf(checks, replays, wall), median(replays, wall), median(checks, resident))
 }
 
 // proof times a second replay, whose only work is to prove the drops and delete them.
@@ -174,21 +174,4 @@ func correction(dir string) {
 	}
 	s.verify("first")
 	figure("200 rows", "%.2f s in a file of %.0f MB", median(runs, wall), sizeOf(s.table, ".parquet"))
-}
-
-// tenTimesTheData starts each replay with its input out of the page cache, since the larger may not fit in that.
-func tenTimesTheData(dir string) {
-	var perRow, cpuPerRow [2]float64
-	for i, hours := range []int{4, 40} {
-		s, application := standardFeed(dir, hours)
-		s.clear()
-		evict(s.landing)
-		u := start(s.command("replay")...).wait()
-		events := s.verify("first")
-		perRow[i], cpuPerRow[i] = u.seconds/float64(application.rows), u.cpu/float64(application.rows)
-		figure(fmt.Sprintf("%d hours, %.1f GB", hours, sizeOf(s.landing, ".csv")/1e3),
-			"%.1f s, %.2f µs a row (%.2f of CPU), %.0f MB not file-backed, state %.1f bytes an event",
-			u.seconds, perRow[i]*1e6, cpuPerRow[i]*1e6, u.anon, sizeOf(s.state, "")*1e6/float64(events))
-	}
-	figure("ratios", "time a row %.2f, processor time a row %.2f", perRow[1]/perRow[0], cpuPerRow[1]/cpuPerRow[0])
 }

@@ -53,10 +53,9 @@ func tasksAgainstOneReplay(dir string) {
 		committers, middles, sums = append(committers, committer), append(middles, ran[1]), append(sums, usage{cpu: ran[0].cpu + ran[1].cpu + ran[2].cpu})
 	}
 	s.verify("first")
-	one := median(whole, processor)
-	figure(fmt.Sprintf("one replay of %.1f GB", sizeOf(s.landing, ".csv")/1e3), "%.1f s of processor time", one)
-	figure("three tasks of ten days", "%.1f s: %.2f times", median(sums, processor), median(sums, processor)/one)
-	figure("the middle one, with both margins", "%.1f s: %.2f times its third; %.0f MB RSS", median(middles, processor), monthTasks*median(middles, processor)/one, median(middles, resident))
+	figure(fmt.Sprintf("one replay of %.1f GB", sizeOf(s.landing, ".csv")/1e3), "%.1f s of processor time", median(whole, processor))
+	figure("three tasks of ten days", "%.1f s: %s times", median(sums, processor), ratiosOf(sums, whole, processor))
+	figure("the middle one, with both margins", "%.1f s: %s times its third; %.0f MB RSS", median(middles, processor), ratiosOf(middles, whole, processor).times(monthTasks), median(middles, resident))
 	figure("the committer, for each task", "%.2f s, and %.2f s of processor time, for %d drops", median(committers, wall)/monthTasks, median(committers, processor)/monthTasks, 48*monthDays/monthTasks)
 }
 
