@@ -17,5 +17,9 @@ func PreferMemory() {
 }
 
 // CollectSeldom lets the heap grow ninefold between collections. It suits tests that open one small
-// feed after another, and so leave nothing on the heap but garbage.
-func CollectSeldom() { debug.SetGCPercent(800) }
+// feed after another, and so leave nothing on the heap but garbage. The limit is for a collection
+// that happens to find much in use, since nine times that may be more than the machine has.
+func CollectSeldom() {
+	debug.SetGCPercent(800)
+	debug.SetMemoryLimit(1 << 30)
+}
