@@ -33,7 +33,8 @@ func (s Holdings) Purged(p schema.Hour, erased int) error {
 }
 
 // ScrubParked takes some rows out of the retries that wait for removed partitions, and counts them. It writes the
-// others anew, since a spool file keeps the bytes of the rows that have left it.
+// others anew, since a spool file keeps the bytes of the rows that have left it. The rows become debts, so that
+// a partition which comes back does not show an earlier copy in their place.
 func (b *Buffer) ScrubParked(unwanted func(rows *schema.Batch, row int) bool) (scrubbed int, err error) {
 	var waiting []*segment
 	if err := b.view(func(t *txn) {
@@ -47,7 +48,8 @@ func (b *Buffer) ScrubParked(unwanted func(rows *schema.Batch, row int) bool) (s
 	defer reader.close()
 	defer spool.Discard()
 	var kept []*segment
-	for _, s := range waiting {
+	owed := make([]int, len(waiting))
+	for i, s := range waiting {
 		p, err := withoutRows(reader, s, unwanted)
 		if err == nil && len(p.rows) > 0 {
 			err, kept = p.copyTo(spool, p.batch, taken), append(kept, p.routed)
@@ -55,11 +57,13 @@ func (b *Buffer) ScrubParked(unwanted func(rows *schema.Batch, row int) bool) (s
 		if err != nil {
 			return 0, err
 		}
-		scrubbed += s.Live.count() - p.rows.count()
+		owed[i] = s.Live.count() - p.rows.count()
+		scrubbed += owed[i]
 	}
 	return scrubbed, b.commitWith([]*Spool{spool}, func(t *txn) {
-		for _, s := range waiting {
+		for i, s := range waiting {
 			t.removeSegment(s)
+			t.shareOf(s.Home, s.Origin).Owed += owed[i]
 		}
 		for _, s := range kept {
 			t.addSegment(s)

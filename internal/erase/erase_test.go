@@ -217,6 +217,22 @@ func TestRetriesOfARemovedPartitionAreScrubbed(t *testing.T) {
 	assert.Equal(t, "2.00", r.Rows()[at]["amount"], "the other retry has waited")
 }
 
+func TestScrubbedRetryIsReadAgainIfItsPartitionComesBack(t *testing.T) {
+	r := feedtest.NewRig(t)
+	r.Land(feedtest.NewDrop(0, "1.csv", event("a", "stayer")))
+	r.Replay()
+	require.NoError(t, r.Table.RemoveAll(path.Dir(r.Files()[0].Path)))
+	r.Land(feedtest.NewDrop(5, "2.csv", retryOf(event("a", leaver))))
+	require.Contains(t, r.Erase("note", leaver).Holders[0].Why, "erase again")
+	require.Empty(t, feedtest.Holders(t, leaver, r.State))
+
+	r.Replay()
+	r.RequireTable()
+	r.RequireAccounts()
+	assert.Equal(t, 1, r.Erase("note", leaver).Events, "an earlier copy would hide the event from the next erasure")
+	assert.Empty(t, r.Rows())
+}
+
 func TestPartitionThatIsHeldBackIsNamed(t *testing.T) {
 	r := feedtest.NewRig(t)
 	r.Land(drops...)

@@ -285,3 +285,19 @@ func TestADryRunLooksInTheArchiveToo(t *testing.T) {
 	require.NoError(t, r.Table.RemoveAll(r.Files()[0].Path))
 	assert.Zero(t, replayWith(r, backfill.Options{Range: schema.Always, DryRun: true}).Unrestored)
 }
+
+func TestARestoreKeepsTheFirstCopyAfterARebuildHasLookedAhead(t *testing.T) {
+	r := feedtest.NewRig(t, "dedup: {keep: first}")
+	r.Land(feedtest.NewDrop(0, "1.csv", feedtest.Copy("a", 0, "1.00")))
+	r.Land(feedtest.NewDrop(2, "3.csv", feedtest.Copy("a", 0, "3.00"), feedtest.Copy("b", 0, "3.00")))
+	replayWith(r, backfill.Options{Range: feedtest.Hours(0, 0), Rebuild: true})
+	r.Land(feedtest.NewDrop(0, "2.csv", feedtest.Copy("b", 0, "2.00")))
+	r.Replay()
+	want := []string{"22 a 1.00", "22 b 2.00"}
+	require.ElementsMatch(t, want, amounts(r))
+
+	require.NoError(t, r.Table.RemoveAll(r.Files()[0].Path))
+	r.Replay()
+	assert.ElementsMatch(t, want, amounts(r))
+	r.RequireAccounts()
+}

@@ -40,13 +40,13 @@ func planRestore(indebted []*holdings.Holding, keepFirst bool, find func(holding
 				wins = wins && (keepFirst || !s.Applied || s.Source == "" || find(s.Reading) != nil)
 			}
 		}
-		overruled := false
+		overruled, orderOf := false, readingOrder(h, keepFirst)
 		for _, s := range h.Shares {
 			wins, counts := needed[s]
 			if !counts || !s.InDebt() && !overruled || find(s.Reading) == nil {
 				continue
 			}
-			r := &rereading{Found: find(s.Reading), gave: given[s.Source], Reread: buffer.Reread{Order: s.Order, Homes: []schema.Hour{h.Partition}}}
+			r := &rereading{Found: find(s.Reading), gave: given[s.Source], Reread: buffer.Reread{Order: orderOf(s), Homes: []schema.Hour{h.Partition}}}
 			if r.Line > s.Line {
 				r.Found = &Found{s.Reading, r.At}
 			}
@@ -58,6 +58,25 @@ func planRestore(indebted []*holdings.Holding, keepFirst bool, find func(holding
 	}
 	slices.SortStableFunc(plan, func(a, b *rereading) int { return cmp.Compare(a.Order, b.Order) })
 	return joinReadings(plan)
+}
+
+// readingOrder tells where each share of a holding stands in the order of reading.
+//
+// A rebuild takes only the retries from a drop outside its range. The feed may read the rest of that drop
+// after later drops, whose copies are then the first. So under keep: first such a share goes behind them.
+func readingOrder(h *holdings.Holding, keepFirst bool) func(*holdings.Share) holdings.Stamp {
+	var lastFirst holdings.Stamp
+	for _, s := range h.Shares {
+		if s.First {
+			lastFirst = s.Order
+		}
+	}
+	return func(s *holdings.Share) holdings.Stamp {
+		if keepFirst && !s.First && s.Order < h.Rebuilt && h.Rebuilt < lastFirst {
+			return lastFirst + 1
+		}
+		return s.Order
+	}
 }
 
 // joinReadings takes a plan with one reading for each drop and partition, and makes one of those of a

@@ -88,6 +88,7 @@ func (w *world) retire(*rand.Rand) string {
 	for _, r := range standing {
 		if r.isOfFirstDay() {
 			w.mayBeAbsent(r.key)
+			delete(w.homes, r.key) // a table that is lost takes its tombstones along, and a retry is then a new event
 		}
 	}
 	return "retire the first day"
