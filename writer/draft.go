@@ -34,6 +34,7 @@ func (f *flush) newDraft() (d *draft, err error) {
 	if d.file, err = d.staged.FS.Create(d.staged.Path); err != nil {
 		return nil, err
 	}
+	d.file = storage.Uncached(d.file)
 	d.out = bufio.NewWriterSize(d.file, 256<<10)
 	_, _ = d.out.WriteString(parquet.Magic) // a bufio.Writer keeps its error for Flush
 	return d, nil

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"maps"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"testing"
 	"testing/iotest"
@@ -22,6 +23,7 @@ func TestContractOnLocalDisk(t *testing.T) { testContract(t, t.TempDir(), storag
 // storeContract has the cases for any Store, be it a Tree or a Bucket.
 var storeContract = map[string]func(*testing.T, storage.FS){
 	"content":           checkContent,
+	"uncached content":  checkUncachedContent,
 	"read at":           checkReadAt,
 	"interrupted write": checkInterruptedWrite,
 	"concurrent use":    checkConcurrentUse,
@@ -60,6 +62,24 @@ func checkContent(t *testing.T, fsys storage.FS) {
 		write(t, fsys, "a", content)
 		require.NoError(t, storage.SyncPath(fsys, "."))
 		assert.EqualValues(t, size, stat(t, fsys, "a").Size)
+		assert.True(t, content == read(t, fsys, "a"), "%d bytes", size)
+	}
+}
+
+// checkUncachedContent has sizes around the 2 MiB block of a direct write, and writes them in pieces that fit no sector.
+func checkUncachedContent(t *testing.T, fsys storage.FS) {
+	for _, size := range []int{0, 1, 2<<20 - 1, 2 << 20, 2<<20 + 1, 5<<20 + 77} {
+		content := noise(size)
+		w, err := fsys.Create("a")
+		require.NoError(t, err)
+		w = storage.Uncached(w)
+		for piece := range slices.Chunk([]byte(content), 1+size*6/7) {
+			n, err := w.Write(piece)
+			require.NoError(t, err)
+			require.Len(t, piece, n)
+		}
+		require.NoError(t, w.Commit())
+		w.Abort()
 		assert.True(t, content == read(t, fsys, "a"), "%d bytes", size)
 	}
 }

@@ -35,6 +35,14 @@ func ReadSoon(r Reader, offset, length int64) {
 	}
 }
 
+// Uncached takes a new file that nobody is about to read, and returns a Writer that may keep it out of the system's cache.
+func Uncached(w Writer) Writer {
+	if direct, can := w.(interface{ Uncached() Writer }); can {
+		return direct.Uncached()
+	}
+	return w
+}
+
 // ReadFile returns a small file's content.
 func ReadFile(fsys FS, name string) ([]byte, error) {
 	r, err := fsys.Open(name)

@@ -156,3 +156,5 @@ type boundWriter struct {
 }
 
 func (w boundWriter) Commit() error { return w.fs.call("commit", w.Writer.Commit) }
+
+func (w boundWriter) Uncached() Writer { return boundWriter{Uncached(w.Writer), w.fs} }
