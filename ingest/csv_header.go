@@ -73,7 +73,7 @@ func (r *csvDecoder) isFirstHeader() bool {
 	switch {
 	case named && (r.in.Header == "true" || slices.Contains(r.key, r.in.Renamed(nameOf(r.keyAsRow())))):
 		return true
-	case (known > 1 || len(r.key) == 0 && known == r.filled()) && r.mostlyNames(known):
+	case (known > 1 || len(r.key) == 0 && known == r.filled()) && r.mostlyNames(known) && !r.hasID():
 		return true
 	}
 	if r.exact && r.delimiter != r.delimiters[0] { // its values may be full of other delimiters
@@ -84,14 +84,18 @@ func (r *csvDecoder) isFirstHeader() bool {
 
 // isHeader reports whether a record among the rows is a header, as where files were joined.
 func (r *csvDecoder) isHeader() bool {
-	return r.in.Header != "false" && r.flaw == nil && r.mostlyNames(r.knownNames()) && r.namesKey()
+	return r.in.Header != "false" && r.flaw == nil && !r.hasID() && r.mostlyNames(r.knownNames()) && r.namesKey()
 }
 
-// mostlyNames reports whether most fields name a column, and no id stands in the key's place.
+// mostlyNames reports whether so many fields that name a column are most of the record.
 func (r *csvDecoder) mostlyNames(known int) bool {
+	return 2*known > min(r.filled(), len(r.positional))
+}
+
+// hasID reports whether the record is as wide as a row, and has an id in the key's place.
+func (r *csvDecoder) hasID() bool {
 	key := r.keyAsRow()
-	return 2*known > min(r.filled(), len(r.positional)) &&
-		(len(r.fields) != len(r.targets) || r.isName(key) || !bytes.ContainsAny(key, "0123456789"))
+	return len(r.fields) == len(r.targets) && bytes.ContainsAny(key, "0123456789") && !r.isName(key)
 }
 
 // knownNames counts the record's fields that name a column.
