@@ -16,33 +16,19 @@ import (
 
 	"github.com/baler/baler/internal/schema"
 	"github.com/baler/baler/internal/testing/testcluster"
+	"github.com/baler/baler/internal/testing/testenv"
 )
 
 // relay returns the URI of a way to a metastore that delivers only the requests that pass.
 func relay(t *testing.T, uri string, pass func(request []byte) bool) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	t.Cleanup(func() { _ = listener.Close() })
-	serve := func(client net.Conn) {
-		defer client.Close()
-		server, err := net.Dial("tcp", strings.TrimPrefix(uri, "thrift://"))
-		if err != nil {
-			return
-		}
-		defer server.Close()
+	return "thrift://" + testenv.Relay(t, strings.TrimPrefix(uri, "thrift://"), func(client, server net.Conn) {
 		go func() { _, _ = io.Copy(client, server) }()
 		buffer := make([]byte, 1<<20)
 		for n, err := client.Read(buffer); err == nil && pass(buffer[:n]); n, err = client.Read(buffer) {
 			_, _ = server.Write(buffer[:n])
 		}
 		_, _ = io.Copy(io.Discard, client)
-	}
-	go func() {
-		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-			go serve(client)
-		}
-	}()
-	return "thrift://" + listener.Addr().String()
+	})
 }
 
 func TestANewColumnReachesThePartitionsInBatchesThatSurviveATimeout(t *testing.T) {

@@ -26,7 +26,7 @@ func (t *taking) expected(found Drops) Drops {
 				}
 				continue
 			}
-			t.queue.ahead.Expect(drop.Path, drop.Entry)
+			t.ahead.Expect(drop.Path, drop.Entry)
 			if held, size = append(held, drop), size+drop.Size; !release(storage.AheadObjects) {
 				return
 			}

@@ -57,9 +57,9 @@ func (g *group) taken() (int, error) {
 
 // A queue reads groups in their order, a drop to a core.
 type queue struct {
-	in      Intake
-	options Options
-	ahead   *storage.Ahead
+	Intake
+	Options
+	ahead *storage.Ahead
 	// groups have not been committed. The oldest is first.
 	groups []*group
 	lanes  []lane
@@ -79,7 +79,7 @@ func (q *queue) start(ctx context.Context, drops []ingest.Drop) {
 	ctx, g.cancel = context.WithCancel(ctx)
 	q.groups = append(q.groups, g)
 	before := q.groups[max(0, len(q.groups)-2)]
-	for i := range min(cmp.Or(q.in.Readers, runtime.GOMAXPROCS(0)), len(drops)) {
+	for i := range min(cmp.Or(q.Readers, runtime.GOMAXPROCS(0)), len(drops)) {
 		w, free, freeAgain := q.worker(i), q.lanes[i].free, make(chan struct{})
 		g.spools, q.lanes[i].free = append(g.spools, w.spool), freeAgain
 		g.done.Go(func() {
@@ -99,12 +99,12 @@ func (q *queue) worker(i int) *worker {
 		close(q.lanes[i].free)
 	}
 	l := &q.lanes[i]
-	if l.worker == nil || l.worker.table != q.in.Buffer.Table() {
-		l.worker = newWorker(q.in, q.options)
+	if l.worker == nil || l.worker.table != q.Buffer.Table() {
+		l.worker = newWorker(q.Intake, q.Options)
 	}
-	w := *l.worker
-	w.ahead, w.spool = q.ahead, q.in.Buffer.NewSpool()
-	return &w
+	w := l.worker.withSpool()
+	w.ahead = q.ahead
+	return w
 }
 
 // release takes the oldest group out, once it is committed.

@@ -68,9 +68,7 @@ type Left struct {
 
 // A taking is one call of Take.
 type taking struct {
-	Intake
-	Options
-	queue   queue
+	queue
 	skipped stage.Skipped
 	open    []schema.Hour
 	// lastDrops and lastBytes count the drops of the group that was committed last, and what they spooled.
@@ -81,8 +79,8 @@ type taking struct {
 // Take reads drops and commits them, in their order.
 func (in Intake) Take(ctx context.Context, found Drops, options Options) (Left, error) {
 	in.Landing = storage.In(ctx, in.Landing)
-	t := &taking{Intake: in, Options: options, queue: queue{in: in, options: options, ahead: storage.NewAhead(in.Landing)}}
-	defer t.queue.ahead.Close()
+	t := &taking{queue: queue{Intake: in, Options: options, ahead: storage.NewAhead(in.Landing)}}
+	defer t.ahead.Close()
 	if err := t.take(ctx, t.expected(found)); err != nil || t.skipped.Count == 0 {
 		return Left{Open: t.open}, err
 	}
@@ -97,12 +95,12 @@ func (in Intake) LandingIsDown() bool {
 
 // take reads the next groups while one is committed.
 func (t *taking) take(ctx context.Context, found Drops) error {
-	defer t.queue.abandon()
-	for drops, err := range t.groups(found) {
+	defer t.abandon()
+	for drops, err := range t.inGroups(found) {
 		if err != nil {
 			return cmp.Or(t.finishAllBut(ctx, 0), err)
 		}
-		t.queue.start(ctx, drops)
+		t.start(ctx, drops)
 		if err := t.finishAllBut(ctx, t.groupsAhead()); err != nil {
 			return err
 		}
@@ -110,7 +108,7 @@ func (t *taking) take(ctx context.Context, found Drops) error {
 	return t.finishAllBut(ctx, 0)
 }
 
-func (t *taking) groups(found Drops) iter.Seq2[[]ingest.Drop, error] {
+func (t *taking) inGroups(found Drops) iter.Seq2[[]ingest.Drop, error] {
 	return func(yield func([]ingest.Drop, error) bool) {
 		var drops []ingest.Drop
 		var size int64
@@ -160,8 +158,8 @@ func (t *taking) skip(err error) {
 
 // finishAllBut commits the oldest groups, until so many are left.
 func (t *taking) finishAllBut(ctx context.Context, left int) error {
-	for len(t.queue.groups) > left {
-		if err := t.finish(ctx, t.queue.groups[0]); err != nil {
+	for len(t.groups) > left {
+		if err := t.finish(ctx, t.groups[0]); err != nil {
 			return err
 		}
 	}
@@ -179,10 +177,10 @@ func (t *taking) finish(ctx context.Context, g *group) error {
 	if err := t.commit(g, taken); err != nil {
 		return err
 	}
-	t.queue.release()
+	t.release()
 	var again [][]ingest.Drop
 	if failure != nil {
-		again = append([][]ingest.Drop{g.drops[taken:]}, t.queue.abandon()...)
+		again = append([][]ingest.Drop{g.drops[taken:]}, t.abandon()...)
 	}
 	if drift, drifted := errors.AsType[*ingest.NewColumnsError](failure); drifted {
 		failure = t.AddColumns(ctx, g.drops[taken].Path, drift.Names)
@@ -193,7 +191,7 @@ func (t *taking) finish(ctx context.Context, g *group) error {
 		failure = t.Committed(g.drops[:taken])
 	}
 	for i := 0; failure == nil && i < len(again); i++ {
-		t.queue.start(ctx, again[i])
+		t.start(ctx, again[i])
 	}
 	return failure
 }

@@ -26,7 +26,13 @@ type worker struct {
 
 func newWorker(in Intake, options Options) *worker {
 	def := in.Buffer.Table()
-	return &worker{Intake: in, Options: options, spool: in.Buffer.NewSpool(), reader: ingest.NewReader(def, in.Config.Input), table: def}
+	return &worker{Intake: in, Options: options, reader: ingest.NewReader(def, in.Config.Input), table: def}
+}
+
+// withSpool returns a worker that shares this one's reader, and has an empty spool.
+func (w worker) withSpool() *worker {
+	w.spool = w.Buffer.NewSpool()
+	return &w
 }
 
 // A reading is the outcome of one drop. With no receipt and no error, the drop is gone or not complete.

@@ -17,7 +17,9 @@ type Rereader struct {
 }
 
 // NewRereader returns one that the caller must Discard.
-func (in Intake) NewRereader() *Rereader { return &Rereader{worker: newWorker(in, Options{})} }
+func (in Intake) NewRereader() *Rereader {
+	return &Rereader{worker: newWorker(in, Options{}).withSpool()}
+}
 
 var errChanged = errors.New("it has changed since it was found")
 

@@ -32,7 +32,7 @@ type Sieve struct {
 
 // NewSieve returns one whose Spool the caller must commit or discard.
 func (in Intake) NewSieve(ctx context.Context, wanted func(upperHalf uint64) bool) *Sieve {
-	w := newWorker(in, Options{})
+	w := newWorker(in, Options{}).withSpool()
 	return &Sieve{Found: map[uint64]bool{}, Spool: w.spool, worker: w, landing: storage.In(ctx, in.Landing), wanted: wanted}
 }
 

@@ -21,6 +21,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/baler/baler/internal/testing/testcluster"
+	"github.com/baler/baler/internal/testing/testenv"
 )
 
 const (
@@ -165,16 +166,7 @@ func TestTheHighestVersionOfAKeyCountsWhateverItsDateOrNumber(t *testing.T) {
 
 // namingKeyVersion relays to a KDC, and adds the version of the user's key to a reply, which MIT's leaves out.
 func namingKeyVersion(t *testing.T, kdc string, version int) (address string) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	t.Cleanup(func() { _ = listener.Close() })
-	serve := func(client net.Conn) {
-		defer client.Close()
-		server, err := net.Dial("tcp", kdc)
-		if err != nil {
-			return
-		}
-		defer server.Close()
+	return testenv.Relay(t, kdc, func(client, server net.Conn) {
 		go func() { _, _ = io.Copy(server, client) }()
 		var size uint32
 		_ = binary.Read(server, binary.BigEndian, &size)
@@ -184,13 +176,7 @@ func namingKeyVersion(t *testing.T, kdc string, version int) (address string) {
 			reply, _ = login.Marshal()
 		}
 		_, _ = client.Write(append(binary.BigEndian.AppendUint32(nil, uint32(len(reply))), reply...))
-	}
-	go func() {
-		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-			go serve(client)
-		}
-	}()
-	return listener.Addr().String()
+	})
 }
 
 func TestAServiceInAnotherRealm(t *testing.T) {

@@ -19,6 +19,7 @@ import (
 
 	"github.com/baler/baler/internal/storage"
 	"github.com/baler/baler/internal/testing/testcluster"
+	"github.com/baler/baler/internal/testing/testenv"
 )
 
 var impatient = storage.Options{Timeout: time.Second}
@@ -205,26 +206,11 @@ func TestHungConnectionTimesOut(t *testing.T) {
 // relay returns the URL of a way to a NameNode that delivers every request, and the replies to
 // those that pass.
 func relay(t *testing.T, url string, pass func(request []byte) bool) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	t.Cleanup(func() { _ = listener.Close() })
-	serve := func(client net.Conn) {
-		defer client.Close()
-		server, err := net.Dial("tcp", strings.TrimPrefix(url, "hdfs://"))
-		if err != nil {
-			return
-		}
-		defer server.Close()
+	return "hdfs://" + testenv.Relay(t, strings.TrimPrefix(url, "hdfs://"), func(client, server net.Conn) {
 		var muted atomic.Bool
 		go forward(client, server, func([]byte) bool { return !muted.Load() })
 		forward(server, client, func(request []byte) bool { muted.Store(!pass(request)); return true })
-	}
-	go func() {
-		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-			go serve(client)
-		}
-	}()
-	return "hdfs://" + listener.Addr().String()
+	})
 }
 
 func forward(to io.Writer, from io.Reader, pass func([]byte) bool) {

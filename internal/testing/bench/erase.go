@@ -22,6 +22,7 @@ func erasure(dir string) {
 		users     []string
 		withDrops bool
 		runs      []usage
+		replays   []usage
 		events    int
 	}{
 		{name: "one user", users: []string{s.someUser()}}, {name: "one user, with the drops there", users: []string{s.someUser()}, withDrops: true},
@@ -32,7 +33,8 @@ func erasure(dir string) {
 	for range *rounds {
 		for i := range cases {
 			c := &cases[i]
-			replays = append(replays, s.replay())
+			replay := s.replay()
+			replays, c.replays = append(replays, replay), append(c.replays, replay)
 			var u usage
 			u, c.events = s.erase(c.users, c.withDrops)
 			c.runs = append(c.runs, u)
@@ -40,8 +42,8 @@ func erasure(dir string) {
 	}
 	figure("replay", "%.1f s", median(replays, wall))
 	for _, c := range cases {
-		figure(c.name, "%d events in %.1f s, %.2f of a replay; %.0f MB RSS",
-			c.events, median(c.runs, wall), median(c.runs, wall)/median(replays, wall), median(c.runs, resident))
+		figure(c.name, "%d events in %.1f s, %s of a replay; %.0f MB RSS",
+			c.events, median(c.runs, wall), ratiosOf(c.runs, c.replays, wall), median(c.runs, resident))
 	}
 }
 

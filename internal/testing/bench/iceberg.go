@@ -38,8 +38,8 @@ func againstIcebergPeers(dir string) {
 			start(command("link")...).wait()
 			live.verify(peer.home)
 		}
-		figure(fmt.Sprintf("%s, %.0f MB", peer.name, sizeOf(s.landing, ".csv")), "baler %.1f s, %.0f MB RSS; the peer %.1f s, %.0f MB RSS: %.1f times",
-			median(ours, wall), median(ours, resident), median(theirs, wall), median(theirs, resident), median(theirs, wall)/median(ours, wall))
+		figure(fmt.Sprintf("%s, %.0f MB", peer.name, sizeOf(s.landing, ".csv")), "baler %.1f s, %.0f MB RSS; the peer %.1f s, %.0f MB RSS: %s times",
+			median(ours, wall), median(ours, resident), median(theirs, wall), median(theirs, resident), ratiosOf(theirs, ours, wall))
 		check(os.RemoveAll(s.landing))
 	}
 }

@@ -19,6 +19,6 @@ func migration(dir string) {
 		migrations = append(migrations, measure(s.table, *baler, "migrate", s.table, "-c", config, "--apply"))
 		moved.verify("first")
 	}
-	figure("Hive folders to Iceberg", "%.1f s, %.2f of a replay's %.1f s; %.0f MB RSS",
-		median(migrations, wall), median(migrations, wall)/median(replays, wall), median(replays, wall), median(migrations, resident))
+	figure("Hive folders to Iceberg", "%.1f s, %s of a replay's %.1f s; %.0f MB RSS",
+		median(migrations, wall), ratiosOf(migrations, replays, wall), median(replays, wall), median(migrations, resident))
 }

@@ -87,8 +87,8 @@ func icebergAgainstHiveFolders(dir string) {
 		}
 	}
 	for _, format := range []string{"hive", "iceberg"} {
-		figure(format, "%.1f s, %.2f times Hive folders; %.0f MB RSS",
-			median(runs[format], wall), median(runs[format], wall)/median(runs["hive"], wall), median(runs[format], resident))
+		figure(format, "%.1f s, %s times Hive folders; %.0f MB RSS",
+			median(runs[format], wall), ratiosOf(runs[format], runs["hive"], wall), median(runs[format], resident))
 	}
 }
 

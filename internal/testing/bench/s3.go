@@ -47,8 +47,8 @@ func latencyOnS3(dir string) {
 		}
 	}
 	for _, way := range ways {
-		figure(way.name, "%.1f s, %.2f times no proxy; %.0f MB RSS",
-			median(way.runs, wall), median(way.runs, wall)/median(ways[0].runs, wall), median(way.runs, resident))
+		figure(way.name, "%.1f s, %s times no proxy; %.0f MB RSS",
+			median(way.runs, wall), ratiosOf(way.runs, ways[0].runs, wall), median(way.runs, resident))
 	}
 	figure("requests", "%d", slow.requests.Load()/int64(*rounds))
 }
