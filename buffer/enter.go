@@ -34,6 +34,7 @@ func (t *txn) enter(p *piece) {
 	share := t.shareOf(p.home, from.Origin)
 	if isNew && from.Reread == nil {
 		t.precedeLaterLosses(h, from.Seq)
+		h.lastEntered = max(h.lastEntered, share.Order)
 	}
 	recounted := count(share, from, n)
 	known := recounted || back || p.recovers || from.Reread != nil || from.Salvaged == asPiece && from.Counted
@@ -49,14 +50,17 @@ func (t *txn) enter(p *piece) {
 	}
 	if p.stage == newEvents && !known {
 		h.Events += n
-		if from.Counted && !from.Returned { // as a line that was cut short in its key
+		// A copy that a rebuild has handed over is counted with its drop, even if that is still unread.
+		handedOver := from.Retried && from.Salvaged == ""
+		if from.Counted && !from.Returned && !handedOver { // as a line that was cut short in its key
 			h.Own.Unshared += n
 		}
 	}
 	switch {
 	case p.routed == nil:
 	case from.Reread != nil:
-		p.routed.Outdated = !from.Reread.winsIn(p.home) && !winsTiesInNewHome(h.Holding, share, from.Reread)
+		wonBefore := back && !from.Outdated && !share.Absorbed
+		p.routed.Outdated = !wonBefore && !from.Reread.winsIn(p.home) && !winsTiesInNewHome(h, share, from.Reread)
 	case share.Absorbed && !from.Retried && !keepsTurn:
 		p.routed.Outdated = true
 	}
@@ -64,11 +68,11 @@ func (t *txn) enter(p *piece) {
 
 // winsTiesInNewHome reports whether rows that are read again win ties in a partition that they were not
 // read for. They do if their event has moved here, and the files reflect no later drop yet.
-func winsTiesInNewHome(h *holdings.Holding, share *holdings.Share, r *Reread) bool {
+func winsTiesInNewHome(h *openHolding, share *holdings.Share, r *Reread) bool {
 	if r.Order == 0 || share.Applied || share.Absorbed || slices.Contains(r.Homes, h.Partition) {
 		return false
 	}
-	share.Order = min(share.Order, r.Order)
+	share.Order = min(share.Order, max(r.Order, h.lastEntered+1))
 	slices.SortStableFunc(h.Shares, func(a, b *holdings.Share) int { return cmp.Compare(a.Order, b.Order) })
 	return !slices.ContainsFunc(h.Shares, func(s *holdings.Share) bool { return s.Applied && s.Order > share.Order })
 }

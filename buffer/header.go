@@ -37,6 +37,8 @@ type header struct {
 	Restores []schema.Hour `json:"restores,omitempty"`
 	// RetiredBefore is a copy of what the table says.
 	RetiredBefore *schema.Hour `json:"retired_before,omitempty"`
+	// ForgottenBefore is the latest that RetiredBefore has been. A table that is lost or older takes that one back.
+	ForgottenBefore schema.Hour `json:"forgotten_before,omitzero"`
 	// RejectsComplete is the Complete of the RejectBook, and LostRejects the sum of its accounts' Lost.
 	RejectsComplete bool `json:"rejects_complete,omitempty"`
 	// ClosedRejects counts those that Counts has had, and no longer has.

@@ -11,9 +11,12 @@ import (
 type openHolding struct {
 	*holdings.Holding
 	shares map[string]*holdings.Share
+	// lastEntered is the order of the last share that the transaction has made for a first reading. Rows are
+	// routed in the order of reading, so a drop that is read again behind that one stays behind it.
+	lastEntered holdings.Stamp
 }
 
-func open(h *holdings.Holding) *openHolding { return &openHolding{h, h.BySource()} }
+func open(h *holdings.Holding) *openHolding { return &openHolding{Holding: h, shares: h.BySource()} }
 
 // readHolding returns a copy of a partition's holding, which is empty if the state has none.
 func (t *txn) readHolding(p schema.Hour) *holdings.Holding {

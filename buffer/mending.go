@@ -13,8 +13,8 @@ type mending struct {
 	confined *Confinement
 	// restores means that a partition has lost events, or that rows are read again.
 	restores bool
-	// kept is the first partition that is not retired.
-	kept schema.Hour
+	// recorded is the first partition that has never been retired, and so has all its shares.
+	recorded schema.Hour
 	// segments has each row's, by position.
 	segments []*segment
 	// lost are the partitions in the window that have lost events, and formerHomes says which of them had a key.
@@ -34,7 +34,7 @@ func (r *routing) newMending() (*mending, error) {
 	if err != nil || len(partitions) == 0 && !again && r.confined == nil {
 		return nil, err
 	}
-	m := &mending{confined: r.confined, kept: r.kept, restores: len(partitions) > 0 || again, lost: map[schema.Hour]*Partition{}, formerHomes: map[schema.Key][]schema.Hour{}}
+	m := &mending{confined: r.confined, restores: len(partitions) > 0 || again, lost: map[schema.Hour]*Partition{}, formerHomes: map[schema.Key][]schema.Hour{}}
 	for _, s := range r.segments {
 		m.segments = append(m.segments, slices.Repeat([]*segment{s}, s.Live.count())...)
 	}
@@ -55,6 +55,7 @@ func (r *routing) newMending() (*mending, error) {
 }
 
 func (m *mending) findUnkeyed(t *txn, near []*Partition) {
+	m.recorded = max(t.firstKept(), t.header.ForgottenBefore)
 	m.unkeyed, m.founded = map[string][]schema.Hour{}, map[string][]schema.Hour{}
 	for _, p := range near {
 		if key, _ := t.bucket(lostBucket).Cursor().Seek(hourKey(p.Hour)); p.Lost > 0 && !bytes.HasPrefix(key, hourKey(p.Hour)) {
@@ -110,7 +111,7 @@ func (m *mending) findHome(f fate, key schema.Key, s *segment, window schema.Ran
 			return fate{home: home}
 		}
 		// A retired partition has no record of its shares, so a guess could bring one of its own events back.
-		found = found && f.home >= m.kept
+		found = found && f.home >= m.recorded
 	}
 	switch {
 	case found && m.removed(home):

@@ -261,3 +261,16 @@ func TestACopiedFileIsMergedAway(t *testing.T) {
 	rebuilt := replayWith(r, rebuilding(friday, friday)).Rebuilt
 	assert.Equal(t, [4]int{2, 2, 0, 0}, [4]int{rebuilt.Before, rebuilt.After, rebuilt.Going, rebuilt.Coming})
 }
+
+func TestACopyThatARebuildTakesFromAnUnreadDropCountsOnce(t *testing.T) {
+	r := feedtest.NewRig(t)
+	original := feedtest.NewDrop(3, "1.csv", feedtest.Copy("a", 0, "1.00"))
+	r.Land(original)
+	r.Replay()
+	withdraw(r, original)
+	r.Land(feedtest.NewDrop(2, "2.csv", feedtest.Copy("a", 1, "2.00"), feedtest.Copy("b", 0, "3.00")))
+	replayWith(r, backfill.Options{Range: feedtest.Hours(3, 3), Rebuild: true, Force: true})
+	r.Replay()
+	assert.ElementsMatch(t, []string{"00 a 2.00", "00 b 3.00"}, amounts(r))
+	assert.Equal(t, [2]int64{2, 0}, [2]int64{r.Status().Published, r.Status().Duplicates})
+}

@@ -167,3 +167,13 @@ func TestReadingADamagedSpoolRepairsNothing(t *testing.T) {
 	assert.Len(t, w.files("spool/*"), 1)
 	assert.Empty(t, w.files("damaged"))
 }
+
+func TestRowsThatWereLostBeforeTheyHadAHomeKeepTheirPlaceInItsRecord(t *testing.T) {
+	w := newWreck(t)
+	w.buffer(tied(7, "before", "a"), tied(8, "bad", "a"))
+	spoolDamage["missing"](w)
+	w.requireWhole()
+	require.NoError(t, w.Table.RemoveAll(w.Files()[0].Path))
+	w.Replay()
+	w.requireWhole()
+}

@@ -237,8 +237,12 @@ func (w *world) checkEvents(events map[string]*eventCopy, status *report.Status)
 		demand(!w.known(c.part) || reported, "no loss is silent", "%v is lost, and %v stands", c, standing)
 	}
 	inDoubt := slices.ContainsFunc(w.parts, func(p *part) bool { return p.offered && (!p.safe && !p.proved && !p.drop.present || p.loose) })
+	// A drop that came back cannot settle its ties with a later one that is gone.
+	tiesInDoubt := w.anyGone() && !slices.ContainsFunc(status.Losses, func(l report.Loss) bool {
+		return !slices.ContainsFunc(w.parts, func(p *part) bool { return p.wasMissing && p.drop.path == l.Drop })
+	})
 	mishap := w.happened["table"] || w.happened["state"]
-	demand(status.Lost == 0 || mishap && (inDoubt || w.happened["stranger"] || w.happened["record"]), "a loss is reported only if something may be lost", "%+v", status.Losses)
+	demand(status.Lost == 0 || mishap && (inDoubt || tiesInDoubt || w.happened["stranger"] || w.happened["record"]), "a loss is reported only if something may be lost", "%+v", status.Losses)
 }
 
 // checkAccounts demands that each copy is counted once. Where nobody can know whether a copy was
@@ -296,7 +300,9 @@ func (w *world) checkVerify(status *report.Status) {
 	homeInDoubt := w.happened["rebuild by time"] && w.happened["expiry"] && w.happened["table"] && report.Mismatches == report.Total.Mismatches[verify.Misplaced]
 	forgotten := w.happened["record"] && w.happened["state"] && w.anyGone() // nothing tells that a drop is gone
 	unretired := w.happened["retirement"] && w.happened["rollback"]         // an older table lacks what was passed over meanwhile
-	demand(report.Mismatches == 0 || status.Lost > 0 || w.anyWasMissing() || firstInDoubt || homeInDoubt || forgotten || unretired, "verify passes a sound table", "%v %+v", report.Total.Mismatches, report.Samples)
+	// A drop that is moved off a retired day is not read again.
+	movedIn := w.happened["retirement"] && len(w.dropsWhere(func(d *drop) bool { return d.renamed })) > 0 && report.Mismatches == report.Total.Mismatches[verify.Missing]
+	demand(report.Mismatches == 0 || status.Lost > 0 || w.anyWasMissing() || firstInDoubt || homeInDoubt || forgotten || unretired || movedIn, "verify passes a sound table", "%v %+v", report.Total.Mismatches, report.Samples)
 	demand(before == w.contents("table", "state", "landing"), "verify changes nothing", "")
 	demand(status.Lost > 0 && report.Mismatches > 0 || status.Lost == 0 && report.Total.Mismatches[verify.Lost] == 0, "verify tells of each loss", "%v, and status has %v", report.Total.Mismatches, status.Losses)
 }

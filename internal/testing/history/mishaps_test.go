@@ -165,6 +165,11 @@ func (w *world) sameTable(b backup) bool {
 	return len(now) > 0 && bytes.Equal(then, now)
 }
 
+// anotherTable is true only if there is a table, and the backup has a different one.
+func (w *world) anotherTable(b backup) bool {
+	return exists(w.path("table/.baler/table.json")) && exists(b.dir+"/table/.baler/table.json") && !w.sameTable(b)
+}
+
 func (w *world) restoreFile(r *rand.Rand) string {
 	return w.withBackup(r, func(b backup) string {
 		if !w.sameTable(b) {
@@ -234,6 +239,9 @@ func (w *world) loseTable(*rand.Rand) string {
 func (w *world) restoreTable(r *rand.Rand) string {
 	return w.withBackup(r, func(b backup) string {
 		return w.harmTable("rollback", func() string {
+			if w.anotherTable(b) {
+				clear(w.state) // it forgets the table whose place this one takes
+			}
 			copyTree(w.path("table"), b.dir+"/table")
 			w.table = maps.Clone(b.table)
 			return "restore the table"
@@ -277,7 +285,7 @@ func (w *world) loseState(*rand.Rand) string {
 
 func (w *world) restoreState(r *rand.Rand) string {
 	return w.withBackup(r, func(b backup) string {
-		if exists(w.path("table/.baler/table.json")) && exists(b.dir+"/table/.baler/table.json") && !w.sameTable(b) {
+		if w.anotherTable(b) {
 			b.state = knowledge{} // it knows nothing of the table that has taken the place of its own
 		}
 		w.harmState(maps.Clone(b.state))
