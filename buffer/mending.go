@@ -24,6 +24,9 @@ type mending struct {
 	unkeyed map[string][]schema.Hour
 	// founded has, by source, the partitions to which it has given an event.
 	founded map[string][]schema.Hour
+	// lastParked is the last key to have had a copy parked, and parkedIn is where. The key's later copies follow that one.
+	lastParked schema.Key
+	parkedIn   *schema.Hour
 }
 
 // newMending returns nil if there is nothing to revise, as is usual.
@@ -78,10 +81,16 @@ func (m *mending) concerns(landed schema.Hour) bool {
 	return m != nil && (m.restores || m.confined.excludes(landed))
 }
 
+// revise is given each key's copies together, in the order of reading.
 func (m *mending) revise(f fate, e entry, window schema.Range) fate {
 	s := m.segments[e.position]
-	if f.stage == newEvents {
+	if f.stage == newEvents && m.parkedIn != nil && m.lastParked == e.Key && window.Has(*m.parkedIn) {
+		f = fate{home: *m.parkedIn, stage: parked}
+	} else if f.stage == newEvents {
 		f = m.findHome(f, e.Key, s, window)
+	}
+	if f.stage == parked {
+		m.lastParked, m.parkedIn = e.Key, new(f.home)
 	}
 	if m.confined.excludes(f.home) || s.Reread != nil && slices.Contains(s.Reread.Later, f.home) ||
 		m.confined == nil && s.Restores != nil && (m.lost[f.home] == nil || !s.Restores.Has(f.home)) {
