@@ -6,11 +6,13 @@ import (
 	"io"
 	"os"
 	"slices"
+	"sync"
 )
 
 // A Share is all the records of some keys, in the order in which they were added.
 type Share struct {
 	options *Options
+	closing *sync.WaitGroup
 	// The records are those in the file, once there is one, followed by those in the tail.
 	file    *os.File
 	written int64
@@ -45,11 +47,12 @@ func (s *Share) writeTail() (err error) {
 	return err
 }
 
+// discard closes the file in the background, since the kernel takes as long to free its pages as to read them.
 func (s *Share) discard() {
-	if s.file != nil {
-		_ = s.file.Close()
+	if file := s.file; file != nil {
+		s.closing.Go(func() { _ = file.Close() })
 	}
-	*s = Share{options: s.options}
+	*s = Share{options: s.options, closing: s.closing}
 }
 
 // Size is the length of the records together.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"sync"
 
 	"github.com/baler/baler/internal/schema"
 )
@@ -43,13 +44,15 @@ type Spill struct {
 	// depth is the byte of the key.
 	depth  int
 	shares [fanOut]Share
+	// closing counts the files that are being closed.
+	closing sync.WaitGroup
 }
 
 // New returns an empty spill.
 func New(options Options) *Spill {
 	s := &Spill{options: options}
 	for i := range s.shares {
-		s.shares[i].options = &s.options
+		s.shares[i] = Share{options: &s.options, closing: &s.closing}
 	}
 	return s
 }
@@ -103,11 +106,13 @@ func (s *Spill) Close() {
 	for i := range s.shares {
 		s.shares[i].discard()
 	}
+	s.closing.Wait()
 }
 
 // Drain visits each share, and frees the disk as it goes. A share is valid only during its visit.
 // It is in memory, unless all its records have one key and are more than Options.Memory.
 func (s *Spill) Drain(visit func(*Share) error) error {
+	defer s.closing.Wait()
 	var memory []byte
 	for i := range s.shares {
 		var err error
