@@ -34,7 +34,7 @@ func (t *txn) enter(p *piece) {
 	share := t.shareOf(p.home, from.Origin)
 	if isNew && from.Reread == nil {
 		t.precedeLaterLosses(h, from.Seq)
-		h.lastEntered = max(h.lastEntered, share.Order)
+		h.lastRouted = max(h.lastRouted, share.Order)
 	}
 	recounted := count(share, from, n)
 	known := recounted || back || p.recovers || from.Reread != nil || from.Salvaged == asPiece && from.Counted
@@ -50,9 +50,9 @@ func (t *txn) enter(p *piece) {
 	}
 	if p.stage == newEvents && !known {
 		h.Events += n
-		// A copy that a rebuild has handed over is counted with its drop, even if that is still unread.
-		handedOver := from.Retried && from.Salvaged == ""
-		if from.Counted && !from.Returned && !handedOver { // as a line that was cut short in its key
+		// A rebuild buffers the copies of the events that leave its range. Those count with their drops, even unread ones.
+		leftARebuild := from.Retried && from.Salvaged == ""
+		if from.Counted && !from.Returned && !leftARebuild { // as a line that was cut short in its key
 			h.Own.Unshared += n
 		}
 	}
@@ -60,7 +60,7 @@ func (t *txn) enter(p *piece) {
 	case p.routed == nil:
 	case from.Reread != nil:
 		wonBefore := back && !from.Outdated && !share.Absorbed
-		p.routed.Outdated = !wonBefore && !from.Reread.winsIn(p.home) && !winsTiesInNewHome(h, share, from.Reread)
+		p.routed.Outdated = !wonBefore && !from.Reread.winsIn(p.home) && !t.winsTiesInNewHome(h, share, from.Reread)
 	case share.Absorbed && !from.Retried && !keepsTurn:
 		p.routed.Outdated = true
 	}
@@ -68,11 +68,25 @@ func (t *txn) enter(p *piece) {
 
 // winsTiesInNewHome reports whether rows that are read again win ties in a partition that they were not
 // read for. They do if their event has moved here, and the files reflect no later drop yet.
-func winsTiesInNewHome(h *openHolding, share *holdings.Share, r *Reread) bool {
+func (t *txn) winsTiesInNewHome(h *openHolding, share *holdings.Share, r *Reread) bool {
 	if r.Order == 0 || share.Applied || share.Absorbed || slices.Contains(r.Homes, h.Partition) {
 		return false
 	}
-	share.Order = min(share.Order, max(r.Order, h.lastEntered+1))
+	share.Order = min(share.Order, max(r.Order, t.lastRoutedBefore(h, r)+1))
 	slices.SortStableFunc(h.Shares, func(a, b *holdings.Share) int { return cmp.Compare(a.Order, b.Order) })
 	return !slices.ContainsFunc(h.Shares, func(s *holdings.Share) bool { return s.Applied && s.Order > share.Order })
+}
+
+// lastRoutedBefore returns the highest order among a partition's shares whose rows were routed just ahead of a rereading.
+// Those drops were read first, although their shares may be younger than the loss that the rereading makes good.
+func (t *txn) lastRoutedBefore(h *openHolding, r *Reread) holdings.Stamp {
+	if !h.hasLookedBack {
+		h.hasLookedBack = true
+		for _, s := range slices.Concat(t.segments(newEvents, h.Partition), t.segments(retries, h.Partition)) {
+			if s.Reread == nil && s.Seq <= r.After {
+				h.lastRouted = max(h.lastRouted, t.shareOf(h.Partition, s.Origin).Order)
+			}
+		}
+	}
+	return h.lastRouted
 }

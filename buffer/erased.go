@@ -2,8 +2,10 @@ package buffer
 
 import (
 	"io/fs"
+	"maps"
 	"os"
 	"path"
+	"slices"
 
 	"github.com/baler/baler/internal/schema"
 )
@@ -32,38 +34,44 @@ func (s Holdings) Purged(p schema.Hour, erased int) error {
 	})
 }
 
-// ScrubParked takes some rows out of the retries that wait for removed partitions, and counts them. It writes the
-// others anew, since a spool file keeps the bytes of the rows that have left it. The rows become debts, so that
-// a partition which comes back does not show an earlier copy in their place.
-func (b *Buffer) ScrubParked(unwanted func(rows *schema.Batch, row int) bool) (scrubbed int, err error) {
+// ScrubParked takes some rows out of the retries that wait for removed partitions. It writes the others anew, since a
+// spool file keeps the bytes of the rows that have left it.
+//
+// bar is first given the keys of those rows, so that their events stay away. The rows also become debts: if the
+// partition's files are put back, they must not show an earlier copy as the winner.
+func (b *Buffer) ScrubParked(unwanted func(rows *schema.Batch, row int) bool, bar func(home schema.Hour, keys []schema.Key) error) error {
 	var waiting []*segment
 	if err := b.view(func(t *txn) {
 		for _, s := range records[segment](t, segmentBucket, []byte{byte(parked)}) {
 			waiting = append(waiting, s)
 		}
 	}); err != nil || len(waiting) == 0 {
-		return 0, err
+		return err
 	}
 	reader, spool, taken := b.newSpoolReader(), b.NewSpool(), schema.NewBatch(b.def.Columns)
 	defer reader.close()
 	defer spool.Discard()
 	var kept []*segment
-	owed := make([]int, len(waiting))
-	for i, s := range waiting {
+	scrubbed, owed := map[schema.Hour][]schema.Key{}, map[*segment]int{}
+	for _, s := range waiting {
 		p, err := withoutRows(reader, s, unwanted)
 		if err == nil && len(p.rows) > 0 {
 			err, kept = p.copyTo(spool, p.batch, taken), append(kept, p.routed)
 		}
 		if err != nil {
-			return 0, err
+			return err
 		}
-		owed[i] = s.Live.count() - p.rows.count()
-		scrubbed += owed[i]
+		scrubbed[s.Home], owed[s] = append(scrubbed[s.Home], p.leftOut...), len(p.leftOut)
 	}
-	return scrubbed, b.commitWith([]*Spool{spool}, func(t *txn) {
-		for i, s := range waiting {
+	for _, home := range slices.Sorted(maps.Keys(scrubbed)) {
+		if err := bar(home, scrubbed[home]); err != nil {
+			return err
+		}
+	}
+	return b.commitWith([]*Spool{spool}, func(t *txn) {
+		for _, s := range waiting {
 			t.removeSegment(s)
-			t.shareOf(s.Home, s.Origin).Owed += owed[i]
+			t.shareOf(s.Home, s.Origin).Owed += owed[s]
 		}
 		for _, s := range kept {
 			t.addSegment(s)
@@ -71,10 +79,11 @@ func (b *Buffer) ScrubParked(unwanted func(rows *schema.Batch, row int) bool) (s
 	})
 }
 
-// A loadedPiece has the batch that its rows are in.
+// A loadedPiece has the batch that its rows are in, and the keys of the segment's other rows.
 type loadedPiece struct {
 	piece
-	batch *schema.Batch
+	batch   *schema.Batch
+	leftOut []schema.Key
 }
 
 func withoutRows(reader *spoolReader, s *segment, unwanted func(*schema.Batch, int) bool) (p loadedPiece, err error) {
@@ -87,7 +96,9 @@ func withoutRows(reader *spoolReader, s *segment, unwanted func(*schema.Batch, i
 	}
 	p.fate, p.routed = fate{home: s.Home, stage: s.Stage}, new(*s)
 	for row := range s.Live.rows() {
-		if !unwanted(p.batch, row) {
+		if unwanted(p.batch, row) {
+			p.leftOut = append(p.leftOut, keys.key(row))
+		} else {
 			p.rows.add(row)
 			p.landed = append(p.landed, keys.landed(row))
 		}

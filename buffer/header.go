@@ -37,7 +37,7 @@ type header struct {
 	Restores []schema.Hour `json:"restores,omitempty"`
 	// RetiredBefore is a copy of what the table says.
 	RetiredBefore *schema.Hour `json:"retired_before,omitempty"`
-	// ForgottenBefore is the latest that RetiredBefore has been. A table that is lost or older takes that one back.
+	// ForgottenBefore is the latest of the earlier values of RetiredBefore. That one moves back if the table is lost or comes from a backup.
 	ForgottenBefore schema.Hour `json:"forgotten_before,omitzero"`
 	// RejectsComplete is the Complete of the RejectBook, and LostRejects the sum of its accounts' Lost.
 	RejectsComplete bool `json:"rejects_complete,omitempty"`

@@ -11,9 +11,10 @@ import (
 type openHolding struct {
 	*holdings.Holding
 	shares map[string]*holdings.Share
-	// lastEntered is the order of the last share that the transaction has made for a first reading. Rows are
-	// routed in the order of reading, so a drop that is read again behind that one stays behind it.
-	lastEntered holdings.Stamp
+	// lastRouted is the order of the last share that routing has made for a first reading. It covers earlier
+	// transactions too once hasLookedBack is set.
+	lastRouted    holdings.Stamp
+	hasLookedBack bool
 }
 
 func open(h *holdings.Holding) *openHolding { return &openHolding{Holding: h, shares: h.BySource()} }

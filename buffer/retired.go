@@ -21,10 +21,10 @@ func (b *Buffer) Retire(before schema.Hour) error {
 		return err
 	}
 	return b.update(func(t *txn) {
+		t.header.ForgottenBefore = max(t.header.ForgottenBefore, t.firstKept())
 		if t.header.RetiredBefore = &before; before == schema.Always.From {
 			t.header.RetiredBefore = nil
 		}
-		t.header.ForgottenBefore = max(t.header.ForgottenBefore, before)
 		t.dropRetiredRows()
 		for _, bucket := range []string{partitionBucket, holdingBucket, dayBucket, indexBucket, lostBucket} {
 			first := func() []byte { key, _ := t.bucket(bucket).Cursor().First(); return key }

@@ -41,7 +41,7 @@ type segment struct {
 	Landed map[schema.Hour]int `json:"landed,omitempty"`
 	// Origin is the reading that gave the rows.
 	Origin holdings.Reading `json:"origin,omitzero"`
-	// Counted marks rows that the accounts have counted before, and Retried rows that were rejects.
+	// Counted marks rows that the accounts have counted before, and Retried rows that were rejects or come from a rebuild.
 	Counted bool `json:"counted,omitempty"`
 	Retried bool `json:"retried,omitempty"`
 	// Returned marks unrouted rows that had Home, and still wait for it until they are routed again.

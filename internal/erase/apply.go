@@ -142,7 +142,8 @@ func (e *erasure) scrubBuffer(ctx context.Context) error {
 		err = e.stages.FlushAll(ctx)
 	}
 	if err == nil {
-		_, err = e.stages.Buffer.ScrubParked(e.matches)
+		v := e.stages.Inventory
+		err = v.Buffer.ScrubParked(e.matches, func(home schema.Hour, keys []schema.Key) error { return v.Tombstones.Bar(ctx, v.Table, home, keys) })
 	}
 	if err != nil {
 		return err

@@ -217,20 +217,41 @@ func TestRetriesOfARemovedPartitionAreScrubbed(t *testing.T) {
 	assert.Equal(t, "2.00", r.Rows()[at]["amount"], "the other retry has waited")
 }
 
-func TestScrubbedRetryIsReadAgainIfItsPartitionComesBack(t *testing.T) {
-	r := feedtest.NewRig(t)
-	r.Land(feedtest.NewDrop(0, "1.csv", event("a", "stayer")))
+func TestEventOfAScrubbedRetryStaysAway(t *testing.T) {
+	for name, mishap := range map[string]func(*feedtest.Rig){"same state": func(*feedtest.Rig) {}, "lost state": (*feedtest.Rig).LoseState} {
+		t.Run(name, func(t *testing.T) {
+			r, _, _ := withAScrubbedRetry(t)
+			mishap(r)
+			r.Pass()
+			r.Replay()
+			assert.Equal(t, []string{"b"}, r.IDs())
+			assert.Zero(t, r.Status().Lost)
+			verified, err := verify.Run(t.Context(), r.Config, verify.Options{Range: schema.Always})
+			require.NoError(t, err)
+			assert.Zero(t, verified.Mismatches)
+		})
+	}
+}
+
+func TestScrubbedRetryStillWinsIfItsPartitionIsPutBack(t *testing.T) {
+	r, partition, kept := withAScrubbedRetry(t)
+	require.NoError(t, os.Rename(kept, partition))
 	r.Replay()
-	require.NoError(t, r.Table.RemoveAll(path.Dir(r.Files()[0].Path)))
+	r.RequireTable()
+	assert.Equal(t, 1, r.Erase("note", leaver).Events, "an earlier copy would hide the event from the next erasure")
+}
+
+// withAScrubbedRetry returns the folder of a removed partition, and where that is now. Only a retry of its event a had the erased value.
+func withAScrubbedRetry(t *testing.T) (r *feedtest.Rig, partition, kept string) {
+	r = feedtest.NewRig(t)
+	r.Land(feedtest.NewDrop(0, "1.csv", event("a", "stayer"), event("b", "stayer")))
+	r.Replay()
+	partition, kept = filepath.Join(r.Config.Table, path.Dir(r.Files()[0].Path)), filepath.Join(r.Dir, "kept")
+	require.NoError(t, os.Rename(partition, kept))
 	r.Land(feedtest.NewDrop(5, "2.csv", retryOf(event("a", leaver))))
 	require.Contains(t, r.Erase("note", leaver).Holders[0].Why, "erase again")
 	require.Empty(t, feedtest.Holders(t, leaver, r.State))
-
-	r.Replay()
-	r.RequireTable()
-	r.RequireAccounts()
-	assert.Equal(t, 1, r.Erase("note", leaver).Events, "an earlier copy would hide the event from the next erasure")
-	assert.Empty(t, r.Rows())
+	return r, partition, kept
 }
 
 func TestPartitionThatIsHeldBackIsNamed(t *testing.T) {

@@ -62,8 +62,9 @@ func planRestore(indebted []*holdings.Holding, keepFirst bool, find func(holding
 
 // readingOrder tells where each share of a holding stands in the order of reading.
 //
-// A rebuild takes only the retries from a drop outside its range. The feed may read the rest of that drop
-// after later drops, whose copies are then the first. So under keep: first such a share goes behind them.
+// From a drop outside its range, a rebuild takes only the retries. The feed may read the drop's other rows much later,
+// when newer drops have already given those events their first copies. So under keep: first, a share that a rebuild
+// has made of retries alone is read after the newer drops.
 func readingOrder(h *holdings.Holding, keepFirst bool) func(*holdings.Share) holdings.Stamp {
 	var lastFirst holdings.Stamp
 	for _, s := range h.Shares {

@@ -67,13 +67,17 @@ func checkContent(t *testing.T, fsys storage.FS) {
 }
 
 // checkUncachedContent has sizes around the 2 MiB block of a direct write, and writes them in pieces that fit no sector.
+// The last file starts with a byte of its own, so that a disk refuses each direct write as out of line.
 func checkUncachedContent(t *testing.T, fsys storage.FS) {
-	for _, size := range []int{0, 1, 2<<20 - 1, 2 << 20, 2<<20 + 1, 5<<20 + 77} {
+	for _, c := range []struct{ start, size int }{{0, 0}, {0, 1}, {0, 2<<20 - 1}, {0, 2 << 20}, {0, 2<<20 + 1}, {0, 5<<20 + 77}, {1, 5 << 20}} {
+		size := c.size
 		content := noise(size)
 		w, err := fsys.Create("a")
 		require.NoError(t, err)
+		_, err = io.WriteString(w, content[:c.start])
+		require.NoError(t, err)
 		w = storage.Uncached(w)
-		for piece := range slices.Chunk([]byte(content), 1+size*6/7) {
+		for piece := range slices.Chunk([]byte(content[c.start:]), 1+size*6/7) {
 			n, err := w.Write(piece)
 			require.NoError(t, err)
 			require.Len(t, piece, n)

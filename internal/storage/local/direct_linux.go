@@ -30,7 +30,7 @@ type directWriter struct {
 	failure error
 }
 
-// Uncached must be called before the first Write.
+// Uncached is the method that storage.Uncached looks for.
 func (w *writer) Uncached() storage.Writer {
 	w.setFlags(unix.O_DIRECT)
 	return &directWriter{writer: w, block: directBlocks.Get().(*[directBlock]byte)}
@@ -43,18 +43,30 @@ func (w *directWriter) Write(p []byte) (written int, err error) {
 	for written < len(p) && w.failure == nil {
 		n := copy(w.block[w.filled:], p[written:])
 		if written, w.filled = written+n, w.filled+n; w.filled == directBlock {
-			_, w.failure = w.file.Write(w.block[:])
-			w.filled = 0
+			w.send()
 		}
 	}
 	return written, w.failure
 }
 
+// send empties the block. If the file system refuses a direct write, the rest of the file goes through the cache.
+func (w *directWriter) send() {
+	n, err := w.file.Write(w.block[:w.filled])
+	if errors.Is(err, unix.EINVAL) {
+		w.setFlags(0)
+		_, err = w.file.Write(w.block[n:w.filled])
+	}
+	w.filled, w.failure = 0, err
+}
+
 // Commit writes the rest through the cache, since a disk takes only whole sectors.
 func (w *directWriter) Commit() error {
-	w.setFlags(0)
-	_, err := w.file.Write(w.block[:w.filled])
-	directBlocks.Put(w.block)
-	w.block = nil
-	return errors.Join(w.failure, err, w.writer.Commit())
+	if w.failure == nil {
+		w.setFlags(0)
+		w.send()
+		directBlocks.Put(w.block)
+	}
+	err := errors.Join(w.failure, w.writer.Commit())
+	w.failure = os.ErrClosed
+	return err
 }

@@ -101,7 +101,8 @@ func (w *world) checkFloor() {
 		w.happened["rollback"] && w.anyWasMissing() || w.happened["expiry"] && w.anyWasMissing()
 	for _, r := range rows {
 		home, seen := w.homes[r.key]
-		demand(!seen || movable || home == r.home, "an event keeps its home", "%v was in %s, and is in %s", r.eventCopy, home, r.home)
+		unretired := w.happened["retirement"] && w.happened["rollback"] && (row{home: home}).isOfFirstDay() // an older table lacks the tombstones
+		demand(!seen || movable || unretired || home == r.home, "an event keeps its home", "%v was in %s, and is in %s", r.eventCopy, home, r.home)
 		w.homes[r.key] = r.home
 	}
 	w.raiseFloor(rows)
@@ -238,7 +239,7 @@ func (w *world) checkEvents(events map[string]*eventCopy, status *report.Status)
 	}
 	inDoubt := slices.ContainsFunc(w.parts, func(p *part) bool { return p.offered && (!p.safe && !p.proved && !p.drop.present || p.loose) })
 	// A drop that came back cannot settle its ties with a later one that is gone.
-	tiesInDoubt := w.anyGone() && !slices.ContainsFunc(status.Losses, func(l report.Loss) bool {
+	tiesInDoubt := w.settings.winner != "first" && w.anyGone() && !slices.ContainsFunc(status.Losses, func(l report.Loss) bool {
 		return !slices.ContainsFunc(w.parts, func(p *part) bool { return p.wasMissing && p.drop.path == l.Drop })
 	})
 	mishap := w.happened["table"] || w.happened["state"]
@@ -301,7 +302,7 @@ func (w *world) checkVerify(status *report.Status) {
 	forgotten := w.happened["record"] && w.happened["state"] && w.anyGone() // nothing tells that a drop is gone
 	unretired := w.happened["retirement"] && w.happened["rollback"]         // an older table lacks what was passed over meanwhile
 	// A drop that is moved off a retired day is not read again.
-	movedIn := w.happened["retirement"] && len(w.dropsWhere(func(d *drop) bool { return d.renamed })) > 0 && report.Mismatches == report.Total.Mismatches[verify.Missing]
+	movedIn := w.happened["retirement"] && len(w.dropsWhere((*drop).leftFirstDay)) > 0 && report.Mismatches == report.Total.Mismatches[verify.Missing]
 	demand(report.Mismatches == 0 || status.Lost > 0 || w.anyWasMissing() || firstInDoubt || homeInDoubt || forgotten || unretired || movedIn, "verify passes a sound table", "%v %+v", report.Total.Mismatches, report.Samples)
 	demand(before == w.contents("table", "state", "landing"), "verify changes nothing", "")
 	demand(status.Lost > 0 && report.Mismatches > 0 || status.Lost == 0 && report.Total.Mismatches[verify.Lost] == 0, "verify tells of each loss", "%v, and status has %v", report.Total.Mismatches, status.Losses)

@@ -88,13 +88,14 @@ func (w *world) retire(*rand.Rand) string {
 	for _, r := range standing {
 		if r.isOfFirstDay() {
 			w.mayBeAbsent(r.key)
-			delete(w.homes, r.key) // a table that is lost takes its tombstones along, and a retry is then a new event
 		}
 	}
 	return "retire the first day"
 }
 
 func (r row) isOfFirstDay() bool { return strings.Contains(r.home, "dt="+feedtest.Start.Date()) }
+
+func (d *drop) leftFirstDay() bool { return d.renamed && d.parts[0].copies[0].landed < secondDay }
 
 func (m *model) mayBeAbsent(key string) {
 	if _, known := m.deleted[key]; !known {
