@@ -51,8 +51,9 @@ soak:
 failover:
 	BALER_FAILOVERS=20 go test -count 1 -timeout 1h -v -run AStandbyTakesOver ./cmd/baler
 
-# A backfill of 90 days, and a simulated month of commits to an Iceberg table, one a minute.
+# Simulated months of a sidecar, a backfill of 90 days, and a month of commits to an Iceberg table, one a minute.
 month:
+	BALER_MONTH=1 go test -count 1 -v -run AMonthOfTheSidecar ./internal/feed
 	BALER_MONTH=1 go test -count 1 -v -run ManyDaysAreBackfilled ./cmd/baler
 	BALER_MONTH=1 go test -count 1 -timeout 6h -v -run AMonthOfCommits ./internal/table/iceberg
 

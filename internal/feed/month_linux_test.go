@@ -59,7 +59,7 @@ var timeOfDay = regexp.MustCompile(`\d\d:\d\d:\d\d`)
 // The month has the night on which Berlin has 02:00 twice. A retention job keeps 13 days of the table.
 func TestAMonthOfTheSidecarLevelsOff(t *testing.T) {
 	if testing.Short() {
-		t.Skip("it takes 720 passes, twice")
+		t.Skip("it takes 720 passes")
 	}
 	berlin, err := time.LoadLocation("Europe/Berlin")
 	require.NoError(t, err)
@@ -69,6 +69,9 @@ func TestAMonthOfTheSidecarLevelsOff(t *testing.T) {
 
 	for name, input := range map[string]string{"horizon": "horizon: 3d", "clean-up": "after_publish: delete, retain: 1d"} {
 		t.Run(name, func(t *testing.T) {
+			if name == "horizon" && os.Getenv("BALER_MONTH") == "" {
+				t.Skip("`make month` runs it")
+			}
 			r := feedtest.NewRig(t, "timezone: Europe/Berlin, input: {"+input+"}")
 			r.Env.Log = slog.New(slog.DiscardHandler)
 			var wrong time.Duration
