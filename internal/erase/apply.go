@@ -142,8 +142,8 @@ func (e *erasure) scrubBuffer(ctx context.Context) error {
 		err = e.stages.FlushAll(ctx)
 	}
 	if err == nil {
-		v := e.stages.Inventory
-		err = v.Buffer.ScrubParked(e.matches, func(home schema.Hour, keys []schema.Key) error { return v.Tombstones.Bar(ctx, v.Table, home, keys) })
+		bar := func(home schema.Hour, keys []schema.Key) error { return e.stages.Inventory.Bar(ctx, home, keys) }
+		err = e.stages.Buffer.ScrubParked(e.matches, bar)
 	}
 	if err != nil {
 		return err

@@ -112,7 +112,7 @@ func (e *erasure) bar(ctx context.Context, keys map[schema.Hour][]schema.Key) er
 	}
 	for _, landed := range slices.Sorted(maps.Keys(keys)) {
 		if err == nil {
-			err = v.Tombstones.Bar(ctx, v.Table, landed, keys[landed])
+			err = v.Bar(ctx, landed, keys[landed])
 		}
 	}
 	return err

@@ -48,9 +48,7 @@ func (f *Flusher) Route(ctx context.Context, m buffer.Moment, throughReread bool
 	f.routed = true
 	keys := func(p *buffer.Partition) iter.Seq2[[]schema.Key, error] { return f.Inventory.Keys(ctx, p) }
 	deleted := func(within schema.Range) iter.Seq2[schema.Deleted, error] { return f.Inventory.Removed(ctx, within) }
-	bar := func(p schema.Hour, keys []schema.Key) error {
-		return f.Inventory.Tombstones.Bar(ctx, f.Inventory.Table, p, keys)
-	}
+	bar := func(p schema.Hour, keys []schema.Key) error { return f.Inventory.Bar(ctx, p, keys) }
 	scope := buffer.Scope{ThroughReread: throughReread, Unknown: unknown, Deleted: deleted, Erased: f.Inventory.EverErased(ctx), Bar: bar}
 	if err := m.Route(ctx, keys, scope); err != nil {
 		return nil, err

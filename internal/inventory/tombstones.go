@@ -45,6 +45,14 @@ func (v *Inventory) Removed(ctx context.Context, within schema.Range) iter.Seq2[
 	}
 }
 
+// Bar keeps some events away that have no rows, as if they had been erased from a partition.
+func (v *Inventory) Bar(ctx context.Context, p schema.Hour, keys []schema.Key) error {
+	if len(keys) == 0 {
+		return nil
+	}
+	return v.Tombstones.Bar(ctx, v.Table, p, keys)
+}
+
 // EverErased yields the keys of all erased events. It passes over a damaged record, which would otherwise hold
 // back the whole feed, and which Removed reports for the rows near it.
 func (v *Inventory) EverErased(ctx context.Context) iter.Seq2[schema.Keys, error] {

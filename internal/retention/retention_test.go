@@ -115,6 +115,29 @@ func TestRowsThatLandForARetiredDay(t *testing.T) {
 	})
 }
 
+func TestADropThatIsMovedOffARetiredDayIsReadOnlyOnceItDiffers(t *testing.T) {
+	inEachKind(t, func(t *testing.T, r *feedtest.Rig) {
+		r.Clock.Advance(time.Minute)
+		r.Replay()
+		early, moved := feedtest.NewDrop(1, "late.csv", feedtest.Copy("new", 1, "1.00")), feedtest.NewDrop(30, "late.csv")
+		r.Land(early)
+		r.Replay()
+		require.NoError(t, os.Rename(filepath.Join(r.Config.Landing, early.Path()), filepath.Join(r.Config.Landing, moved.Path())))
+		_, err := r.Feed().Replay(t.Context(), backfill.Options{Range: schema.Range{From: march2, To: march2 + 47}, Rebuild: true}, nil)
+		require.NoError(t, err)
+		assert.Equal(t, []string{"c", "d"}, r.IDs())
+		found, err := verify.Run(t.Context(), r.Config, verify.Options{Range: schema.Always})
+		require.NoError(t, err)
+		assert.Equal(t, []int64{1, 1}, []int64{found.Mismatches, found.Total.Mismatches[verify.Missing]})
+
+		require.NoError(t, r.Landing.RemoveAll(moved.Path()))
+		r.Write(feedtest.NewDrop(30, "again.csv").Path(), early.CSV()+"\n")
+		r.Replay()
+		assert.Equal(t, []string{"c", "d", "new"}, r.IDs())
+		verifytest.RequireSound(r)
+	})
+}
+
 func TestKeysGoOnceNoRetryCanReachThem(t *testing.T) {
 	inEachKind(t, func(t *testing.T, r *feedtest.Rig) {
 		r.Replay()

@@ -23,7 +23,7 @@ func commit(ctx context.Context, s *pipeline.Stages, r *result, made *detail) er
 		return err
 	}
 	for _, barred := range made.Barred {
-		if err := s.Inventory.Tombstones.Bar(ctx, s.Inventory.Table, barred.Partition, barred.Keys); err != nil {
+		if err := s.Inventory.Bar(ctx, barred.Partition, barred.Keys); err != nil {
 			return err
 		}
 	}

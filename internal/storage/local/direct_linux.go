@@ -3,7 +3,6 @@ package local
 import (
 	"errors"
 	"os"
-	"reflect"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -14,12 +13,8 @@ import (
 // directBlock is how much goes to the disk in one write. A smaller file takes the usual way.
 const directBlock = 2 << 20
 
-// directBlocks start on a page boundary, as the kernel requires of memory that it hands to a disk.
-var directBlocks = sync.Pool{New: func() any {
-	memory := make([]byte, directBlock+os.Getpagesize())
-	skip := -int(reflect.ValueOf(memory).Pointer()) & (os.Getpagesize() - 1)
-	return (*[directBlock]byte)(memory[skip:])
-}}
+// directBlocks are aligned as a disk requires, since Go gives so large an object pages of its own.
+var directBlocks = sync.Pool{New: func() any { return new([directBlock]byte) }}
 
 // A directWriter sends whole blocks straight to the disk, which spares the kernel the work of caching them.
 type directWriter struct {

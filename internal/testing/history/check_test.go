@@ -101,7 +101,7 @@ func (w *world) checkFloor() {
 		w.happened["rollback"] && w.anyWasMissing() || w.happened["expiry"] && w.anyWasMissing()
 	for _, r := range rows {
 		home, seen := w.homes[r.key]
-		unretired := w.happened["retirement"] && w.happened["rollback"] && (row{home: home}).isOfFirstDay() // an older table lacks the tombstones
+		unretired := w.mayBeUnretired() && (row{home: home}).isOfFirstDay()
 		demand(!seen || movable || unretired || home == r.home, "an event keeps its home", "%v was in %s, and is in %s", r.eventCopy, home, r.home)
 		w.homes[r.key] = r.home
 	}
@@ -300,10 +300,13 @@ func (w *world) checkVerify(status *report.Status) {
 	firstInDoubt := w.happened["rebuild by time"] && w.settings.winner == "first" && w.happened["table"] && report.Mismatches == report.Total.Mismatches[verify.Stale]
 	homeInDoubt := w.happened["rebuild by time"] && w.happened["expiry"] && w.happened["table"] && report.Mismatches == report.Total.Mismatches[verify.Misplaced]
 	forgotten := w.happened["record"] && w.happened["state"] && w.anyGone() // nothing tells that a drop is gone
-	unretired := w.happened["retirement"] && w.happened["rollback"]         // an older table lacks what was passed over meanwhile
 	// A drop that is moved off a retired day is not read again.
 	movedIn := w.happened["retirement"] && len(w.dropsWhere((*drop).leftFirstDay)) > 0 && report.Mismatches == report.Total.Mismatches[verify.Missing]
-	demand(report.Mismatches == 0 || status.Lost > 0 || w.anyWasMissing() || firstInDoubt || homeInDoubt || forgotten || unretired || movedIn, "verify passes a sound table", "%v %+v", report.Total.Mismatches, report.Samples)
+	demand(report.Mismatches == 0 || status.Lost > 0 || w.anyWasMissing() || firstInDoubt || homeInDoubt || forgotten || w.mayBeUnretired() || movedIn, "verify passes a sound table", "%v %+v", report.Total.Mismatches, report.Samples)
 	demand(before == w.contents("table", "state", "landing"), "verify changes nothing", "")
 	demand(status.Lost > 0 && report.Mismatches > 0 || status.Lost == 0 && report.Total.Mismatches[verify.Lost] == 0, "verify tells of each loss", "%v, and status has %v", report.Total.Mismatches, status.Losses)
 }
+
+// mayBeUnretired allows for a table that was rolled back to before a retirement. It lacks the tombstones, and the rows
+// that were passed over since.
+func (w *world) mayBeUnretired() bool { return w.happened["retirement"] && w.happened["rollback"] }
