@@ -21,6 +21,7 @@ import (
 
 // The backfill has 20 days. With BALER_MONTH, as from `make month`, it has 90.
 func TestManyDaysAreBackfilledVerifiedAndRepairedUnderASidecar(t *testing.T) {
+	t.Parallel() // it mostly waits for its throttle
 	days := 20
 	if os.Getenv("BALER_MONTH") != "" {
 		days = 90

@@ -73,6 +73,7 @@ func (e *executor) run(o order) (string, error) {
 }
 
 func TestAReplayInTasksEndsAsAnyReplayDoes(t *testing.T) {
+	t.Parallel()
 	for _, besideSidecar := range []bool{false, true} {
 		rig := feedtest.NewRig(t, "input: {horizon: 2d}")
 		rig.Land(feedtest.Generate(feedtest.Shape{Drops: 30, Hours: 200, Rows: 20, Reach: 100, Retries: 0.3, Rejects: 0.02, Resent: 0.1})...)

@@ -168,8 +168,12 @@ func besiege(rig *feedtest.Rig, usual int) {
 		kills, faults.Seed(), len(midFlush), s.drops, s.events, len(s.Files()), s.queries)
 }
 
-func TestKilledAtRandomMoments(t *testing.T) { besiege(feedtest.NewRig(t), 16) }
+func TestKilledAtRandomMoments(t *testing.T) {
+	t.Parallel()
+	besiege(feedtest.NewRig(t), 16)
+}
 
 func TestKilledAtRandomMomentsOnIceberg(t *testing.T) {
+	t.Parallel()
 	besiege(feedtest.NewRig(t, "format: iceberg"), 8)
 }
