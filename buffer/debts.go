@@ -58,8 +58,24 @@ func (s Holdings) MakeWay(partitions []schema.Hour, planned map[string]*Reread) 
 				hadItsTurn := reread != nil && share.Doubted && share.Waiting == 0 // and a new state is reading it for the first time
 				share.Absorbed = share.Absorbed || reread.winsIn(p) || hadItsTurn
 			}
+			t.yieldEvents(p, planned)
 		}
 	})
+}
+
+// yieldEvents counts a partition's buffered events among its lost ones, if a rereading is about to go ahead of them
+// with the same rows. Counted twice, they would hide as many events that are really lost.
+func (t *txn) yieldEvents(p schema.Hour, planned map[string]*Reread) {
+	if t.holding(p).Lost() == 0 {
+		return
+	}
+	for _, s := range t.segments(unrouted, 0) {
+		if s.WereNew && s.Home == p && planned[s.Origin.Source].winsIn(p) {
+			t.removeSegment(s)
+			s.WereNew = false
+			t.addSegment(s)
+		}
+	}
 }
 
 // piece sorts rereadings that follow the same rows by their first order, so that those which an
@@ -100,7 +116,8 @@ func (s Holdings) Places() (places []Place, err error) {
 		}
 		for _, p := range t.header.Restores {
 			for _, share := range t.readHolding(p).Shares {
-				if share.Owed > 0 && t.lostReading(share.Source).Seq > 0 {
+				hadItsTurn := share.Absorbed && share.Applied
+				if share.Owed > 0 && !hadItsTurn && t.lostReading(share.Source).Seq > 0 {
 					places = append(places, Place{share.Source, t.lostReading(share.Source).Seq, share.Order})
 				}
 			}

@@ -119,6 +119,11 @@ func (d *dayComparison) reconcile(ctx context.Context, p *buffer.Partition, foun
 	if blocked.Unreadable != "" && e.Recorded != nil && e.Recorded.Changed > own.Changed {
 		e.Files = e.Recorded.Files // until they can be seen, the later word on them stands
 	}
+	if own.Erased > 0 && e.TableIsBehind() { // a backup may have been put back while baler ran
+		if err := d.ReadTombstones(ctx); err != nil {
+			return err
+		}
+	}
 	if own.Erased > d.Tombstones.Erased(p.Hour) {
 		d.Log.Error("the table is from before an erasure, so erased events are back; erase again", "partition", d.Table.Def().Layout().Dir(p.Hour), "events", own.Erased)
 	}

@@ -242,8 +242,11 @@ func (w *world) checkEvents(events map[string]*eventCopy, status *report.Status)
 	tiesInDoubt := w.settings.winner != "first" && w.anyGone() && !slices.ContainsFunc(status.Losses, func(l report.Loss) bool {
 		return !slices.ContainsFunc(w.parts, func(p *part) bool { return p.wasMissing && p.drop.path == l.Drop })
 	})
+	repeatsInDoubt := !slices.ContainsFunc(status.Losses, func(l report.Loss) bool {
+		return l.Events > 0 || len(w.dropsWhere(func(d *drop) bool { return w.mayHaveLostARepeat(d) && d.path == l.Drop })) == 0
+	})
 	mishap := w.happened["table"] || w.happened["state"]
-	demand(status.Lost == 0 || mishap && (inDoubt || tiesInDoubt || w.happened["stranger"] || w.happened["record"]), "a loss is reported only if something may be lost", "%+v", status.Losses)
+	demand(status.Lost == 0 || mishap && (inDoubt || repeatsInDoubt || tiesInDoubt || w.happened["stranger"] || w.happened["record"]), "a loss is reported only if something may be lost", "%+v", status.Losses)
 }
 
 // checkAccounts demands that each copy is counted once. Where nobody can know whether a copy was
@@ -261,7 +264,7 @@ func (w *world) checkAccounts(rows int, s *report.Status) {
 		"the accounts add up", "%d rows stand and %d are absent: %+v", rows, absent, s.Counts)
 	var least, most, rejected int
 	for _, p := range w.parts {
-		if (p.drop.present && !p.excused || w.known(p)) && !p.uncounted {
+		if (p.drop.present && !p.excused || w.known(p)) && !p.uncounted && !w.mayHaveLostARepeat(p.drop) {
 			least += len(p.copies)
 		}
 		if p.offered {
@@ -310,3 +313,8 @@ func (w *world) checkVerify(status *report.Status) {
 // mayBeUnretired allows for a table that was rolled back to before a retirement. It lacks the tombstones, and the rows
 // that were passed over since.
 func (w *world) mayBeUnretired() bool { return w.happened["retirement"] && w.happened["rollback"] }
+
+// mayHaveLostARepeat allows for a state that was lost with a second reading of a drop which came back, and has gone again.
+func (w *world) mayHaveLostARepeat(d *drop) bool {
+	return w.happened["state"] && d.cameBack && !d.present
+}

@@ -143,7 +143,7 @@ func (w *world) deleteDrop(r *rand.Rand) string {
 
 func (w *world) putBack(r *rand.Rand) string {
 	return w.withDrop(r, func(d *drop) bool { return !d.present }, func(d *drop) string {
-		d.present = true
+		d.present, d.cameBack = true, true
 		w.write(d)
 		return "put back " + d.path
 	})

@@ -34,6 +34,8 @@ type drop struct {
 	present, archived bool
 	// relocated means that it has left its first path at some time, and renamed that it has had another.
 	relocated, renamed bool
+	// cameBack means that it was put back after it had gone.
+	cameBack bool
 }
 
 // A part is what a drop had at first, or what it once grew by.
