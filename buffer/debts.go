@@ -66,7 +66,7 @@ func (s Holdings) MakeWay(partitions []schema.Hour, planned map[string]*Reread) 
 // yieldEvents counts a partition's buffered events among its lost ones, if a rereading is about to go ahead of them
 // with the same rows. Counted twice, they would hide as many events that are really lost.
 func (t *txn) yieldEvents(p schema.Hour, planned map[string]*Reread) {
-	if t.holding(p).Lost() == 0 {
+	if h := t.holding(p); h.Lost() == 0 || h.Buffered == 0 {
 		return
 	}
 	for _, s := range t.segments(unrouted, 0) {

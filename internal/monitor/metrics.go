@@ -114,8 +114,8 @@ func (s scrape) storage(calls map[call]callCount) {
 	areas := map[string]string{s.cfg.Landing: "landing", s.cfg.Table: "table", s.watch.feed.Dir(): "state"}
 	for c, n := range calls {
 		if area := areas[c.location]; area != "" {
-			s.send("storage_calls_total", "Calls on local disk or HDFS.", n.made, "area", area, "op", c.op)
-			s.send("storage_errors_total", "Calls on local disk or HDFS that failed.", n.failed, "area", area, "op", c.op)
+			s.send("storage_calls_total", "Calls on storage.", n.made, "area", area, "op", c.op)
+			s.send("storage_errors_total", "Calls on storage that failed.", n.failed, "area", area, "op", c.op)
 		}
 	}
 }
