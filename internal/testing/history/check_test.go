@@ -238,8 +238,9 @@ func (w *world) checkEvents(events map[string]*eventCopy, status *report.Status)
 		demand(!w.known(c.part) || reported, "no loss is silent", "%v is lost, and %v stands", c, standing)
 	}
 	inDoubt := slices.ContainsFunc(w.parts, func(p *part) bool { return p.offered && (!p.safe && !p.proved && !p.drop.present || p.loose) })
-	// A drop that came back cannot settle its ties with a later one that is gone.
-	tiesInDoubt := w.settings.winner != "first" && w.anyGone() && !slices.ContainsFunc(status.Losses, func(l report.Loss) bool {
+	// A drop that came back cannot settle its ties with a later one that is gone. baler must not have taken that away since the mishap.
+	goneBefore := slices.ContainsFunc(w.parts, func(p *part) bool { return !p.drop.present && !p.proved })
+	tiesInDoubt := w.settings.winner != "first" && goneBefore && !slices.ContainsFunc(status.Losses, func(l report.Loss) bool {
 		return !slices.ContainsFunc(w.parts, func(p *part) bool { return p.wasMissing && p.drop.path == l.Drop })
 	})
 	repeatsInDoubt := !slices.ContainsFunc(status.Losses, func(l report.Loss) bool {
