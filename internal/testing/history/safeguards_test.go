@@ -95,7 +95,7 @@ var safeguards = []safeguard{
 	}},
 
 	// Losses.
-	{"a rebuild is refused if the drop of a share is gone", 17, []cut{
+	{"a rebuild is refused if the drop of a share is gone", 96, []cut{
 		{"internal/backfill/rebuild_feeders.go", "b.rebuilt.GoneDrops = len(gone)", ""},
 	}},
 	{"a loss stays until it is accepted", 25, []cut{
